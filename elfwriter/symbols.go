@@ -1,0 +1,96 @@
+package elfwriter
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// A symbolWriter fills the symbol table and the DWARF sections side by side,
+// in one pass over the functions.
+type symbolWriter struct {
+	enc                        encoder
+	src                        Source
+	symtab, strtab, info, line *stream
+	// Where the sections start, which offsets into them count from.
+	strtabAt, infoAt, lineAt uint64
+
+	table   lineTable
+	aranges []byte
+	name    []byte
+	lines   []Line
+}
+
+// writeSymbols describes every function. Cluster i is section firstText+i.
+func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
+	var units uint64
+	for _, c := range w.clusters {
+		units += alignUp(uint64(c.end-c.first), unitFunctions) / unitFunctions
+	}
+	functions := uint64(w.file.Functions.Len())
+	infoSize := w.enc.infoSize(units, functions, nameBytes)
+
+	symtabAt := w.reserve(section{
+		name: ".symtab", kind: elf.SHT_SYMTAB, size: (1 + functions) * w.enc.symbolSize(),
+		link: uint32(len(w.sections) + 1), info: 1, align: w.enc.wordSize(), entrySize: w.enc.symbolSize(),
+	})
+	s := symbolWriter{enc: w.enc, src: w.file.Functions, table: lineTable{enc: w.enc, files: map[string]uint64{}}}
+	s.strtabAt = w.reserve(section{name: ".strtab", kind: elf.SHT_STRTAB, size: 1 + functions + nameBytes, align: 1})
+	s.infoAt = w.reserve(debugSection(".debug_info", infoSize))
+	s.lineAt = w.end // last, because its size is not known yet
+	s.symtab, s.strtab = w.out.streamAt(symtabAt), w.out.streamAt(s.strtabAt)
+	s.info, s.line = w.out.streamAt(s.infoAt), w.out.streamAt(s.lineAt)
+
+	s.symtab.skipTo(symtabAt + w.enc.symbolSize()) // the null symbol
+	s.strtab.skipTo(s.strtabAt + 1)                // the empty name
+	for i, c := range w.clusters {
+		for first := c.first; first < c.end && w.out.err == nil; first += unitFunctions {
+			w.out.fail(s.writeUnit(first, min(first+unitFunctions, c.end), uint16(firstText+i)))
+		}
+	}
+
+	s.symtab.close()
+	s.strtab.close()
+	if s.info.close() != s.lineAt {
+		w.out.fail(errors.New("the functions' names changed while they were written"))
+	}
+	lineSize := s.line.close() - s.lineAt
+	if max(infoSize, lineSize) > math.MaxUint32 {
+		w.out.fail(errors.New("names or lines exceed the 4 GiB that a DWARF section can hold"))
+	}
+	w.reserve(debugSection(".debug_line", lineSize))
+	w.add(debugSection(".debug_abbrev", 0), abbreviations())
+	w.add(debugSection(".debug_aranges", 0), s.aranges)
+}
+
+func debugSection(name string, size uint64) section {
+	return section{name: name, kind: elf.SHT_PROGBITS, size: size, align: 1}
+}
+
+func (s *symbolWriter) writeUnit(first, end int, section uint16) error {
+	lo, _ := s.src.Extent(first)
+	lastAddr, lastSize := s.src.Extent(end - 1)
+	hi := lastAddr + lastSize
+	s.aranges = s.enc.appendAddressRange(s.aranges, s.info.position()-s.infoAt, lo, hi)
+
+	info, mark := s.enc.openUnit(s.info.buf, s.line.position()-s.lineAt, lo, hi)
+	for i := first; i < end; i++ {
+		addr, size := s.src.Extent(i)
+		s.name = s.src.AppendName(s.name[:0], i)
+		s.symtab.buf = s.enc.appendSymbol(s.symtab.buf, uint32(s.strtab.position()-s.strtabAt), section, addr, size)
+		s.strtab.buf = append(append(s.strtab.buf, s.name...), 0)
+		info = s.enc.appendSubprogram(info, s.name, addr, size)
+		s.lines = s.src.AppendLines(s.lines[:0], i)
+		if err := s.table.addFunction(addr, size, s.lines); err != nil {
+			return fmt.Errorf("function %q at %#x %w", s.name, addr, err)
+		}
+	}
+	s.info.buf = s.enc.closeUnit(info, mark)
+	s.line.buf = s.table.appendTo(s.line.buf)
+
+	for _, part := range [...]*stream{s.symtab, s.strtab, s.info, s.line} {
+		part.spill()
+	}
+	return nil
+}

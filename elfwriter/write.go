@@ -1,0 +1,217 @@
+package elfwriter
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Write writes f to w, which must be empty: holes are skipped, not written.
+// After an error, w holds no usable file.
+func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
+	enc, err := newEncoder(f.Target)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.Functions == nil || f.Functions.Len() == 0:
+		return nil, errors.New("no functions to write")
+	case f.Layout != Scattered && f.Layout != Image:
+		return nil, fmt.Errorf("unknown layout %d", f.Layout)
+	case f.Unwind != nil && f.Layout != Image:
+		return nil, errors.New("unwind tables need the Image layout")
+	}
+	measured, err := surveyFunctions(f.Functions, enc)
+	if err != nil {
+		return nil, err
+	}
+	fw := writer{
+		file:     f,
+		enc:      enc,
+		out:      &output{ctx: ctx, w: w, hash: xxh3.New()},
+		clusters: findClusters(f.Functions, f.Layout, measured.gaps),
+		sections: []section{{}},
+	}
+	return fw.write(measured.nameBytes)
+}
+
+// A writer lays the file out from front to back: headers, notes, unwind
+// tables, code, symbols, DWARF, and the section table.
+type writer struct {
+	file     *File
+	enc      encoder
+	out      *output
+	clusters []cluster
+	sections []section
+	segments []segment
+	end      uint64 // of what is laid out so far
+}
+
+func (w *writer) write(nameBytes uint64) (*Result, error) {
+	segments := len(w.clusters) + 1
+	if w.file.Unwind != nil {
+		segments += 2
+	}
+	w.end = w.enc.fileHeaderSize() + uint64(segments)*w.enc.programHeaderSize()
+	notes, noteSegment := w.placeNotes()
+	if w.file.Layout == Image {
+		w.advanceTo(ImageBase, "the notes do not fit below ImageBase")
+	}
+	unwindSegments := w.writeUnwind()
+	firstText := len(w.sections)
+	unbacked := w.writeCode()
+	w.segments = append(append(w.segments, noteSegment), unwindSegments...)
+	w.writeSymbols(nameBytes, firstText)
+	if w.file.Target.Machine == elf.EM_RISCV {
+		w.add(section{name: ".riscv.attributes", kind: riscvAttributesType, align: 1}, riscvAttributes(w.enc))
+	}
+	sectionTable := w.writeSectionTable()
+	if w.end > min(w.enc.maxWord(), math.MaxInt64) {
+		w.out.fail(errors.New("the file is too large for the target's offsets"))
+	}
+
+	head := w.enc.appendFileHeader(nil, w.file, len(w.segments), len(w.sections), sectionTable)
+	for _, s := range w.segments {
+		head = w.enc.appendSegment(head, s)
+	}
+	idAt := len(head) + len(w.enc.appendNote(nil, buildIDNote(nil)))
+	head = append(head, notes...)
+	w.out.digest(head, 0)
+	id := w.out.buildID()
+	copy(head[idAt:], id)
+	w.out.write(head, 0)
+	if w.out.err != nil {
+		return nil, w.out.err
+	}
+	return &Result{BuildID: id, Size: int64(w.end), Unbacked: unbacked}, nil
+}
+
+// reserve lays a section out at the end of the file, and returns its offset.
+func (w *writer) reserve(s section) uint64 {
+	s.offset = alignUp(w.end, s.align)
+	w.sections = append(w.sections, s)
+	w.end = s.offset + s.size
+	return s.offset
+}
+
+// add lays a section out and writes it.
+func (w *writer) add(s section, data []byte) {
+	s.size = uint64(len(data))
+	w.out.write(data, w.reserve(s))
+}
+
+func (w *writer) advanceTo(offset uint64, otherwise string) {
+	if w.end > offset {
+		w.out.fail(errors.New(otherwise))
+		return
+	}
+	w.end = offset
+}
+
+func buildIDNote(id []byte) Note {
+	const ntGNUBuildID = 3
+	return Note{Section: ".note.gnu.build-id", Owner: "GNU", Type: ntGNUBuildID, Data: id}
+}
+
+// placeNotes encodes the notes, with a build id of zeros for now.
+func (w *writer) placeNotes() ([]byte, segment) {
+	var encoded []byte
+	start := w.end
+	for _, n := range append([]Note{buildIDNote(make([]byte, buildIDSize))}, w.file.Notes...) {
+		before := len(encoded)
+		encoded = w.enc.appendNote(encoded, n)
+		w.reserve(section{name: n.Section, kind: elf.SHT_NOTE, size: uint64(len(encoded) - before), align: 4})
+	}
+	return encoded, segment{kind: elf.PT_NOTE, flags: elf.PF_R, offset: start, fileSize: w.end - start, align: 4}
+}
+
+// writeUnwind writes the unwind tables, and returns the segment that points
+// unwinders at them, if there are any.
+func (w *writer) writeUnwind() []segment {
+	u := w.file.Unwind
+	if u == nil {
+		return nil
+	}
+	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Header)
+	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Frames)
+	w.segments = append(w.segments, loadSegment(elf.PF_R, ImageBase, ImageBase, w.end-ImageBase))
+	header := loadSegment(elf.PF_R, ImageBase, ImageBase, uint64(len(u.Header)))
+	header.kind = elf.PT_GNU_EH_FRAME
+	return []segment{header}
+}
+
+// writeCode writes each cluster, and counts the functions left without bytes.
+func (w *writer) writeCode() (unbacked int) {
+	src := w.file.Functions
+	code := w.out.streamAt(w.end)
+	defer code.close()
+	for i, c := range w.clusters {
+		if w.file.Layout == Image {
+			w.advanceTo(c.lo, "the first function lies within the headers or unwind tables")
+		}
+		if c.unbacked {
+			w.placeUnbacked(i, c)
+			unbacked += c.end - c.first
+			continue
+		}
+		// Readers look for ".text", and opreport aborts on a repeated name.
+		name := ".text"
+		if i > 0 {
+			name += "." + strconv.Itoa(i)
+		}
+		offset := w.reserve(section{
+			name: name, kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR,
+			addr: c.lo, size: c.hi - c.lo, align: 1,
+		})
+		w.segments = append(w.segments, loadSegment(elf.PF_R|elf.PF_X, offset, c.lo, c.hi-c.lo))
+		for f := c.first; f < c.end && w.out.err == nil; f++ {
+			if bytes := src.Code(f); len(bytes) > 0 {
+				addr, _ := src.Extent(f)
+				code.skipTo(offset + addr - c.lo)
+				code.copy(bytes)
+			}
+		}
+	}
+	return unbacked
+}
+
+// placeUnbacked gives a cluster addresses but no bytes. It is not marked
+// executable, which eu-elflint forbids for such a section.
+func (w *writer) placeUnbacked(i int, c cluster) {
+	// A byte of its own keeps the segment from sharing an offset with the
+	// next one, which would make readers confuse their sections.
+	w.end += 2
+	w.sections = append(w.sections, section{
+		name: ".nocode." + strconv.Itoa(i), kind: elf.SHT_NOBITS, flags: elf.SHF_ALLOC,
+		addr: c.lo, offset: w.end - 1, size: c.hi - c.lo, align: 1,
+	})
+	s := loadSegment(elf.PF_R, w.end-1, c.lo, c.hi-c.lo)
+	s.fileSize = 0
+	w.segments = append(w.segments, s)
+}
+
+// writeSectionTable ends the file, and returns the table's offset.
+func (w *writer) writeSectionTable() uint64 {
+	const ownName = ".shstrtab"
+	var names []byte
+	var nameOffsets []uint32
+	for _, s := range append(w.sections, section{name: ownName}) {
+		nameOffsets = append(nameOffsets, uint32(len(names)))
+		names = appendCString(names, s.name)
+	}
+	w.add(section{name: ownName, kind: elf.SHT_STRTAB, align: 1}, names)
+
+	var table []byte
+	for i, s := range w.sections {
+		table = w.enc.appendSection(table, s, nameOffsets[i])
+	}
+	offset := alignUp(w.end, w.enc.wordSize())
+	w.out.write(table, offset)
+	w.end = offset + uint64(len(table))
+	return offset
+}
