@@ -1,0 +1,51 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// LinkOrCopy makes the file at from appear at to, unless something is there
+// already. A copy keeps its holes.
+func LinkOrCopy(ctx context.Context, from, to string) error {
+	from, err := filepath.EvalSymlinks(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	in, err := Open(ctx, Source{Path: from})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := Create(Target{Path: to}, in.Perm())
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+
+	err = Guard(in.Verify, func() error {
+		var block, zeros [4096]byte
+		for offset := 0; offset < len(in.Data); offset += len(block) {
+			in.Passed(offset, 0)
+			n := copy(block[:], in.Data[offset:])
+			if offset+n < len(in.Data) && bytes.Equal(block[:n], zeros[:n]) {
+				continue
+			}
+			if _, err := out.WriteAt(block[:n], int64(offset)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return out.Commit(ctx)
+}

@@ -1,0 +1,209 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// A Target says where an output goes: Writer if it is set, else Path.
+type Target struct {
+	Path   string
+	Writer io.Writer
+}
+
+// Name returns what messages call the target.
+func (t Target) Name() string {
+	if t.Path == "" {
+		return "standard output"
+	}
+	return t.Path
+}
+
+// An Output is a file in the making. Nothing shows at its target before Commit.
+type Output struct {
+	name    string
+	file    *os.File
+	behind  writeBehind
+	size    int64
+	stream  bool
+	prefix  []byte
+	publish func(context.Context) error
+	discard func() error
+}
+
+// Create starts an output with the given permissions, less the umask. It
+// refuses a target that is a symbolic link, a directory, or one of inputs.
+func Create(t Target, perm fs.FileMode, inputs ...*Input) (*Output, error) {
+	out := &Output{name: t.Name()}
+	var err error
+	if t.Writer != nil {
+		err = out.createStream(func() (io.Writer, func() error, error) { return t.Writer, func() error { return nil }, nil })
+	} else if stream, refusal := inspectTarget(t.Path, inputs); refusal != nil {
+		err = refusal
+	} else if stream {
+		err = out.createStream(func() (io.Writer, func() error, error) {
+			f, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_APPEND, 0)
+			return f, f.Close, err
+		})
+	} else {
+		err = out.createFile(t.Path, perm)
+	}
+	if err != nil {
+		return nil, out.describe(err)
+	}
+	out.behind.file = out.file
+	return out, nil
+}
+
+// CheckTarget returns the refusal that Create would give.
+func CheckTarget(t Target, inputs ...*Input) error {
+	if t.Writer != nil {
+		return nil
+	}
+	_, err := inspectTarget(t.Path, inputs)
+	return Describe("cannot write "+t.Path, err)
+}
+
+// inspectTarget reports whether path must be written to rather than replaced.
+func inspectTarget(path string, inputs []*Input) (stream bool, err error) {
+	if followed, err := os.Stat(path); err == nil {
+		for _, in := range inputs {
+			if in.Info != nil && os.SameFile(in.Info, followed) {
+				return false, fmt.Errorf("it is the input %s; choose another output", in.Name)
+			}
+		}
+	}
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case path == "/dev/stdout" || strings.HasPrefix(path, "/dev/fd/") || info.Mode()&fs.ModeCharDevice != 0:
+		return true, nil
+	case info.Mode()&fs.ModeSymlink != 0:
+		return false, errSymlink
+	case !info.Mode().IsRegular():
+		return false, errors.New("it is a directory, pipe or device; choose another output, or - for standard output")
+	}
+	return false, nil
+}
+
+var errSymlink = errors.New("it is a symbolic link; remove it, or choose another output")
+
+func (o *Output) createFile(path string, perm fs.FileMode) error {
+	if f, err := createUnnamed(filepath.Dir(path), perm); err == nil {
+		o.file, o.discard = f, f.Close
+		o.publish = func(context.Context) error { return nameFile(f, path) }
+		return nil
+	}
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	if err != nil {
+		return err
+	}
+	o.file, o.discard = pending.File, pending.Cleanup
+	o.publish = func(context.Context) error { return pending.CloseAtomicallyReplace() }
+	return nil
+}
+
+// createStream spools the output, so that a failed run sends nothing.
+func (o *Output) createStream(open func() (io.Writer, func() error, error)) error {
+	f, err := scratchFile()
+	if err != nil {
+		return err
+	}
+	o.file, o.discard, o.stream = f, f.Close, true
+	o.publish = func(ctx context.Context) error {
+		done := make(chan error, 1)
+		go func() { // a full pipe must not hold up cancellation
+			w, finish, err := open()
+			if err == nil {
+				_, err = io.Copy(w, io.MultiReader(bytes.NewReader(o.prefix), io.NewSectionReader(f, 0, o.size)))
+				err = errors.Join(err, finish())
+			}
+			done <- err
+		}()
+		select {
+		case err := <-done:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (o *Output) describe(err error) error { return Describe("cannot write "+o.name, err) }
+
+// IsStream reports whether the target is a pipe or device, not a file.
+func (o *Output) IsStream() bool { return o.stream }
+
+// Prepend sends b to a stream ahead of all that is written.
+func (o *Output) Prepend(b []byte) { o.prefix = b }
+
+// WriteAt implements [io.WriterAt]. A failure may only show in a later call.
+func (o *Output) WriteAt(b []byte, offset int64) (int, error) {
+	if err := o.behind.writeAt(b, offset); err != nil {
+		return 0, o.describe(err)
+	}
+	o.size = max(o.size, offset+int64(len(b)))
+	return len(b), nil
+}
+
+// Write appends b.
+func (o *Output) Write(b []byte) (int, error) { return o.WriteAt(b, o.size) }
+
+// Flush waits for the writes so far, and returns their first error.
+func (o *Output) Flush() error { return o.describe(o.behind.wait()) }
+
+// Content returns a reader of what was written.
+func (o *Output) Content() (*io.SectionReader, error) {
+	return io.NewSectionReader(o.file, 0, o.size), o.Flush()
+}
+
+// Commit puts the output at its target, whole or not at all. It does not wait
+// for the disk: outputs can be made again, and that would triple their cost.
+func (o *Output) Commit(ctx context.Context) error {
+	if err := errors.Join(ctx.Err(), o.Flush()); err != nil {
+		return err
+	}
+	return o.describe(o.publish(ctx))
+}
+
+// Close releases the output, and discards it unless it was committed.
+func (o *Output) Close() {
+	_ = o.behind.wait() // Commit has reported it, or nobody needs the file
+	_ = o.discard()
+}
+
+// MakeDirs creates root and then relative under it, where it follows no
+// symbolic link. It returns the directories that it created, outermost first.
+func MakeDirs(root, relative string) (created []string, err error) {
+	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) && root != filepath.Dir(root) {
+		return MakeDirs(filepath.Dir(root), filepath.Join(filepath.Base(root), relative))
+	}
+	dir := root
+	for part := range strings.SplitSeq(filepath.Clean(relative), string(filepath.Separator)) {
+		dir = filepath.Join(dir, part)
+		if err = os.Mkdir(dir, 0o777); err == nil {
+			created = append(created, dir)
+			continue
+		}
+		if info, statErr := os.Lstat(dir); statErr == nil && part != "." && info.Mode()&fs.ModeSymlink != 0 {
+			err = errSymlink
+		} else if statErr == nil && (part == "." || info.IsDir()) {
+			continue
+		}
+		return created, Describe("cannot create "+dir, err)
+	}
+	return created, nil
+}

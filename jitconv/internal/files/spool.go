@@ -1,0 +1,190 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// scratchFile returns a temporary file that has no name, and so cannot be left
+// behind.
+func scratchFile() (*os.File, error) {
+	f, err := os.CreateTemp("", "jitconv-")
+	if err != nil {
+		return nil, describeScratch(err)
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		f.Close()
+		return nil, describeScratch(err)
+	}
+	return f, nil
+}
+
+func describeScratch(err error) error {
+	return Describe("temporary file in "+os.TempDir()+" (set TMPDIR to use another place)", err)
+}
+
+// A spoolWriter stops at cancellation and at a limit, and keeps its failure
+// apart from those of whatever feeds it.
+type spoolWriter struct {
+	ctx   context.Context
+	file  *os.File
+	name  string
+	limit int64
+	size  int64
+	err   error
+}
+
+func (w *spoolWriter) Write(b []byte) (n int, err error) {
+	if w.size += int64(len(b)); w.size > w.limit {
+		w.err = fmt.Errorf("%s: it expands past the limit of %d MiB (%d times its size, and at least %d MiB); decompress it first if it is genuine",
+			w.name, w.limit>>20, maxExpansion, minExpansionLimit>>20)
+	} else if w.err = w.ctx.Err(); w.err == nil {
+		n, err = w.file.Write(b)
+		w.err = describeScratch(err)
+	}
+	return n, w.err
+}
+
+// spool collects what fill writes. If fill fails by itself, the input holds
+// what came before, and the failure as its Damage.
+func spool(ctx context.Context, name string, limit int64, fill func(io.Writer) error) (*Input, error) {
+	f, err := scratchFile()
+	if err != nil {
+		return nil, err
+	}
+	w := &spoolWriter{ctx: ctx, file: f, name: name, limit: limit}
+	damage := fill(w)
+	if w.err != nil {
+		f.Close()
+		return nil, w.err
+	}
+	in, err := load(name, f)
+	if err != nil {
+		return nil, err
+	}
+	in.Info, in.Damage, in.spooled = nil, damage, true
+	return in, nil
+}
+
+// maxStream bounds what is taken from a pipe.
+const maxStream = 1 << 40
+
+// openStream spools a stream. That happens on a goroutine of its own, because
+// a stream can block for ever and cancellation must not.
+func openStream(ctx context.Context, name string, open func() (io.ReadCloser, error)) (*Input, error) {
+	var in *Input
+	done := make(chan error)
+	go func() {
+		var err error
+		in, err = spool(ctx, name, maxStream, func(w io.Writer) error {
+			r, err := open()
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			_, err = io.Copy(w, r)
+			return err
+		})
+		if err == nil && in.Damage != nil {
+			err = errors.Join(Describe(name, in.Damage), in.Close())
+		}
+		select {
+		case done <- err:
+		case <-ctx.Done():
+			if in != nil {
+				in.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+		return decompress(ctx, in)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Real dumps and recordings compress 5 to 50 times.
+const (
+	maxExpansion      = 500
+	minExpansionLimit = 512 << 20
+)
+
+// Expand returns what fill makes of the compressed input in, and closes in.
+func Expand(ctx context.Context, in *Input, fill func(io.Writer) error) (*Input, error) {
+	defer in.Close()
+	var out *Input
+	err := Guard(in.Verify, func() (err error) {
+		out, err = spool(ctx, in.Name, max(minExpansionLimit, maxExpansion*int64(len(in.Data))), fill)
+		return err
+	})
+	if err != nil {
+		if out != nil {
+			out.Close()
+		}
+		return nil, err
+	}
+	out.Info = in.Info
+	return out, nil
+}
+
+// NewZstdReader returns a decoder that reads r on the caller's goroutine, and
+// no further ahead than it must.
+func NewZstdReader(r io.Reader) (*zstd.Decoder, error) {
+	const maxWindow = 256 << 20
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+}
+
+// decompress replaces in by its content, if it is gzip or zstd.
+func decompress(ctx context.Context, in *Input) (*Input, error) {
+	var magic string
+	if err := Guard(in.Verify, func() error { magic = string(in.Data[:min(4, len(in.Data))]); return nil }); err != nil {
+		in.Close()
+		return nil, err
+	}
+	raw := bytes.NewReader(in.Data)
+	switch {
+	case strings.HasPrefix(magic, "\x1f\x8b"):
+		return Expand(ctx, in, func(w io.Writer) error {
+			r, err := gzip.NewReader(raw)
+			if err == nil {
+				_, err = io.Copy(w, r)
+			}
+			return err
+		})
+	case magic == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18": // or a skippable frame
+		return Expand(ctx, in, func(w io.Writer) error {
+			r, err := NewZstdReader(raw)
+			if err == nil {
+				defer r.Close()
+				_, err = io.Copy(w, r)
+			}
+			return err
+		})
+	}
+	return in, nil
+}
+
+// TrimCompression returns name without a compressor's suffix.
+func TrimCompression(name string) string {
+	for _, suffix := range CompressionSuffixes() {
+		if plain, found := strings.CutSuffix(name, suffix); found {
+			return plain
+		}
+	}
+	return name
+}
+
+// CompressionSuffixes returns the suffixes that compressors give to files.
+func CompressionSuffixes() []string { return []string{".gz", ".zst", ".zstd"} }

@@ -1,0 +1,102 @@
+package model
+
+import (
+	"debug/elf"
+	"math"
+
+	"github.com/jitconv/jitconv/elfwriter"
+)
+
+// MaxNameLen is the longest name that is read. V8 cuts its own at 4 KiB.
+const MaxNameLen = 1 << 20
+
+// A Record describes one record or line of an input, for listing.
+type Record struct {
+	Offset, Length int
+	Type           string
+	Time           uint64
+	Addr, Size     uint64
+	Name           string
+}
+
+// ReadOptions adjust how an input is read. The zero value reads everything.
+type ReadOptions struct {
+	// Target, if set, overrides the input's.
+	Target elfwriter.Target
+	// OnRecord is called for each whole record.
+	OnRecord func(Record)
+	// Progress is called now and then with the offset reached. Its error
+	// ends the reading.
+	Progress func(offset int) error
+}
+
+// A Builder fills a Dump, with the checks that all formats share.
+type Builder struct {
+	*Dump
+	Options ReadOptions
+
+	nextProgress int
+}
+
+// NewBuilder starts a dump of data.
+func NewBuilder(path string, data []byte, options ReadOptions) *Builder {
+	dump := &Dump{Path: path, Data: data, Records: map[string]int{}, Warnings: &Warnings{File: path}}
+	return &Builder{Dump: dump, Options: options}
+}
+
+// SetTarget sets the target, unless the options override it.
+func (b *Builder) SetTarget(t elfwriter.Target) {
+	if b.Target = b.Options.Target; b.Target == (elfwriter.Target{}) {
+		b.Target = t
+	}
+}
+
+// Reached reports progress, and returns an error if reading should stop.
+func (b *Builder) Reached(offset int) error {
+	const step = 4 << 20
+	if offset < b.nextProgress || b.Options.Progress == nil {
+		return nil
+	}
+	b.nextProgress = offset + step
+	return b.Options.Progress(offset)
+}
+
+// Add appends a region that was read at the given place, unless it is unusable.
+func (b *Builder) Add(r Region, at Place) bool {
+	top := uint64(math.MaxUint64)
+	if b.Target.Class == elf.ELFCLASS32 {
+		top = math.MaxUint32
+	}
+	switch {
+	case r.NameLen > MaxNameLen:
+		b.Warnings.Add(KindNameLimit, at, "the name is longer than the limit of 1 MiB; the function is left out")
+	case r.Size == 0:
+		b.Warnings.Add(KindZeroSize, at.In(b.Name(&r)), "the function has size 0, and is left out")
+	case r.Addr > top || r.Size > top-r.Addr:
+		b.Warnings.Add(KindAddressRange, at.In(b.Name(&r)),
+			"the function runs past the end of the machine's address space, and is left out")
+	default:
+		if r.NameLen == 0 {
+			b.Warnings.Add(KindEmptyName, at.In(b.Name(&r)), "the function has no name, and is named for its address")
+		}
+		b.Regions = append(Reserve(b.Regions, int(at.Offset), len(b.Data)), r)
+		return true
+	}
+	b.Unusable++
+	return false
+}
+
+// Reserve makes room in s, whose elements came from the first done of total
+// bytes, by projecting its final length. That saves copying it over and over,
+// and capacity that is never touched costs no memory.
+func Reserve[E any](s []E, done, total int) []E {
+	const sample = 4096 // elements from which the projection is trusted
+	if len(s) < cap(s) || len(s) < sample {
+		return s
+	}
+	projected := int(float64(len(s)) * float64(total) / float64(max(done, 1)) * 1.1)
+	// Appending would clear, and so touch, the spare capacity.
+	grown := make([]E, len(s), min(max(projected, len(s)*5/4), 512*len(s)))
+	copy(grown, s)
+	return grown
+}
