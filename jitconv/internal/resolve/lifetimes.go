@@ -1,0 +1,109 @@
+package resolve
+
+import (
+	"math"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/radix"
+)
+
+// A life is the time from a region's birth to its death.
+type life struct {
+	born, died uint64
+}
+
+func (l life) length() uint64 { return l.died - l.born }
+
+// lifeOf returns the life of region i. Only a jitdump's is clipped to the
+// window; an OProfile dump's counts whole, as it does in opjitconv.
+func (r *resolver) lifeOf(i uint64) life {
+	l := life{r.Dump.Regions[i].Time, r.deaths[i]}
+	if r.Dump.Format == model.Jitdump {
+		l = life{max(l.born, r.options.Start), min(l.died, r.options.End)}
+	}
+	l.died = max(l.died, l.born)
+	return l
+}
+
+// findDeaths fills in r.deaths. order is what byAddress returned.
+func (r *resolver) findDeaths(order []radix.Item) {
+	if r.Dump.Format == model.OProfile {
+		r.deaths = unloadTimes(r.Dump, order, r.options.End, &r.sorter)
+	} else {
+		r.deaths = overwriteTimes(r.Dump, order, r.options.End)
+	}
+}
+
+// UnloadTimes returns when each region is unloaded: the greatest time if never.
+func UnloadTimes(dump *model.Dump) []uint64 {
+	var sorter radix.Sorter
+	return unloadTimes(dump, byAddress(dump.Regions, &sorter), math.MaxUint64, &sorter)
+}
+
+// unloadTimes gives each unload to the latest open load at its address. Sorting
+// both by address makes that a merge, with a stack for each address.
+func unloadTimes(dump *model.Dump, order []radix.Item, end uint64, sorter *radix.Sorter) []uint64 {
+	deaths := slices.Repeat([]uint64{end}, len(dump.Regions))
+	unloads := make([]radix.Item, len(dump.Unloads))
+	for i, u := range dump.Unloads {
+		unloads[i] = radix.Item{Key: u.Addr, Value: uint64(i)}
+	}
+	sorter.Sort(unloads)
+
+	const spare = math.MaxUint64
+	var open []uint64
+	for run := range radix.Runs(unloads) {
+		for len(order) > 0 && order[0].Key < run[0].Key {
+			order = order[1:]
+		}
+		unopened := 0 // loads at this address; the earliest is the last
+		for unopened < len(order) && order[unopened].Key == run[0].Key {
+			unopened++
+		}
+		open = open[:0]
+		for _, item := range run {
+			u := &dump.Unloads[item.Value]
+			for ; unopened > 0 && order[unopened-1].Value < uint64(u.After); unopened-- {
+				open = append(open, order[unopened-1].Value)
+			}
+			switch {
+			case u.Spare:
+				open = append(open, spare)
+			case len(open) > 0 && u.Time != end: // opjitconv takes a death at the end for none
+				if i := open[len(open)-1]; i != spare {
+					deaths[i] = max(u.Time, dump.Regions[i].Time)
+				}
+				open = open[:len(open)-1]
+			}
+		}
+	}
+	return deaths
+}
+
+// overwriteTimes ends each life when later code first overlaps the region, or
+// when it moves away.
+func overwriteTimes(dump *model.Dump, order []radix.Item, end uint64) []uint64 {
+	regions := dump.Regions
+	deaths := slices.Repeat([]uint64{end}, len(regions))
+	contested := make([]bool, len(regions))
+	for cluster := range clusters(regions, order) {
+		for _, item := range cluster {
+			contested[item.Value] = len(cluster) > 1
+		}
+	}
+
+	live := interval.NewTree[uint32]()
+	for i := range regions {
+		if contested[i] {
+			live.Evict(regions[i].Range(), uint32(i), func(old interval.Entry[uint32]) {
+				deaths[old.Value] = min(end, regions[i].Time)
+			})
+		}
+	}
+	for _, move := range dump.Moves {
+		deaths[move.From] = min(deaths[move.From], regions[move.To].Time)
+	}
+	return deaths
+}

@@ -1,0 +1,115 @@
+// Package timeline answers what a dump had at an address at a given time.
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+)
+
+// Grace is how long after code first ran its load may be logged.
+const Grace = model.Second / 100
+
+// A Cursor replays the loads of a dump. It only moves forward.
+type Cursor struct {
+	Dump *model.Dump
+	// loads is in time order. Those before next have happened, and those
+	// before horizon will have within the grace period.
+	loads         []model.Region
+	next, horizon int
+	now           uint64
+	// live holds indexes of loads. Each overlays only the bytes it covers.
+	live    *interval.Tree[uint32]
+	unloads []uint64
+}
+
+// New returns a cursor before the first load.
+func New(dump *model.Dump) *Cursor {
+	c := &Cursor{Dump: dump, loads: dump.Regions, live: interval.NewTree[uint32]()}
+	if dump.Format == model.OProfile { // which alone has unloads, and is in file order
+		unloads := resolve.UnloadTimes(dump)
+		order := make([]int, len(dump.Regions))
+		for i := range order {
+			order[i] = i
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(dump.Regions[a].Time, dump.Regions[b].Time) })
+		c.loads = nil
+		for _, i := range order {
+			c.loads, c.unloads = append(c.loads, dump.Regions[i]), append(c.unloads, unloads[i])
+		}
+	}
+	return c
+}
+
+// Frozen returns a copy of c that has the loads up to now, and never gets more.
+func (c *Cursor) Frozen() *Cursor {
+	frozen := *c
+	frozen.loads, frozen.horizon, frozen.live = c.loads[:c.next], c.next, c.live.Clone()
+	return &frozen
+}
+
+// Version changes whenever a move of the cursor may have changed an answer, in a
+// dump without unloads.
+func (c *Cursor) Version() int { return c.next + c.horizon }
+
+// Advance moves to time t, unless that is in the past.
+func (c *Cursor) Advance(t uint64) {
+	c.now = max(c.now, t)
+	if due := c.until(c.next, c.now); due > c.next {
+		c.apply(due)
+	}
+	c.horizon = c.until(c.horizon, max(c.now, c.now+Grace))
+}
+
+// until returns the first index from i on whose load comes after t.
+func (c *Cursor) until(i int, t uint64) int {
+	if i == len(c.loads) || c.loads[i].Time > t {
+		return i
+	}
+	return i + sort.Search(len(c.loads)-i, func(k int) bool { return c.loads[i+k].Time > t })
+}
+
+// apply performs the loads before index due. A long stretch, such as the hours
+// before a recording began, is mostly code that is overwritten again. Going
+// backwards skips that code.
+func (c *Cursor) apply(due int) {
+	const longStretch = 256
+	if due-c.next < longStretch {
+		for ; c.next < due; c.next++ {
+			c.live.Put(c.loads[c.next].Range(), uint32(c.next))
+		}
+		return
+	}
+	overwritten := interval.NewSet()
+	for i := due - 1; i >= c.next; i-- {
+		overwritten.Claim(c.loads[i].Range(), func(visible interval.Range) { c.live.Put(visible, uint32(i)) })
+	}
+	c.next = due
+}
+
+// Loaded returns the newest load that covers addr, or nil. The same answer
+// holds throughout span.
+func (c *Cursor) Loaded(addr uint64) (region *model.Region, span interval.Range) {
+	entry, found := c.live.Around(addr)
+	if !found || c.unloads != nil && c.unloads[entry.Value] <= c.now {
+		return nil, entry.Range
+	}
+	return &c.loads[entry.Value], entry.Range
+}
+
+// Imminent is like Loaded for the earliest load within the grace period.
+func (c *Cursor) Imminent(addr uint64) (region *model.Region, span interval.Range) {
+	span = interval.Everything()
+	for i := c.next; i < c.horizon; i++ {
+		r := c.loads[i].Range()
+		if r.Contains(addr) {
+			return &c.loads[i], span.Intersect(r)
+		}
+		span = span.Avoid(r, addr)
+	}
+	return nil, span
+}
