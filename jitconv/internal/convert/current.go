@@ -1,0 +1,95 @@
+package convert
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/input"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/symfile"
+)
+
+// revision must rise whenever the same input and options come to give other
+// bytes, so that older outputs stop counting as up to date.
+const revision = 1
+
+// recipe digests all that the bytes of an ELF file depend on. It goes by
+// content, because modification times survive neither copying nor containers.
+func (c *conversion) recipe() string {
+	const step = 8 << 20
+	hash := xxh3.New()
+	for offset := 0; offset < len(c.in.Data); offset += step {
+		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
+		c.in.Passed(offset, input.KeepResident)
+	}
+	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target)
+	if !input.HasOwnPID(c.in.Data) {
+		fmt.Fprintln(hash, input.PIDInName(c.in.Name), model.HostTarget())
+	}
+	return fmt.Sprintf("%x", hash.Sum128().Bytes())
+}
+
+// openExisting opens the output of an earlier run, if it may be kept.
+func (c *conversion) openExisting() *os.File {
+	if c.options.Rebuild || c.dst.Writer != nil {
+		return nil
+	}
+	info, err := os.Lstat(c.dst.Path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&^c.in.Perm() != 0 {
+		return nil
+	}
+	f, _ := os.Open(c.dst.Path) // an unreadable one is replaced
+	return f
+}
+
+// currentELF returns the existing output's headers, if it has this recipe.
+func (c *conversion) currentELF(recipe string) *symfile.File {
+	f := c.openExisting()
+	if f == nil {
+		return nil
+	}
+	defer f.Close()
+	// The section table is written last, so a file that opens is whole.
+	if existing, err := symfile.Open(f); err == nil && existing.Note.Recipe == recipe {
+		return existing
+	}
+	return nil
+}
+
+// mapIsCurrent compares the existing output with the table, since a map has no
+// place for a recipe.
+func (c *conversion) mapIsCurrent(ctx context.Context, table *resolve.Table) bool {
+	f := c.openExisting()
+	if f == nil {
+		return false
+	}
+	defer f.Close()
+	if emit.TableMap(ctx, comparer{f}, table) != nil {
+		return false
+	}
+	_, err := f.Read(make([]byte, 1))
+	return errors.Is(err, io.EOF)
+}
+
+// A comparer accepts only the bytes that it can read.
+type comparer struct{ io.Reader }
+
+func (c comparer) Write(b []byte) (int, error) {
+	existing := make([]byte, len(b))
+	if _, err := io.ReadFull(c, existing); err != nil || !bytes.Equal(existing, b) {
+		return 0, errors.New("the contents differ")
+	}
+	return len(b), nil
+}
+
+type discard struct{}
+
+func (discard) WriteAt(b []byte, _ int64) (int, error) { return len(b), nil }

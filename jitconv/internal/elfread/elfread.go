@@ -1,0 +1,106 @@
+// Package elfread adds to debug/elf what reading large and untrusted files needs:
+// symbols without copying, notes, and a guard against its panics.
+package elfread
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"iter"
+)
+
+// Contain runs work, and turns a panic into an error. debug/elf and debug/dwarf
+// say that they may panic on malformed files.
+func Contain(work func() error) (err error) {
+	defer func() {
+		if thrown := recover(); thrown != nil {
+			err = fmt.Errorf("malformed ELF file: %v", thrown)
+		}
+	}()
+	return work()
+}
+
+// Content returns the bytes of a section without copying, as far as data, the
+// whole file, has them.
+func Content(s *elf.Section, data []byte) []byte {
+	if s.Type == elf.SHT_NOBITS || s.Flags&elf.SHF_COMPRESSED != 0 || s.Offset > uint64(len(data)) {
+		return nil
+	}
+	return data[s.Offset:][:min(s.Size, uint64(len(data))-s.Offset)]
+}
+
+// A Symbol is an entry of a symbol table.
+type Symbol struct {
+	elf.Sym64
+	// At and NameAt are the offsets of the entry and of its name in the file.
+	// NameAt is 0 if the name lies outside its string table.
+	At, NameAt int
+}
+
+// Text returns up to limit bytes of the symbol's name.
+func (s *Symbol) Text(data []byte, limit int) []byte {
+	name, _, _ := bytes.Cut(data[s.NameAt:min(len(data), s.NameAt+limit)], []byte{0})
+	return name
+}
+
+// Symbols yields the entries of a symbol table in f, whose bytes are data.
+func Symbols(f *elf.File, data []byte, table *elf.Section) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		if int(table.Link) >= len(f.Sections) {
+			return
+		}
+		entries, names, order := Content(table, data), f.Sections[table.Link], f.ByteOrder
+		namesSize, size := len(Content(names, data)), elf.Sym64Size
+		if f.Class == elf.ELFCLASS32 {
+			size = elf.Sym32Size
+		}
+		for at := size; at+size <= len(entries); at += size {
+			b, infoAt := entries[at:], 4
+			s := Symbol{At: int(table.Offset) + at}
+			if size == elf.Sym32Size {
+				s.Value, s.Size, infoAt = uint64(order.Uint32(b[4:])), uint64(order.Uint32(b[8:])), 12
+			} else {
+				s.Value, s.Size = order.Uint64(b[8:]), order.Uint64(b[16:])
+			}
+			s.Name, s.Info, s.Shndx = order.Uint32(b), b[infoAt], order.Uint16(b[infoAt+2:])
+			if int(s.Name) < namesSize {
+				s.NameAt = int(names.Offset) + int(s.Name)
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Notes yields the type and content of each note in b.
+func Notes(b []byte, order binary.ByteOrder) iter.Seq2[uint32, []byte] {
+	return func(yield func(uint32, []byte) bool) {
+		const headerSize = 12
+		for rest := b; len(rest) >= headerSize; {
+			start := headerSize + (uint64(order.Uint32(rest))+3)&^3
+			end := start + uint64(order.Uint32(rest[4:]))
+			if end > uint64(len(rest)) || !yield(order.Uint32(rest[8:]), rest[start:end]) {
+				return
+			}
+			rest = rest[min((end+3)&^3, uint64(len(rest))):]
+		}
+	}
+}
+
+// Note returns the content of the first note in a section, or nil.
+func Note(s *elf.Section, order binary.ByteOrder) []byte {
+	const longest = 1 << 16
+	if s == nil || s.Size > longest {
+		return nil
+	}
+	data, _ := s.Data() // an unreadable note is a missing one
+	for _, content := range Notes(data, order) {
+		return content
+	}
+	return nil
+}
+
+// BuildID returns the GNU build id of f, or nil.
+func BuildID(f *elf.File) []byte { return Note(f.Section(".note.gnu.build-id"), f.ByteOrder) }

@@ -1,0 +1,68 @@
+// Package symfile reads the ELF files that jitconv writes, and defines the note
+// that marks them.
+package symfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+)
+
+const (
+	noteSection = ".note.jitconv"
+	noteOwner   = "jitconv"
+	// noteType is "JITC". Small numbers are taken for standard notes by
+	// tools that ignore the owner.
+	noteType = 0x4a495443
+	// noteVersion rises only if old readers would misread a file. New fields
+	// need no new version.
+	noteVersion = 1
+)
+
+// The views of a dump that a file can hold.
+const (
+	// ViewTable has resolved symbols at runtime addresses.
+	ViewTable = "table"
+	// ViewTimeline has versions of code at offsets that a recording maps.
+	ViewTimeline = "timeline"
+)
+
+// A Note says where a file came from. It is stored as JSON.
+type Note struct {
+	Version int    `json:"version"`
+	View    string `json:"view"`
+	PID     int    `json:"pid"`
+	// Origin is the format of the input.
+	Origin model.Format `json:"origin"`
+
+	// The rest is for tables. Recipe digests the input, the options and the
+	// converter's revision: files with equal recipes have equal bytes.
+	Recipe   string        `json:"recipe,omitempty"`
+	Stats    resolve.Stats `json:"stats,omitzero"`
+	Warnings int           `json:"warnings,omitempty"`
+}
+
+// Encode returns n as an ELF note of the current version.
+func (n Note) Encode() elfwriter.Note {
+	n.Version = noteVersion
+	data, _ := json.Marshal(n) // strings and integers cannot fail
+	return elfwriter.Note{Section: noteSection, Owner: noteOwner, Type: noteType, Data: data}
+}
+
+// ErrForeign is the error for an ELF file that jitconv did not write.
+var ErrForeign = errors.New("it is an ELF file that jitconv did not write, not a JIT dump or a perf map")
+
+func decodeNote(data []byte) (Note, error) {
+	var n Note
+	if err := json.Unmarshal(data, &n); err != nil {
+		return n, fmt.Errorf("its jitconv note is damaged: %w", err)
+	}
+	if n.Version > noteVersion {
+		return n, fmt.Errorf("its format has version %d, and this jitconv reads up to %d; upgrade jitconv", n.Version, noteVersion)
+	}
+	return n, nil
+}
