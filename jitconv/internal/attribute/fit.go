@@ -1,0 +1,93 @@
+package attribute
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/timeline"
+)
+
+// align puts a dump on the recording's clock, or returns why it cannot.
+func (f *finder) align(c *candidate, p *Process) error {
+	if !c.aligned {
+		likely := f.session.First
+		if len(p.markers) > 0 && p.markers[0].time != 0 {
+			likely = p.markers[0].time
+		}
+		c.untimed = f.session.align(c.Dump.Dump, p.start, likely)
+		// Cycles that make no sense for this process may do so for another.
+		c.aligned = !errors.Is(c.untimed, errCycles)
+	}
+	return c.untimed
+}
+
+// checkFit returns why a file cannot be p's, or nil.
+//
+// Other checks suggest themselves, and all reject good dumps: the pid or time in
+// the header, the inode, the modification time, and whether most of the code is
+// mapped.
+func (f *finder) checkFit(c *candidate, p *Process) error {
+	if c.Format == model.Jitdump && len(c.Regions) > 0 && f.align(c, p) == nil {
+		if first := c.First; first+timeline.Grace < p.start {
+			return fmt.Errorf("it begins %s before process %d did", seconds(p.start-first), p.PID)
+		} else if p.end != 0 && first > p.end {
+			return fmt.Errorf("it begins %s after process %d ended", seconds(first-p.end), p.PID)
+		}
+	}
+
+	// V8 logs its builtins, which are in a real file and so tell nothing.
+	outsideFiles := false
+	for i := range c.Regions {
+		addr := c.Regions[i].Addr
+		if p.inLineage(func(q *Process) bool { return q.anonymous.Contains(addr) }) {
+			return nil
+		}
+		outsideFiles = outsideFiles || !p.inLineage(func(q *Process) bool { return q.realFiles.Contains(addr) })
+	}
+	if outsideFiles {
+		return fmt.Errorf("none of its code lies in memory that process %d mapped", p.PID)
+	}
+	return nil
+}
+
+func seconds(nanoseconds uint64) string {
+	return strconv.FormatFloat(float64(nanoseconds)/model.Second, 'f', 2, 64) + " s"
+}
+
+// stillRunning reports whether p's pid on this machine is still p, and returns
+// its pid in its own namespace. The proof is a file where p had mapped it.
+func (p *Process) stillRunning() (innerPID int, alive bool) {
+	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
+	if err != nil || p.end != 0 {
+		return 0, false
+	}
+	mapped := map[string]bool{}
+	for line := range bytes.Lines(maps) {
+		if start, _, found := bytes.Cut(line, []byte("-")); found && bytes.IndexByte(line, '/') >= 0 {
+			mapped[strings.TrimLeft(string(start), "0")+" "+string(bytes.TrimSpace(line[bytes.IndexByte(line, '/'):]))] = true
+		}
+	}
+	for q := range p.lineage {
+		for _, m := range q.programs {
+			// Low addresses are the same in every run.
+			alive = alive || m.Lo>>32 != 0 && mapped[fmt.Sprintf("%x %s", m.Lo, m.Path)]
+		}
+		for _, m := range q.markers {
+			alive = alive || mapped[fmt.Sprintf("%x %s", m.Lo, m.Path)]
+		}
+	}
+
+	innerPID = p.PID
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID)) // without it, assume no namespace
+	for line := range strings.Lines(string(status)) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {
+			innerPID, _ = strconv.Atoi(fields[len(fields)-1])
+		}
+	}
+	return innerPID, alive
+}

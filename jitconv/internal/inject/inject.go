@@ -1,0 +1,200 @@
+// Package inject rewrites a recording so that perf names its JIT frames.
+//
+// perf knows a process's memory only from the mapping records that it has read.
+// The rewriter keeps a model of that view. Just before a sample that perf would
+// misname, it adds a mapping of the right code. So nothing has to be dropped, a
+// later anonymous mapping can hide nothing for long, and code that no sample
+// touches costs nothing.
+package inject
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// Options say where the outputs go.
+type Options struct {
+	Output files.Target
+	// SymsDir gets the ELF files. It defaults to a name like the output's.
+	SymsDir string
+	// AllCode keeps the code that no sample touches, too.
+	AllCode bool
+	// CacheDir is perf's build-id cache, or "" to leave it alone.
+	CacheDir string
+}
+
+// A Result is what Run wrote.
+type Result struct {
+	*attribute.Report
+	// Files holds the paths of the ELF files, by the process that owns them.
+	Files map[*attribute.Process][]string
+}
+
+// Run rewrites the session's recording. If it fails, it leaves nothing behind.
+func Run(ctx context.Context, session *attribute.Session, options Options) (*Result, error) {
+	out, err := files.Create(options.Output, session.Recording.Input.Perm(), session.Inputs()...)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	symsDir := options.Output.Path + ".syms"
+	if out.IsStream() {
+		symsDir = "perf.jit.data.syms"
+	}
+	// A relative path would only work from one directory.
+	if symsDir, err = filepath.Abs(cmp.Or(options.SymsDir, symsDir)); err != nil {
+		return nil, err
+	}
+
+	r := &rewriter{
+		session: session,
+		out:     perfdata.NewWriter(out, session.Recording),
+		layout:  newLayout(symsDir, session.Recording.HasStackDumps()),
+		views:   map[int]*view{},
+	}
+	stage := staging{session: session, symsDir: symsDir}
+	defer stage.close()
+	err = files.Guard(session.Verify, func() error {
+		if err := session.Replay(ctx, r); err != nil {
+			return err
+		}
+		if options.AllCode {
+			r.layout.addAll(session.Sources())
+		}
+		// The dumps are only known now.
+		if err := files.CheckTarget(options.Output, session.Inputs()...); err != nil {
+			return err
+		}
+		if err := stage.write(ctx, r.layout); err != nil {
+			return err
+		}
+		return errors.Join(r.out.Finish(stage.binaries), out.Flush())
+	})
+	if err == nil {
+		err = stage.commit(ctx, out)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	result := &Result{Report: session.Report(), Files: stage.paths}
+	warn := func(kind model.Kind, message string) {
+		result.Warnings = append(result.Warnings, model.Warning{Kind: kind, Message: message, Count: 1})
+	}
+	if len(result.Processes) == 0 {
+		warn(model.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
+	}
+	if err := fillCache(ctx, options.CacheDir, stage.binaries); err != nil {
+		warn(model.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
+	}
+	return result, nil
+}
+
+type rewriter struct {
+	session *attribute.Session
+	out     *perfdata.Writer
+	layout  *layout
+	// views is by pid: perf keeps a process's mappings across an exec.
+	views   map[int]*view
+	changes uint64
+	// latest is the time of the last record written.
+	latest uint64
+}
+
+// A view is the mappings of ours that perf has in a process.
+type view struct {
+	mapped *interval.Tree[placement]
+	// state is unique to what the view holds. A frame whose Memo equals it is
+	// known to be mapped.
+	state uint64
+}
+
+func (r *rewriter) viewOf(pid int) *view {
+	v := r.views[pid]
+	if v == nil {
+		v = &view{mapped: interval.NewTree[placement]()}
+		r.views[pid] = v
+		r.changed(v)
+	}
+	return v
+}
+
+func (r *rewriter) changed(v *view) {
+	r.changes++
+	v.state = r.changes
+}
+
+// Other implements [attribute.Visitor].
+func (r *rewriter) Other(record *perfdata.Record, change attribute.Change) error {
+	if m := change.Mapped; m != nil && r.views[m.PID] != nil {
+		v := r.views[m.PID]
+		if _, hidden := v.mapped.Overlap(m.Range); hidden {
+			v.mapped.Remove(m.Range)
+			r.changed(v)
+		}
+	}
+	if child := change.Forked; child != nil {
+		// perf copies the parent's mappings; repeating them does no harm.
+		delete(r.views, child.PID)
+	}
+	r.latest = max(r.latest, record.Time)
+	return r.out.Write(record.Data)
+}
+
+// Sample implements [attribute.Visitor].
+func (r *rewriter) Sample(record *perfdata.Record, s *attribute.Sample) error {
+	var v *view
+	show := func(f *attribute.Frame) {
+		if v == nil {
+			v = r.viewOf(s.PID)
+		}
+		if f.Memo != v.state {
+			r.show(v, f, s)
+			f.Memo = v.state
+		}
+	}
+	for _, f := range s.Frames {
+		if f.Region != nil {
+			show(f)
+		}
+	}
+	r.session.Pointers(s, show)
+	r.latest = max(r.latest, record.Time)
+	return r.out.Write(record.Data)
+}
+
+// show makes perf see a frame's code, and the unwind tables that go with it.
+func (r *rewriter) show(v *view, f *attribute.Frame, s *attribute.Sample) {
+	place, part := r.layout.place(f)
+	r.ensure(v, s, f.Addr, f.Span.Intersect(part), place)
+	if tables := place.image.tables; tables.Len() > 0 {
+		if shown, _ := v.mapped.At(tables.Lo); shown.Range != tables {
+			v.mapped.Remove(tables)
+		}
+		r.ensure(v, s, tables.Lo, tables, place)
+	}
+}
+
+// ensure maps span, unless perf already has addr in the right place.
+func (r *rewriter) ensure(v *view, s *attribute.Sample, addr uint64, span interval.Range, place placement) {
+	if shown, found := v.mapped.At(addr); found && shown.Value == place {
+		return
+	}
+	// An earlier time keeps the order in readers whose sort is not stable.
+	time := s.Time
+	if time > r.latest+1 {
+		time--
+	}
+	r.out.Map(&perfdata.Mapping{Range: span, Offset: span.Lo - place.bias, Path: place.image.path}, &s.Sample, time)
+	v.mapped.Put(span, place)
+	r.changed(v)
+}

@@ -1,0 +1,173 @@
+package inject
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/ehframe"
+	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+)
+
+// An image is an ELF file that the new recording maps.
+type image struct {
+	path  string
+	owner *attribute.Process
+	// given is set for a file from convert, which is mapped as it is.
+	given    *attribute.Source
+	versions []emit.Version
+	// end is where the next version goes in a packed image.
+	end uint64
+
+	// These are for an image with unwind tables. tables is where they are mapped.
+	tables interval.Range
+	frames ehframe.Table
+	taken  *interval.Set
+}
+
+// A placement says that a runtime address less bias is an offset in image.
+type placement struct {
+	image *image
+	bias  uint64
+}
+
+// A layout decides where each version of code goes, as samples ask for it.
+type layout struct {
+	dir string
+	// unwinding is set if perf will unwind stack dumps.
+	unwinding bool
+	images    []*image
+	packed    map[*attribute.Process]*image
+	unwound   map[*attribute.Process][]*image
+	given     map[*attribute.Source]*image
+	paths     map[string]int
+	placed    map[piece]placement
+	// slots holds the name at each range of offsets, in any image. perf report
+	// takes symbols with the same range in files with the same base name for
+	// one, so two different functions must never have that.
+	slots map[interval.Range]string
+}
+
+// A piece is a region, or a part of a huge one.
+type piece struct {
+	region *model.Region
+	start  uint64
+}
+
+func newLayout(dir string, unwinding bool) *layout {
+	return &layout{
+		dir: dir, unwinding: unwinding,
+		packed: map[*attribute.Process]*image{}, unwound: map[*attribute.Process][]*image{}, given: map[*attribute.Source]*image{},
+		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]string{},
+	}
+}
+
+// maxPiece keeps a map's entry for a whole heap from making the file as large.
+const maxPiece = 16 << 20
+
+// partAround returns the piece of a region that holds addr.
+func partAround(region *model.Region, addr uint64) interval.Range {
+	if region.CodeAt != 0 {
+		return region.Range()
+	}
+	start := addr - (addr-region.Addr)%maxPiece
+	return interval.Range{Lo: start, Hi: start + min(maxPiece, region.Range().Hi-start)}
+}
+
+// place returns where a frame's code is, and the addresses that this holds for.
+func (l *layout) place(f *attribute.Frame) (placement, interval.Range) {
+	if place, mappable := l.placeGiven(f.Source, f.Addr); mappable {
+		return place, f.Region.Range()
+	}
+	part := partAround(f.Region, f.Addr)
+	key := piece{f.Region, part.Lo}
+	place, known := l.placed[key]
+	if !known {
+		if place, known = l.placeUnwound(f.Source, f.Region); !known {
+			place = l.pack(f.Source, f.Region, part)
+		}
+		l.placed[key] = place
+	}
+	return place, part
+}
+
+// placeGiven finds addr in a file from convert, if perf can read that file.
+func (l *layout) placeGiven(src *attribute.Source, addr uint64) (placement, bool) {
+	if src.ELF == nil || !src.File.IsPlainFile() {
+		return placement{}, false
+	}
+	offset, found := src.ELF.Offset(addr)
+	path, err := filepath.Abs(src.Path)
+	if !found || err != nil {
+		return placement{}, false
+	}
+	if l.given[src] == nil {
+		l.given[src] = &image{path: path, owner: src.Owner, given: src}
+		l.images = append(l.images, l.given[src])
+	}
+	return placement{l.given[src], addr - offset}, true
+}
+
+// newImage names a file for a process. All of its files have the same base name,
+// which has no pid in it, so that perf diff pairs them across runs.
+func (l *layout) newImage(owner *attribute.Process) *image {
+	safe := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("._+-", r) {
+			return r
+		}
+		return '_'
+	}, owner.Comm)
+	dir, name := filepath.Join(l.dir, strconv.Itoa(owner.PID)), "jitted-"+safe+".so"
+	path := filepath.Join(dir, name)
+	if l.paths[path]++; l.paths[path] > 1 {
+		path = filepath.Join(dir, strconv.Itoa(l.paths[path]), name)
+	}
+	img := &image{path: path, owner: owner}
+	l.images = append(l.images, img)
+	return img
+}
+
+// claimSlot reports whether a function may lie at the given offsets.
+func (l *layout) claimSlot(offset, size uint64, name string) bool {
+	slot := interval.Range{Lo: offset, Hi: offset + size}
+	if holder, taken := l.slots[slot]; taken {
+		return holder == name
+	}
+	l.slots[slot] = name
+	return true
+}
+
+// pack puts a version after the others in its process's main image.
+func (l *layout) pack(src *attribute.Source, region *model.Region, part interval.Range) placement {
+	const alignment = 16
+	img := l.packed[src.Owner]
+	if img == nil {
+		img = l.newImage(src.Owner)
+		img.end = elfwriter.ImageBase + 2*alignment // past an empty unwind table
+		l.packed[src.Owner] = img
+	}
+	// Code keeps its alignment, which disassemblers of most machines rely on.
+	offset := img.end + (part.Lo-img.end)%alignment
+	for !l.claimSlot(offset, part.Len(), src.Name(region)) {
+		offset += alignment
+	}
+	img.end = offset + part.Len()
+	img.versions = append(img.versions, emit.Version{Dump: src.Dump.Dump, Region: region, Part: part, Offset: offset})
+	return placement{img, part.Lo - offset}
+}
+
+// addAll packs the code that no sample asked for.
+func (l *layout) addAll(sources []*attribute.Source) {
+	for _, src := range sources {
+		for i := 0; i < len(src.Regions) && src.ELF == nil; i++ {
+			region := &src.Regions[i]
+			if _, placed := l.placed[piece{region, region.Addr}]; !placed {
+				l.pack(src, region, partAround(region, region.Addr))
+			}
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package inject
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// A staging holds the ELF files back until everything has been written.
+type staging struct {
+	session *attribute.Session
+	symsDir string
+
+	binaries []perfdata.BuildID
+	paths    map[*attribute.Process][]string
+	outputs  []*files.Output
+	// created holds what to remove if the run fails, outermost first.
+	created []string
+}
+
+func (s *staging) write(ctx context.Context, l *layout) error {
+	s.paths = map[*attribute.Process][]string{}
+	for _, img := range l.images {
+		var id []byte
+		if img.given != nil {
+			id = img.given.ELF.BuildID()
+		} else {
+			result, err := s.writeImage(ctx, img, l.unwinding)
+			if err != nil {
+				return err
+			}
+			id, s.paths[img.owner] = result.BuildID, append(s.paths[img.owner], img.path)
+		}
+		if len(id) > 0 {
+			s.binaries = append(s.binaries, perfdata.BuildID{Path: img.path, ID: id})
+		}
+	}
+	return nil
+}
+
+func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*elfwriter.Result, error) {
+	parent := filepath.Dir(s.symsDir)
+	dir, err := filepath.Rel(parent, filepath.Dir(img.path))
+	if err != nil {
+		return nil, err
+	}
+	created, err := files.MakeDirs(parent, dir)
+	if s.created = append(s.created, created...); err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(img.path); err != nil {
+		s.created = append(s.created, img.path)
+	}
+	out, err := files.Create(files.Target{Path: img.path}, s.session.Perm(), s.session.Inputs()...)
+	if err != nil {
+		return nil, err
+	}
+	s.outputs = append(s.outputs, out)
+
+	var unwind *elfwriter.Unwind
+	if unwinding {
+		unwind = new(elfwriter.Unwind)
+		unwind.Header, unwind.Frames = img.frames.Encode()
+	}
+	result, err := emit.ImageELF(ctx, out, img.owner.PID, img.versions, unwind)
+	if err != nil {
+		return nil, err
+	}
+	return result, out.Flush()
+}
+
+// commit publishes the ELF files, and then the recording that needs them.
+func (s *staging) commit(ctx context.Context, recording *files.Output) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, out := range s.outputs {
+		// Stopping halfway would leave an old recording with new files.
+		if err := out.Commit(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	if !recording.IsStream() {
+		ctx = context.WithoutCancel(ctx)
+	}
+	err := recording.Commit(ctx)
+	if err == nil {
+		s.created = nil
+	}
+	return err
+}
+
+func (s *staging) close() {
+	for _, out := range s.outputs {
+		out.Close()
+	}
+	for _, path := range slices.Backward(s.created) {
+		_ = os.Remove(path) // it may never have been published
+	}
+}
