@@ -1,0 +1,103 @@
+package native
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/elfread"
+)
+
+// KernelPath is what recordings call the kernel. Its mapping's name goes on with
+// that of a reference symbol.
+const KernelPath = "[kernel.kallsyms]"
+
+// A Kernel is what a recording says of the kernel that it was made on.
+type Kernel struct {
+	BuildID           []byte
+	Hostname, Release string
+	// Reference is a symbol, and ReferenceAddr where it was during that boot.
+	Reference     string
+	ReferenceAddr uint64
+}
+
+var errOtherKernel = errors.New("the recording was not made on the running kernel")
+
+// isRunning reports whether k is the build that runs on this machine.
+func (k Kernel) isRunning() bool {
+	const ntGNUBuildID = 3
+	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && len(k.BuildID) > 0 {
+		for kind, id := range elfread.Notes(notes, binary.NativeEndian) {
+			if kind == ntGNUBuildID && sameBuildID(id, k.BuildID) {
+				return true
+			}
+		}
+		return false
+	}
+	var host unix.Utsname
+	return unix.Uname(&host) == nil &&
+		unix.ByteSliceToString(host.Release[:]) == k.Release && unix.ByteSliceToString(host.Nodename[:]) == k.Hostname
+}
+
+// KernelSymbols is the symbol table of the running kernel.
+type KernelSymbols struct {
+	symbols symbols
+	// slide is how far the kernel has moved since the recorded boot.
+	slide uint64
+}
+
+// Symbols reads kallsyms, if the recording was made on the running kernel.
+func (k Kernel) Symbols() (*KernelSymbols, error) {
+	if !k.isRunning() {
+		return nil, errOtherKernel
+	}
+	text, err := os.ReadFile("/proc/kallsyms")
+	if err != nil {
+		return nil, err
+	}
+	return k.parse(text)
+}
+
+func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
+	table := new(KernelSymbols)
+	for line := range bytes.Lines(kallsyms) {
+		number, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+		addr, err := strconv.ParseUint(string(number), 16, 64)
+		if err != nil || addr == 0 || len(rest) < 3 {
+			continue
+		}
+		name, _, _ := bytes.Cut(rest[2:], []byte("\t")) // a module's name follows
+		if string(name) == k.Reference && k.ReferenceAddr != 0 {
+			table.slide = addr - k.ReferenceAddr
+		}
+		if kind := strings.IndexByte("tTWw", rest[0]); kind >= 0 {
+			binding := [...]elf.SymBind{elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_WEAK}[kind]
+			table.symbols = append(table.symbols, symbol{addr: addr, name: name, binding: binding})
+		}
+	}
+	if len(table.symbols) == 0 {
+		return nil, errors.New("/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict=0")
+	}
+	return table, nil
+}
+
+// Moved reports whether the machine has rebooted to other addresses. The core
+// kernel can then still be named, but its modules cannot.
+func (t *KernelSymbols) Moved() bool { return t.slide != 0 }
+
+// Names returns the name of the function at each recorded address, or "".
+func (t *KernelSymbols) Names(addrs []uint64) []string {
+	now := make([]uint64, len(addrs))
+	for i, addr := range addrs {
+		now[i] = addr + t.slide
+	}
+	names := make([]string, len(addrs))
+	t.symbols.fill(names, now)
+	return names
+}

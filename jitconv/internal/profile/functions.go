@@ -1,0 +1,78 @@
+package profile
+
+import (
+	"cmp"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/names"
+)
+
+// functions adds each distinct function to a profile once.
+type functions struct {
+	profile *pprof.Profile
+	// merge gives all versions of a function one name.
+	merge  bool
+	known  map[pprof.Function]*pprof.Function
+	parsed map[string]names.Function
+	lastID uint64
+	lines  model.LineReader
+}
+
+func newFunctions(p *pprof.Profile, merge bool) *functions {
+	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]names.Function{}}
+	for _, existing := range p.Function {
+		f.lastID = max(f.lastID, existing.ID)
+	}
+	return f
+}
+
+// add returns the function with the given names. Its strings may point into a
+// mapped file.
+func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function {
+	// pprof "demangles" a name that equals its system name, and so would
+	// turn py::<module> into py::.
+	if raw == shown {
+		raw = ""
+	}
+	key := pprof.Function{Name: shown, SystemName: raw, Filename: file, StartLine: int64(startLine)}
+	if known := f.known[key]; known != nil {
+		return known
+	}
+	own := func(s string) string { return strings.Clone(names.Escape(s)) }
+	f.lastID++
+	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: key.StartLine}
+	f.known[key], f.profile.Function = added, append(f.profile.Function, added)
+	return added
+}
+
+// jitLine returns the function and line at addr in a region.
+func (f *functions) jitLine(dump *model.Dump, region *model.Region, addr uint64) []pprof.Line {
+	raw := dump.Name(region)
+	plain := raw
+	if dump.Format == model.ELF {
+		plain, _ = names.SplitMarks(raw)
+	}
+	parsed, known := f.parsed[plain]
+	if !known {
+		parsed = names.Parse(plain)
+		f.parsed[plain] = parsed
+	}
+
+	row := f.lines.At(dump, region, addr)
+	file, line, startLine := cmp.Or(row.File, parsed.File), int(row.Line), 0
+	if file == parsed.File { // not inlined from elsewhere
+		line, startLine = cmp.Or(line, parsed.Line), parsed.Line
+	}
+	shown := names.DemangleJVM(raw)
+	if f.merge {
+		if shown = names.DemangleJVM(parsed.Name); shown == parsed.Name {
+			raw = shown
+		} else {
+			raw = plain
+		}
+	}
+	return []pprof.Line{{Function: f.add(shown, raw, file, startLine), Line: int64(line)}}
+}

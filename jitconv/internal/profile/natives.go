@@ -1,0 +1,156 @@
+package profile
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+
+	pprof "github.com/google/pprof/profile"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// natives collects the locations outside JIT code, to name them file by file.
+type natives struct {
+	kernel native.Kernel
+	// kernelSymbols starts at the first kernel frame: reading kallsyms takes
+	// as long as the rest of a small recording.
+	kernelSymbols func() (*native.KernelSymbols, error)
+	inKernel      []*pprof.Location
+	batches       []*batch
+	byBinary      map[[2]string]*batch
+}
+
+// A batch is the locations in one binary.
+type batch struct {
+	native.Binary
+	locations []*pprof.Location
+	names     []string
+	err       error
+}
+
+func newNatives(recording *perfdata.File) *natives {
+	kernel := native.Kernel{BuildID: recording.BuildIDs()[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
+	return &natives{kernel: kernel, byBinary: map[[2]string]*batch{}}
+}
+
+// noteKernel takes the kernel's place from its mapping, if r is that.
+func (n *natives) noteKernel(r *perfdata.Record) {
+	if r.Mode() != perfdata.ModeKernel {
+		return
+	}
+	m, _ := r.DecodeMapping()
+	if reference, found := strings.CutPrefix(m.Path, native.KernelPath); found {
+		if n.kernel.Reference, n.kernel.ReferenceAddr = reference, m.Offset; len(m.BuildID) > 0 {
+			n.kernel.BuildID = m.BuildID
+		}
+	}
+}
+
+func (n *natives) want(f *attribute.Frame, location *pprof.Location) {
+	if f.Mode == perfdata.ModeKernel {
+		if n.kernelSymbols == nil {
+			n.kernelSymbols = sync.OnceValues(n.kernel.Symbols)
+			go n.kernelSymbols()
+		}
+		n.inKernel = append(n.inKernel, location)
+		return
+	}
+	if f.Mapping == nil || f.Mapping.Anonymous() {
+		return
+	}
+	key := [2]string{f.Mapping.Path, location.Mapping.BuildID}
+	b := n.byBinary[key]
+	if b == nil {
+		id, _ := hex.DecodeString(location.Mapping.BuildID) // it was encoded here
+		b = &batch{Binary: native.Binary{Path: f.Mapping.Path, BuildID: id, PID: f.Mapping.PID}}
+		n.byBinary[key], n.batches = b, append(n.batches, b)
+	}
+	b.locations = append(b.locations, location)
+}
+
+// name names what it can. The rest keeps its mapping and address.
+func (n *natives) name(ctx context.Context, functions *functions) []model.Warning {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, b := range n.batches {
+		group.Go(func() error {
+			offsets := make([]uint64, len(b.locations))
+			for i, l := range b.locations {
+				offsets[i] = l.Address - l.Mapping.Start + l.Mapping.Offset
+			}
+			b.names, b.err = b.Names(ctx, offsets)
+			return nil
+		})
+	}
+	_ = group.Wait() // each batch keeps its own error
+
+	var warnings []model.Warning
+	var unread []string
+	warn := func(kind model.Kind, file, message string) {
+		warnings = append(warnings, model.Warning{Kind: kind, File: file, Message: message, Count: 1})
+	}
+	for _, b := range n.batches {
+		switch {
+		case b.err == nil:
+			label(functions, b.locations, b.names)
+		case errors.Is(b.err, native.ErrMismatch):
+			warn(model.KindBuildID, b.Path, "its frames are unnamed: "+b.err.Error())
+		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
+			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.err))
+		}
+	}
+	if len(unread) > 0 {
+		const listed = 3
+		list := strings.Join(unread[:min(listed, len(unread))], ", ")
+		if len(unread) > listed {
+			list += fmt.Sprintf(" and %d more", len(unread)-listed)
+		}
+		warn(model.KindNativeSymbols, "", "native frames are unnamed in "+list+"; run where they were recorded, or unpack perf archive's output into ~/.debug")
+	}
+	if err := n.nameKernel(functions); err != nil {
+		warn(model.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
+	}
+	return warnings
+}
+
+func (n *natives) nameKernel(functions *functions) error {
+	if n.kernelSymbols == nil {
+		return nil
+	}
+	symbols, err := n.kernelSymbols()
+	if err != nil {
+		return err
+	}
+	var locations []*pprof.Location
+	var addrs []uint64
+	for _, l := range n.inKernel {
+		if l.Mapping != nil && (!symbols.Moved() || strings.HasPrefix(l.Mapping.File, native.KernelPath)) {
+			locations, addrs = append(locations, l), append(addrs, l.Address)
+		}
+	}
+	label(functions, locations, symbols.Names(addrs))
+	return nil
+}
+
+// label gives each location the raw name at the same index, if there is one.
+func label(functions *functions, locations []*pprof.Location, raw []string) {
+	known := map[string]*pprof.Function{}
+	for i, l := range locations {
+		if raw[i] == "" {
+			continue
+		}
+		if known[raw[i]] == nil {
+			known[raw[i]] = functions.add(native.Demangle(raw[i]), raw[i], "", 0)
+		}
+		l.Line, l.Mapping.HasFunctions = []pprof.Line{{Function: known[raw[i]]}}, true
+	}
+}

@@ -1,0 +1,65 @@
+// Package profile makes pprof profiles with named JIT frames, from a recording
+// or from another profile, and writes them as protocol buffers or folded stacks.
+package profile
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	pprof "github.com/google/pprof/profile"
+	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// Options say where symbols are, and what to write.
+type Options struct {
+	attribute.Options
+	MergeVersions bool
+	Folded        bool
+}
+
+// Run reads a recording or a profile, and writes the named profile.
+func Run(ctx context.Context, src files.Source, dst files.Target, options Options) (*attribute.Report, error) {
+	in, err := files.Open(ctx, src)
+	if errors.Is(err, unix.EISDIR) {
+		return nil, files.Describe(src.Name(), perfdata.ErrDirectory)
+	} else if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	var isRecording bool
+	err = files.Guard(in.Verify, func() error {
+		isRecording = perfdata.Detect(in.Data)
+		return files.CheckTarget(dst, in)
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	write := func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Input) error {
+		out, err := files.Create(dst, perm, inputs...)
+		if err != nil {
+			return err
+		}
+		defer out.Close()
+		encode := writeProto
+		if options.Folded {
+			encode = writeFolded
+		}
+		if err := encode(out, p); err != nil {
+			return err
+		}
+		return out.Commit(ctx)
+	}
+	if isRecording {
+		return fromRecording(ctx, in, options, write)
+	}
+	return fromProfile(ctx, in, options, write)
+}
+
+// A writeFunc writes the output, which must be none of inputs.
+type writeFunc func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Input) error

@@ -1,0 +1,235 @@
+package profile
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"strconv"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// fromRecording turns a recording into a symbolized profile.
+func fromRecording(ctx context.Context, in *files.Input, options Options, write writeFunc) (*attribute.Report, error) {
+	recording, err := perfdata.Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	session, err := attribute.Open(ctx, recording, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+
+	b := newBuilder(session, options.MergeVersions)
+	var nativeWarnings []model.Warning
+	err = files.Guard(session.Verify, func() error {
+		if err := session.Replay(ctx, b); err != nil {
+			return err
+		}
+		nativeWarnings = b.natives.name(ctx, b.functions)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.finish()
+	if err := write(b.profile, session.Perm(), session.Inputs()); err != nil {
+		return nil, err
+	}
+
+	report := session.Report()
+	report.Warnings = append(report.Warnings, nativeWarnings...)
+	if session.Recording.HasStackDumps() {
+		report.Warnings = append(report.Warnings, model.Warning{
+			Kind: model.KindCallChains, File: session.Recording.Input.Name, Count: 1,
+			Message: "a --call-graph dwarf recording has no ready call chains, so stacks end at their first user frame; " +
+				"for full stacks use jitconv inject and perf, or record with -g",
+		})
+	}
+	return report, nil
+}
+
+// A builder adds the samples of a recording to a profile.
+type builder struct {
+	session   *attribute.Session
+	profile   *pprof.Profile
+	functions *functions
+	natives   *natives
+	// columns holds the index in a sample's values for each event.
+	columns   []int
+	buildIDs  map[string][]byte
+	mappings  map[mappingKey]*pprof.Mapping
+	locations map[locationKey]uint64
+	samples   map[string]*pprof.Sample
+	labels    map[thread]*pprof.Sample
+	totals    map[uint64]uint64 // of group counters, by id
+	key       []byte
+}
+
+type mappingKey struct {
+	lo, hi, offset uint64
+	path           string
+}
+
+type locationKey struct {
+	addr    uint64
+	region  *model.Region
+	mapping *pprof.Mapping
+}
+
+type thread struct {
+	pid, tid int
+	comm     string
+}
+
+func newBuilder(session *attribute.Session, mergeVersions bool) *builder {
+	recording := session.Recording
+	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
+	b := &builder{
+		session: session, profile: p, functions: newFunctions(p, mergeVersions), natives: newNatives(recording),
+		buildIDs: recording.BuildIDs(), mappings: map[mappingKey]*pprof.Mapping{}, locations: map[locationKey]uint64{},
+		samples: map[string]*pprof.Sample{}, labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
+	}
+	for i, name := range recording.EventNames() {
+		unit := "count"
+		if recording.Events[i].CountsTime() {
+			unit = "nanoseconds"
+		}
+		if recording.Events[i].IsDummy() {
+			b.columns = append(b.columns, 0)
+			continue
+		}
+		b.columns = append(b.columns, len(p.SampleType))
+		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: names.Escape(name), Unit: unit})
+	}
+	// pprof would show the last, and perf shows the first.
+	shown := p.SampleType[min(1, len(p.SampleType)-1)]
+	p.DefaultSampleType, p.PeriodType = shown.Type, &pprof.ValueType{Type: shown.Type, Unit: shown.Unit}
+	p.DurationNanos = int64(session.Last - session.First)
+	if wall, known := recording.WallTime(session.First); known {
+		p.TimeNanos = int64(wall)
+	}
+	return b
+}
+
+// Other implements [attribute.Visitor].
+func (b *builder) Other(r *perfdata.Record, _ attribute.Change) error {
+	if r.Type == perfdata.RecordMmap || r.Type == perfdata.RecordMmap2 {
+		b.natives.noteKernel(r)
+	}
+	return nil
+}
+
+// Sample implements [attribute.Visitor].
+func (b *builder) Sample(_ *perfdata.Record, s *attribute.Sample) error {
+	who := thread{s.PID, s.TID, b.session.ThreadName(s.TID)}
+	b.key = binary.AppendVarint(binary.AppendVarint(b.key[:0], int64(who.pid)), int64(who.tid))
+	b.key = append(append(b.key, who.comm...), 0)
+	for _, f := range s.Frames {
+		if f.Memo == 0 {
+			f.Memo = b.locate(f)
+		}
+		b.key = binary.AppendUvarint(b.key, f.Memo)
+	}
+	sample := b.samples[string(b.key)]
+	if sample == nil {
+		sample = b.newSample(who, s.Frames)
+		b.samples[string(b.key)] = sample
+	}
+
+	sample.Value[0]++
+	add := func(e *perfdata.Event, period uint64) {
+		if column := b.columns[e.Index]; column > 0 {
+			sample.Value[column] += int64(period)
+		}
+	}
+	grouped := false
+	for c := range b.session.Recording.Counters(&s.Sample) {
+		add(c.Event, c.Total-min(c.Total, b.totals[c.ID]))
+		b.totals[c.ID], grouped = c.Total, true
+	}
+	if !grouped {
+		add(s.Event, s.Period)
+	}
+	return nil
+}
+
+func (b *builder) newSample(who thread, frames []*attribute.Frame) *pprof.Sample {
+	labelled := b.labels[who]
+	if labelled == nil {
+		labelled = &pprof.Sample{Label: map[string][]string{
+			"pid": {strconv.Itoa(who.pid)}, "tid": {strconv.Itoa(who.tid)}, "comm": {names.Escape(who.comm)},
+		}}
+		b.labels[who] = labelled
+	}
+	sample := &pprof.Sample{Label: labelled.Label, Value: make([]int64, len(b.profile.SampleType)), Location: make([]*pprof.Location, len(frames))}
+	for i, f := range frames {
+		sample.Location[i] = b.profile.Location[f.Memo-1]
+	}
+	b.profile.Sample = append(b.profile.Sample, sample)
+	return sample
+}
+
+// locate returns the id of a frame's location.
+func (b *builder) locate(f *attribute.Frame) uint64 {
+	key := locationKey{addr: f.Addr, region: f.Region}
+	if f.Region != nil {
+		key.mapping = b.mapping(mappingKey{hi: math.MaxUint64, path: jitMapping}, nil)
+	} else if m := f.Mapping; m != nil {
+		key.mapping = b.mapping(mappingKey{m.Lo, m.Hi, m.Offset, m.Path}, m.BuildID)
+	}
+	if id := b.locations[key]; id != 0 {
+		return id
+	}
+	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
+	b.locations[key], b.profile.Location = location.ID, append(b.profile.Location, location)
+	if f.Region != nil {
+		location.Line = b.functions.jitLine(f.Source.Dump.Dump, f.Region, f.Addr)
+	} else {
+		b.natives.want(f, location)
+	}
+	return location.ID
+}
+
+// jitMapping holds all named JIT code. The brackets keep pprof from looking for
+// a file of that name.
+const jitMapping = "[jit]"
+
+func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
+	if m := b.mappings[key]; m != nil {
+		return m
+	}
+	if len(buildID) == 0 {
+		buildID = b.buildIDs[key.path]
+	}
+	jit := key.path == jitMapping
+	m := &pprof.Mapping{
+		Start: key.lo, Limit: key.hi, Offset: key.offset, File: names.Escape(key.path), BuildID: hex.EncodeToString(buildID),
+		HasFunctions: jit, HasFilenames: jit, HasLineNumbers: jit,
+	}
+	b.mappings[key], b.profile.Mapping = m, append(b.profile.Mapping, m)
+	return m
+}
+
+// finish puts a program's own mapping first, which pprof takes for the main one.
+func (b *builder) finish() {
+	p := b.profile
+	for i, m := range p.Mapping {
+		if strings.HasPrefix(m.File, "/") && !strings.Contains(m.File, ".so") && !(&perfdata.Mapping{Path: m.File}).Anonymous() {
+			p.Mapping[0], p.Mapping[i] = m, p.Mapping[0]
+			break
+		}
+	}
+	for i, m := range p.Mapping {
+		m.ID = uint64(i + 1)
+	}
+}
