@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/jitconv/jitconv/jitconv"
+)
+
+func toggle(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
+}
+
+func option(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
+}
+
+func pathOption(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, TakesFile: true}
+}
+
+func jsonFlag() cli.Flag   { return toggle("json", "print the result as JSON, one object a line") }
+func strictFlag() cli.Flag { return toggle("strict", "exit with status 1 after a warning") }
+
+func reportFlags() []cli.Flag {
+	return []cli.Flag{jsonFlag(), toggle("quiet", "print only warnings and errors", "q"), strictFlag()}
+}
+
+func tableFlags() []cli.Flag {
+	return []cli.Flag{
+		option("keep", "`WHICH` function keeps a reused address: longest (-lived, the default for dumps) or latest"),
+		option("start", "leave out code that died before `T`: seconds on the dump's clock, or +2.5s from its first record"),
+		option("end", "leave out code that was loaded after `T`"),
+	}
+}
+
+func symbolsFlag() cli.Flag {
+	return &cli.StringSliceFlag{
+		Name: "symbols", TakesFile: true, KeepSpace: true,
+		Usage: "use the dump, map or converted ELF at `PATH`, or search that tree; PID=FILE names the process",
+	}
+}
+
+// choice returns the value of a flag that is empty or one of allowed.
+func choice[T ~string](c *cli.Context, name string, allowed ...T) (T, error) {
+	value := T(c.String(name))
+	if c.IsSet(name) && !slices.Contains(allowed, value) {
+		return "", usagef("--%s takes %s or %s, not %q", name, allowed[0], allowed[1], value)
+	}
+	return value, nil
+}
+
+func timeFlag(c *cli.Context, name string) (t jitconv.Time, err error) {
+	if c.IsSet(name) {
+		if err := t.UnmarshalText([]byte(c.String(name))); err != nil {
+			return t, usagef("--%s: %v", name, err)
+		}
+	}
+	return t, nil
+}
+
+func tableOptions(c *cli.Context) (options jitconv.TableOptions, err error) {
+	if options.Keep, err = choice(c, "keep", jitconv.KeepLongest, jitconv.KeepLatest); err != nil {
+		return options, err
+	}
+	if options.Start, err = timeFlag(c, "start"); err != nil {
+		return options, err
+	}
+	if options.End, err = timeFlag(c, "end"); err != nil {
+		return options, err
+	}
+	alike := strings.HasPrefix(c.String("start"), "+") == strings.HasPrefix(c.String("end"), "+")
+	if alike && !options.End.IsZero() && options.Start.Nanoseconds() > options.End.Nanoseconds() {
+		return options, usagef("--start %s is after --end %s", options.Start, options.End)
+	}
+	return options, nil
+}
+
+// symbolOptions reads the values of --symbols, each PATH or PID=FILE.
+func symbolOptions(c *cli.Context) []jitconv.Symbols {
+	var all []jitconv.Symbols
+	for _, value := range c.StringSlice("symbols") {
+		symbols := jitconv.Symbols{Path: value}
+		if number, path, found := strings.Cut(value, "="); found {
+			if pid, err := strconv.ParseUint(number, 10, 31); err == nil {
+				symbols = jitconv.Symbols{Path: path, PID: int(pid)}
+			}
+		}
+		all = append(all, symbols)
+	}
+	return all
+}
+
+// standardStream is the file name that stands for standard input or output.
+const standardStream = "-"
+
+func inputAt(path string) jitconv.Input {
+	if path == standardStream {
+		return jitconv.Input{Reader: os.Stdin}
+	}
+	return jitconv.Input{Path: path}
+}
+
+func isStdout(path string) bool { return path == standardStream || path == "/dev/stdout" }
+
+// outputAt refuses to send two things, or binary data, where they make no sense.
+func outputAt(c *cli.Context, path string, binary bool) (jitconv.Output, error) {
+	switch {
+	case !isStdout(path):
+		return jitconv.Output{Path: path}, nil
+	case c.Bool("json"):
+		return jitconv.Output{}, usagef("--json and -o %s would both write to standard output", path)
+	case binary && isTerminal(os.Stdout):
+		return jitconv.Output{}, usagef("the output is binary, and standard output is a terminal; redirect it, or give -o FILE")
+	}
+	return jitconv.Output{Writer: os.Stdout}, nil
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/jitconv/jitconv/jitconv"
+)
+
+func injectCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "inject",
+		Usage:     "rewrite a recording so that perf names its JIT frames",
+		UsageText: "jitconv inject [OPTIONS] [perf.data]",
+		Description: `Finds each process's dump or map, names every JIT frame for the code that was
+there at the time, and writes a new recording and one ELF file a process. It
+takes the options of perf inject --jit. Record with -k mono.
+
+Example:
+  perf record -k mono -g node --perf-prof app.js
+  jitconv inject
+  perf report -i perf.jit.data`,
+		Flags: slices.Concat([]cli.Flag{
+			pathOption("input", "read `RECORDING`, or - for standard input (default: perf.data)", "i"),
+			pathOption("output", "write the new recording to `PATH`, or - for standard output (default: perf.jit.data)", "o"),
+			symbolsFlag(),
+			pathOption("syms-dir", "write the ELF files under `DIR` (default: the output's path plus .syms)"),
+			toggle("all-code", "also keep code that no sample touches"),
+			toggle("no-buildid-cache", "keep the ELF files out of perf's build-id cache"),
+			toggle("verbose", "list the files that were read and written", "v"),
+			toggle("jit", "accepted for perf inject's sake; it is always on", "j"),
+			toggle("force", "accepted for perf inject's sake; no file is refused for its owner", "f"),
+		}, reportFlags()),
+		Action: runInject,
+	}
+}
+
+func runInject(c *cli.Context) error {
+	if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("input") {
+		return usagef("give one recording; dumps and maps go after --symbols")
+	}
+	out, err := outputAt(c, cmp.Or(c.String("output"), "perf.jit.data"), true)
+	if err != nil {
+		return err
+	}
+	report, err := jitconv.Inject(c.Context, inputAt(cmp.Or(c.Args().First(), c.String("input"), "perf.data")), out, jitconv.InjectOptions{
+		Symbols: symbolOptions(c), SymsDir: c.String("syms-dir"), AllCode: c.Bool("all-code"), NoBuildIDCache: c.Bool("no-buildid-cache"),
+	})
+	if err != nil {
+		return err
+	}
+	con := newConsole(c)
+	return con.finish(con.summarize(report, c.Bool("verbose")))
+}

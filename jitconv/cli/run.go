@@ -1,0 +1,113 @@
+// Package cli is the jitconv command: its flags, its output and its exit status.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported is a failure that the user has been told of already.
+var errReported = errors.New("failed")
+
+// Run runs jitconv with the given command line, which starts with the program's
+// name, and returns its exit status.
+func Run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal kills
+
+	app := newApp()
+	var command *cli.Command
+	var err error
+	if len(args) > 1 {
+		if command = app.Command(args[1]); command != nil {
+			var rest []string
+			rest, err = flagsFirst(command, args[2:])
+			args = append([]string{args[0], args[1]}, rest...)
+		}
+	}
+	if err == nil {
+		err = app.RunContext(ctx, args)
+	}
+
+	_, isUsage := errors.AsType[usageError](err)
+	_, noSuchHelp := errors.AsType[cli.ExitCoder](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case ctx.Err() != nil:
+		message("interrupted")
+		return exitInterrupted
+	case isUsage || noSuchHelp:
+		message("%v", err)
+		if command == nil {
+			fmt.Fprintln(os.Stderr, "Run 'jitconv --help' for the commands.")
+			return exitUsage
+		}
+		fmt.Fprintf(os.Stderr, "Run 'jitconv %s --help' for usage.\n", command.Name)
+		if command.Name == "oprofile" {
+			return exitFailed // as opjitconv does
+		}
+		return exitUsage
+	case !errors.Is(err, errReported):
+		message("%v", err)
+	}
+	return exitFailed
+}
+
+func newApp() *cli.App {
+	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
+	app := &cli.App{
+		Name:      "jitconv",
+		Usage:     "name JIT-compiled code in perf, pprof and OProfile",
+		UsageText: "jitconv COMMAND [OPTIONS] [ARGUMENTS]",
+		Description: `Example:
+  perf record -k mono -g node --perf-prof app.js
+  jitconv inject && perf report -i perf.jit.data
+
+The exit status is 0 when done, perhaps with warnings; 1 on failure; 2 for wrong usage.`,
+		Commands: []*cli.Command{
+			injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
+		},
+		Flags:                     []cli.Flag{toggle("version", "print the version")},
+		Action:                    runWithoutCommand,
+		DisableSliceFlagSeparator: true, // paths may hold commas
+		OnUsageError:              onUsageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, command := range app.Commands {
+		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+	}
+	return app
+}
+
+func runWithoutCommand(c *cli.Context) error {
+	switch {
+	case c.Bool("version"):
+		_, err := fmt.Println(versionLine())
+		return err
+	case c.Args().Present():
+		return usagef("unknown command %q", c.Args().First())
+	}
+	c.App.Writer = os.Stderr
+	return errors.Join(cli.ShowAppHelp(c), usagef("no command was given"))
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/jitconv/jitconv/jitconv"
+)
+
+// summarize ends inject and pprof: the JIT samples of each process, and last the
+// causes and fixes for any that fell short.
+func (c *console) summarize(report *jitconv.Report, verbose bool) error {
+	defer c.warn(report.Warnings)
+	if c.json {
+		return printJSON(c, report)
+	}
+	if c.quiet {
+		return nil
+	}
+	jit := 0
+	for _, p := range report.Processes {
+		jit += p.Named + p.Unnamed
+	}
+	c.line("%s: %s, %s with JIT code", report.Output, count(report.Samples, "sample"), grouped(jit))
+	const row = "%9s  %-15s %9s %10s %9s"
+	if len(report.Processes) > 0 {
+		c.line(row, "PID", "COMMAND", "NAMED", "UNCERTAIN", "UNNAMED")
+	}
+	for _, p := range report.Processes {
+		pid := "-"
+		if p.PID != 0 {
+			pid = strconv.Itoa(p.PID)
+		}
+		c.line(row, pid, cmp.Or(p.Comm, "-"), grouped(p.Named), grouped(p.Uncertain), grouped(p.Unnamed))
+		if !verbose {
+			continue
+		}
+		for _, path := range p.Symbols {
+			c.line("%9s  read  %s", "", path)
+		}
+		for _, path := range p.Written {
+			c.line("%9s  wrote %s", "", path)
+		}
+	}
+	return nil
+}

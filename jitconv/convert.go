@@ -1,0 +1,184 @@
+package jitconv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/convert"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+)
+
+// ConvertOptions say what [Convert] writes. The zero value gives an ELF file.
+type ConvertOptions struct {
+	TableOptions
+	// Format is FormatELF or FormatPerfMap.
+	Format Format
+	// During, if set, is a perf recording whose samples give Start and End.
+	During Input
+	// Machine overrides the input's, which for a map is this machine's. It
+	// takes names such as x86-64, i386, aarch64, arm, riscv64, ppc64le and s390x.
+	Machine string
+	// Rebuild also writes an output that is up to date.
+	Rebuild bool
+}
+
+// A Status is how a conversion ended.
+type Status string
+
+// The ends of a conversion.
+const (
+	StatusConverted Status = "converted"
+	// StatusUpToDate means that the output was made from the same content
+	// and options, and was left alone.
+	StatusUpToDate Status = "up-to-date"
+	// StatusSkipped is for a dump that [ConvertSession] had no use for, or
+	// found locked.
+	StatusSkipped Status = "skipped"
+	StatusFailed  Status = "failed"
+)
+
+// A Conversion describes the conversion of one input, as far as it got.
+type Conversion struct {
+	Input  string `json:"input"`
+	Output string `json:"output,omitempty"`
+	Status Status `json:"status"`
+	// Err is set for StatusFailed.
+	Err error `json:"-"`
+	// Format, Machine and PID describe the input.
+	Format   Format    `json:"format,omitempty"`
+	Machine  string    `json:"machine,omitempty"`
+	PID      int       `json:"pid,omitempty"`
+	Stats    Stats     `json:"stats"`
+	Warnings []Warning `json:"warnings"`
+	// Deleted is set if [ConvertSession] removed the input.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+// Convert writes the table of a dump or a map. With a zero Output, jit-7.dump
+// gives jit-7.elf or jit-7.resolved.map beside it.
+//
+// The Conversion is never nil. After an error, its warnings may say more.
+func Convert(ctx context.Context, in Input, out Output, options ConvertOptions) (*Conversion, error) {
+	prepared, warnings, err := options.prepare(ctx)
+	if err == nil && out.Path == "" && out.Writer == nil {
+		if out.Path = prepared.Beside(in.Path); in.Path == "" {
+			err = errors.New("an input without a path needs an output")
+		}
+	}
+	result := &convert.Result{Input: in.Path, Err: err}
+	if err == nil {
+		prepared.Thorough = true
+		result = convert.File(ctx, files.Source(in), files.Target(out), prepared)
+	}
+	result.Warnings = append(warnings, result.Warnings...)
+	return exportResult(result), result.Err
+}
+
+// prepare checks the options. The warnings are those of the recording in During.
+func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, warnings []model.Warning, err error) {
+	options = convert.Options{
+		AsMap: o.Format == FormatPerfMap, Rebuild: o.Rebuild, Table: o.forDump,
+		TableKey: fmt.Sprintln(o.Keep, o.Start, o.End, o.PlainNames),
+	}
+	if o.Format != "" && o.Format != FormatELF && o.Format != FormatPerfMap {
+		return options, nil, fmt.Errorf("cannot convert to %q: use %s or %s", o.Format, FormatELF, FormatPerfMap)
+	}
+	if o.Machine != "" {
+		if options.Target, err = model.ParseMachine(o.Machine); err != nil {
+			return options, nil, err
+		}
+	}
+	if o.During.Path == "" && o.During.Reader == nil {
+		return options, nil, nil
+	}
+
+	if !o.Start.IsZero() || !o.End.IsZero() {
+		return options, nil, errors.New("a recording gives the time window, so a start or an end cannot")
+	}
+	window, warnings, err := attribute.ReadWindow(ctx, files.Source(o.During))
+	if err != nil {
+		return options, warnings, err
+	}
+	options.TableKey += fmt.Sprintln(window.First, window.Last)
+	options.Table = func(dump *model.Dump) (resolve.Options, error) {
+		start, end, err := window.Bounds(dump)
+		if err != nil {
+			return resolve.Options{}, fmt.Errorf("its times cannot be compared with those of %s: %w", files.Source(o.During).Name(), err)
+		}
+		during := o.TableOptions
+		during.Start, during.End = ClockTime(start), ClockTime(end)
+		return during.forDump(dump)
+	}
+	return options, warnings, nil
+}
+
+func exportResult(r *convert.Result) *Conversion {
+	c := &Conversion{
+		Input: r.Input, Output: r.Output, Status: StatusConverted, Err: r.Err,
+		Format: Format(r.Format), PID: r.PID, Stats: Stats(r.Stats), Warnings: exportWarnings(r.Warnings),
+	}
+	if r.Format != "" {
+		c.Machine = model.MachineName(r.Target)
+	}
+	if r.Err != nil {
+		c.Status = StatusFailed
+	} else if r.UpToDate {
+		c.Status = StatusUpToDate
+	}
+	return c
+}
+
+// BatchOptions say how [ConvertAll] works.
+type BatchOptions struct {
+	ConvertOptions
+	// OutputDir mirrors each input tree. If it is empty, outputs go beside
+	// their inputs.
+	OutputDir string
+	// Jobs is how many files are converted at once. 0 means one a processor.
+	Jobs int
+	// AllWarnings also reads the inputs whose outputs are up to date. Without
+	// it, faults in their line records are not reported again.
+	AllWarnings bool
+	// OnDone, if set, is called as each of the total conversions ends, one
+	// call at a time.
+	OnDone func(c *Conversion, total int)
+}
+
+// ConvertAll converts the files among inputs, and each *.dump and perf-*.map
+// under the directories, compressed or not. It runs in parallel within a bounded
+// amount of memory.
+//
+// A file that fails stops no other: its Conversion has the error. The error
+// that is returned is for bad options, for finding no file, and for cancellation.
+func ConvertAll(ctx context.Context, inputs []string, options BatchOptions) ([]*Conversion, error) {
+	if options.Jobs < 0 {
+		return nil, fmt.Errorf("cannot run %d jobs at once", options.Jobs)
+	}
+	prepared, warnings, err := options.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	prepared.Thorough = options.AllWarnings
+	batch, err := convert.Plan(ctx, inputs, options.OutputDir, prepared)
+	if err != nil {
+		return nil, err
+	}
+	if len(batch.Jobs) == 0 {
+		return nil, fmt.Errorf("%s: no *.dump or perf-*.map was found", strings.Join(inputs, ", "))
+	}
+
+	conversions := make([]*Conversion, len(batch.Jobs))
+	err = batch.Run(ctx, options.Jobs, func(i int, result *convert.Result) {
+		result.Warnings, warnings = append(warnings, result.Warnings...), nil // the recording's, once
+		if conversions[i] = exportResult(result); options.OnDone != nil {
+			options.OnDone(conversions[i], len(conversions))
+		}
+	})
+	return slices.DeleteFunc(conversions, func(c *Conversion) bool { return c == nil }), err
+}

@@ -1,0 +1,57 @@
+package jitconv
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/inject"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+)
+
+// InjectOptions adjust [Inject]. The zero value suits most recordings.
+type InjectOptions struct {
+	Symbols []Symbols
+	// SymsDir gets the ELF files. It defaults to the output's path plus
+	// ".syms", or to perf.jit.data.syms for a Writer.
+	SymsDir string
+	// AllCode also keeps the code that no sample touches.
+	AllCode bool
+	// NoBuildIDCache keeps the ELF files out of perf's build-id cache, which
+	// is $PERF_BUILDID_DIR or else ~/.debug.
+	NoBuildIDCache bool
+}
+
+var errNoOutput = errors.New("no output was given")
+
+// Inject writes a copy of a perf recording in which perf names each JIT frame
+// for the code that was there at the time. docs/attribution.md has the rules,
+// and says how dumps are found.
+//
+// A process whose dump is missing stops no other; the report tells of it.
+func Inject(ctx context.Context, recording Input, out Output, options InjectOptions) (*Report, error) {
+	if out.Path == "" && out.Writer == nil {
+		return nil, errNoOutput
+	}
+	data, err := perfdata.Open(ctx, files.Source(recording))
+	if err != nil {
+		return nil, err
+	}
+	session, err := attribute.Open(ctx, data, attributeOptions(options.Symbols, TableOptions{}))
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+
+	run := inject.Options{Output: files.Target(out), SymsDir: options.SymsDir, AllCode: options.AllCode}
+	if !options.NoBuildIDCache {
+		run.CacheDir = native.CacheDir()
+	}
+	result, err := inject.Run(ctx, session, run)
+	if err != nil {
+		return nil, err
+	}
+	return exportReport(result.Report, data.Input.Name, run.Output.Name(), result.Files), nil
+}

@@ -1,0 +1,48 @@
+package jitconv
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+)
+
+// ProfileOptions adjust [Profile]. The zero value gives a pprof profile.
+type ProfileOptions struct {
+	Symbols []Symbols
+	// Format is FormatPprof or FormatFolded.
+	Format Format
+	// MergeVersions gives all versions of a function one name, without tier
+	// marks and source positions, so that profiles can be compared.
+	MergeVersions bool
+	// Keep, Start and End are as in [TableOptions]. They apply where a dump's
+	// times cannot be used: to a pprof profile, and to a recording on
+	// another clock.
+	Keep       Keep
+	Start, End Time
+}
+
+// Profile writes a profile with named frames.
+//
+// From a perf recording it makes a self-contained one: JIT frames are named as
+// by [Inject], and native and kernel frames from their symbol tables. In an
+// existing pprof profile it names the JIT addresses from options.Symbols, and
+// changes nothing else.
+func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) (*Report, error) {
+	if out.Path == "" && out.Writer == nil {
+		return nil, errNoOutput
+	}
+	if options.Format != "" && options.Format != FormatPprof && options.Format != FormatFolded {
+		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
+	}
+	report, err := profile.Run(ctx, files.Source(in), files.Target(out), profile.Options{
+		Options:       attributeOptions(options.Symbols, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
+		MergeVersions: options.MergeVersions,
+		Folded:        options.Format == FormatFolded,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return exportReport(report, files.Source(in).Name(), files.Target(out).Name(), nil), nil
+}

@@ -1,0 +1,63 @@
+package jitconv
+
+import "github.com/jitconv/jitconv/jitconv/internal/attribute"
+
+// Symbols says where to find symbols, beyond the usual places.
+type Symbols struct {
+	// Path is a dump, a map, an ELF file from [Convert], or a tree to search.
+	Path string
+	// PID is the recorded process that a file is for. If it is 0, the file's
+	// content or name tells.
+	PID int
+}
+
+func attributeOptions(symbols []Symbols, table TableOptions) attribute.Options {
+	options := attribute.Options{Table: table.forDump}
+	for _, s := range symbols {
+		options.Symbols = append(options.Symbols, attribute.Hint(s))
+	}
+	return options
+}
+
+// A Report says how many samples [Inject] or [Profile] could name.
+type Report struct {
+	Input  string `json:"input"`
+	Output string `json:"output"`
+	// Samples counts all samples, with JIT code or not.
+	Samples int `json:"samples"`
+	// Processes holds those that have JIT samples, or symbols and any sample.
+	// A pprof profile counts as one process, with pid 0.
+	Processes []ProcessReport `json:"processes"`
+	Warnings  []Warning       `json:"warnings"`
+}
+
+// A ProcessReport is the outcome for one process. A sample is a JIT sample if it
+// has JIT code on its stack, and the innermost such frame decides how it counts.
+type ProcessReport struct {
+	PID     int    `json:"pid"`
+	Comm    string `json:"comm"`
+	Samples int    `json:"samples"`
+	// Named and Unnamed add up to its JIT samples. Uncertain counts those of
+	// the named whose address may have held other code at the time.
+	Named     int `json:"named"`
+	Uncertain int `json:"uncertain"`
+	Unnamed   int `json:"unnamed"`
+	// Causes says why samples are uncertain or unnamed, and what to do.
+	Causes []string `json:"causes,omitempty"`
+	// Symbols lists the files that were read for it, and Written the ELF
+	// files that Inject wrote. A forked child shares its parent's.
+	Symbols []string `json:"symbols,omitempty"`
+	Written []string `json:"written,omitempty"`
+}
+
+func exportReport(r *attribute.Report, input, output string, written map[*attribute.Process][]string) *Report {
+	report := &Report{Input: input, Output: output, Samples: r.Samples, Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings)}
+	for _, s := range r.Processes {
+		report.Processes = append(report.Processes, ProcessReport{
+			PID: s.Process.PID, Comm: s.Process.Comm, Samples: s.Samples,
+			Named: s.Named, Uncertain: s.Uncertain, Unnamed: s.Unnamed,
+			Causes: s.Causes, Symbols: s.Symbols, Written: written[s.Process],
+		})
+	}
+	return report
+}

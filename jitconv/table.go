@@ -1,0 +1,148 @@
+package jitconv
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+)
+
+// Keep says which function keeps an address that several have had.
+type Keep string
+
+// The empty Keep means KeepLongest for a dump. A map has no times, so it always
+// gets KeepLatest.
+const (
+	KeepLongest Keep = "longest"
+	KeepLatest  Keep = "latest"
+)
+
+// TableOptions say how overlaps are resolved; docs/overlaps.md has the rules.
+type TableOptions struct {
+	Keep Keep
+	// Code that died before Start or was born after End is left out. End
+	// defaults to the time of the latest record.
+	Start, End Time
+	// PlainNames leaves the marks #0, #1, %P and ~N off.
+	PlainNames bool
+}
+
+// forDump turns the options into those for one dump.
+func (o TableOptions) forDump(dump *model.Dump) (resolve.Options, error) {
+	options := resolve.Options{
+		Latest: o.Keep == KeepLatest, PlainNames: o.PlainNames,
+		Start: o.Start.in(dump), End: o.End.in(dump), HasEnd: !o.End.IsZero(),
+	}
+	switch {
+	case o.Keep != "" && o.Keep != KeepLongest && o.Keep != KeepLatest:
+		return options, fmt.Errorf("cannot keep %q: use %s or %s", o.Keep, KeepLongest, KeepLatest)
+	case !dump.Format.Timed():
+		if o.Keep == KeepLongest || !o.Start.IsZero() || !o.End.IsZero() {
+			dump.Warnings.Add(model.KindNoTimes, model.Place{}, "it has no times, so lifetimes and the time window are ignored, and later entries win")
+		}
+	case options.HasEnd && options.Start > options.End:
+		return options, fmt.Errorf("the time window starts at %s, after it ends at %s", model.FormatTime(options.Start), model.FormatTime(options.End))
+	}
+	return options, nil
+}
+
+// Stats says what resolving a table did.
+type Stats struct {
+	// Regions counts the loads and moves in the input.
+	Regions int `json:"regions"`
+	// Symbols counts the entries of the table.
+	Symbols int `json:"symbols"`
+	// Cut and Dropped count the regions that lost some and all of their
+	// bytes to others.
+	Cut     int `json:"cut"`
+	Dropped int `json:"dropped"`
+	// Excluded counts the regions that were empty, out of range or outside
+	// the time window.
+	Excluded int `json:"excluded"`
+	// Renamed counts the symbols that got a ~N.
+	Renamed int `json:"renamed"`
+	// LiveLost counts the regions that were alive at the end, and lost bytes
+	// to dead code. [KeepLatest] or a time window avoids that.
+	LiveLost int `json:"live_lost"`
+	// CodeBytes is the size of all regions that took part, and
+	// OverwrittenBytes how much of that the table lacks.
+	CodeBytes        uint64 `json:"code_bytes"`
+	OverwrittenBytes uint64 `json:"overwritten_bytes"`
+}
+
+// A Symbol is a named range of addresses.
+type Symbol struct {
+	Address Address `json:"address"`
+	Size    uint64  `json:"size"`
+	Name    string  `json:"name"`
+}
+
+// A Table is a dump with its overlaps resolved: each address has one name.
+type Table struct {
+	dump  *Dump
+	table *resolve.Table
+}
+
+// Resolve returns the table that [Convert] would write.
+func (d *Dump) Resolve(ctx context.Context, options TableOptions) (*Table, error) {
+	t := &Table{dump: d}
+	err := d.use(func() error {
+		resolved, err := options.forDump(d.dump.Dump)
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.dump.Path, err)
+		}
+		t.table, err = resolve.Resolve(ctx, d.dump.Dump, resolved)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Stats returns what resolving did. For an ELF file, that was when it was written.
+func (t *Table) Stats() Stats {
+	if elf := t.dump.dump.ELF; elf != nil && elf.Note.Stats.Symbols > 0 {
+		return Stats(elf.Note.Stats)
+	}
+	return Stats(t.table.Stats)
+}
+
+func (t *Table) export(s *resolve.Symbol) Symbol {
+	return Symbol{Address(s.Lo), s.Len(), string(t.table.AppendName(nil, s))}
+}
+
+// Symbols calls visit for each symbol in address order, until it returns an error.
+func (t *Table) Symbols(visit func(Symbol) error) error {
+	const batchSize = 1024 // visit runs outside the dump's lock
+	var batch []Symbol
+	for part := range slices.Chunk(t.table.Symbols, batchSize) {
+		batch = batch[:0]
+		err := t.dump.use(func() error {
+			for i := range part {
+				batch = append(batch, t.export(&part[i]))
+			}
+			return nil
+		})
+		for i := 0; err == nil && i < len(batch); i++ {
+			err = visit(batch[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Lookup returns what is at addr, or nil.
+func (t *Table) Lookup(addr Address) (location *Location, err error) {
+	err = t.dump.use(func() error {
+		if symbol, _ := t.table.Around(uint64(addr)); symbol != nil {
+			location = t.dump.locate(t.export(symbol), t.table.Region(symbol), addr)
+		}
+		return nil
+	})
+	return location, err
+}
