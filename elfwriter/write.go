@@ -139,7 +139,8 @@ func (w *writer) writeUnwind() []segment {
 	}
 	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Header)
 	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Frames)
-	w.segments = append(w.segments, loadSegment(elf.PF_R, ImageBase, ImageBase, w.end-ImageBase))
+	// Versions of perf agree on a file's load bias only if it is loaded from 0.
+	w.segments = append(w.segments, loadSegment(elf.PF_R, 0, 0, w.end))
 	header := loadSegment(elf.PF_R, ImageBase, ImageBase, uint64(len(u.Header)))
 	header.kind = elf.PT_GNU_EH_FRAME
 	return []segment{header}

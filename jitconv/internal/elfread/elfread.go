@@ -74,14 +74,24 @@ func Symbols(f *elf.File, data []byte, table *elf.Section) iter.Seq[Symbol] {
 	}
 }
 
-// Notes yields the type and content of each note in b.
-func Notes(b []byte, order binary.ByteOrder) iter.Seq2[uint32, []byte] {
-	return func(yield func(uint32, []byte) bool) {
+// A Note is an ELF note.
+type Note struct {
+	Type       uint32
+	Name, Data []byte
+}
+
+// Notes yields the whole notes in b.
+func Notes(b []byte, order binary.ByteOrder) iter.Seq[Note] {
+	return func(yield func(Note) bool) {
 		const headerSize = 12
 		for rest := b; len(rest) >= headerSize; {
 			start := headerSize + (uint64(order.Uint32(rest))+3)&^3
 			end := start + uint64(order.Uint32(rest[4:]))
-			if end > uint64(len(rest)) || !yield(order.Uint32(rest[8:]), rest[start:end]) {
+			if end > uint64(len(rest)) {
+				return
+			}
+			name, _, _ := bytes.Cut(rest[headerSize:start], []byte{0})
+			if !yield(Note{order.Uint32(rest[8:]), name, rest[start:end]}) {
 				return
 			}
 			rest = rest[min((end+3)&^3, uint64(len(rest))):]
@@ -89,18 +99,17 @@ func Notes(b []byte, order binary.ByteOrder) iter.Seq2[uint32, []byte] {
 	}
 }
 
-// Note returns the content of the first note in a section, or nil.
-func Note(s *elf.Section, order binary.ByteOrder) []byte {
+// FirstNote returns the first note in the named section, or a zero one.
+func FirstNote(f *elf.File, section string) Note {
 	const longest = 1 << 16
-	if s == nil || s.Size > longest {
-		return nil
+	if s := f.Section(section); s != nil && s.Size <= longest {
+		data, _ := s.Data() // an unreadable note is a missing one
+		for note := range Notes(data, f.ByteOrder) {
+			return note
+		}
 	}
-	data, _ := s.Data() // an unreadable note is a missing one
-	for _, content := range Notes(data, order) {
-		return content
-	}
-	return nil
+	return Note{}
 }
 
 // BuildID returns the GNU build id of f, or nil.
-func BuildID(f *elf.File) []byte { return Note(f.Section(".note.gnu.build-id"), f.ByteOrder) }
+func BuildID(f *elf.File) []byte { return FirstNote(f, ".note.gnu.build-id").Data }

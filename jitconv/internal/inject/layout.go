@@ -23,7 +23,7 @@ type image struct {
 	// end is where the next version goes in a packed image.
 	end uint64
 
-	// These are for an image with unwind tables. tables is where they are mapped.
+	// These are for an image with unwind tables. tables is where its start is mapped.
 	tables interval.Range
 	frames ehframe.Table
 	taken  *interval.Set

@@ -14,9 +14,10 @@ import (
 // its runtime distances, in an image whose tables are mapped at a free address
 // below it. Versions that share addresses go to different images.
 const (
-	// tableRoom is the space for an image's tables, whose size is not known
-	// when they are first mapped.
-	tableRoom = 128 << 10
+	// headRoom is the space for an image's headers and tables, whose size is not
+	// known when they are first mapped.
+	headRoom  = 128 << 10
+	tableRoom = headRoom - elfwriter.ImageBase
 	// reach is how far above its tables an image's code may lie. Their
 	// offsets have 32 bits.
 	reach    = 1 << 30
@@ -70,11 +71,11 @@ func inReach(tables, code interval.Range) bool {
 	return tables.Len() > 0 && code.Lo >= tables.Hi && code.Hi-tables.Lo <= reach
 }
 
-func (img *image) bias() uint64 { return img.tables.Lo - elfwriter.ImageBase }
+func (img *image) bias() uint64 { return img.tables.Lo }
 
 func (img *image) addUnwound(src *attribute.Source, region *model.Region, function *ehframe.Function) placement {
 	img.taken.Add(region.Range())
-	img.frames.Add(function, uint32(region.Addr-img.tables.Lo))
+	img.frames.Add(function, uint32(region.Addr-img.bias()-elfwriter.ImageBase))
 	img.versions = append(img.versions, emit.Version{Dump: src.Dump.Dump, Region: region, Part: region.Range(), Offset: region.Addr - img.bias()})
 	return placement{img, img.bias()}
 }
@@ -82,8 +83,8 @@ func (img *image) addUnwound(src *attribute.Source, region *model.Region, functi
 // freeRange returns room for tables as close below addr as it can, where the
 // process never had code or files. It is empty if there is none.
 func (l *layout) freeRange(p *attribute.Process, addr uint64) interval.Range {
-	for top := addr &^ (pageSize - 1); top > tableRoom+elfwriter.ImageBase; {
-		room := interval.Range{Lo: top - tableRoom, Hi: top}
+	for top := addr &^ (pageSize - 1); top > headRoom; {
+		room := interval.Range{Lo: top - headRoom, Hi: top}
 		obstacle, blocked := p.Occupied(room)
 		for _, img := range l.images {
 			if !blocked && img.tables.Lo < room.Hi && room.Lo < img.tables.Hi {

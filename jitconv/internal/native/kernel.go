@@ -33,8 +33,8 @@ var errOtherKernel = errors.New("the recording was not made on the running kerne
 func (k Kernel) isRunning() bool {
 	const ntGNUBuildID = 3
 	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && len(k.BuildID) > 0 {
-		for kind, id := range elfread.Notes(notes, binary.NativeEndian) {
-			if kind == ntGNUBuildID && sameBuildID(id, k.BuildID) {
+		for note := range elfread.Notes(notes, binary.NativeEndian) {
+			if note.Type == ntGNUBuildID && sameBuildID(note.Data, k.BuildID) {
 				return true
 			}
 		}

@@ -3,6 +3,7 @@
 package symfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,10 +15,10 @@ import (
 
 const (
 	noteSection = ".note.jitconv"
-	noteOwner   = "jitconv"
-	// noteType is "JITC". Small numbers are taken for standard notes by
-	// tools that ignore the owner.
-	noteType = 0x4a495443
+	// noteType is NT_VERSION, whose content is its name. eu-elflint takes a
+	// private type for a fault.
+	noteType   = 1
+	notePrefix = "jitconv "
 	// noteVersion rises only if old readers would misread a file. New fields
 	// need no new version.
 	noteVersion = 1
@@ -50,15 +51,15 @@ type Note struct {
 func (n Note) Encode() elfwriter.Note {
 	n.Version = noteVersion
 	data, _ := json.Marshal(n) // strings and integers cannot fail
-	return elfwriter.Note{Section: noteSection, Owner: noteOwner, Type: noteType, Data: data}
+	return elfwriter.Note{Section: noteSection, Owner: notePrefix + string(data), Type: noteType}
 }
 
-// ErrForeign is the error for an ELF file that jitconv did not write.
-var ErrForeign = errors.New("it is an ELF file that jitconv did not write, not a JIT dump or a perf map")
+// errForeign is the error for an ELF file that jitconv did not write.
+var errForeign = errors.New("it is an ELF file that jitconv did not write, not a JIT dump or a perf map")
 
-func decodeNote(data []byte) (Note, error) {
+func decodeNote(name []byte) (Note, error) {
 	var n Note
-	if err := json.Unmarshal(data, &n); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(name, []byte(notePrefix)), &n); err != nil {
 		return n, fmt.Errorf("its jitconv note is damaged: %w", err)
 	}
 	if n.Version > noteVersion {

@@ -30,9 +30,9 @@ func Open(r io.ReaderAt) (*File, error) {
 			return fmt.Errorf("it is a damaged ELF file: %w", err)
 		}
 		if f.elf.Section(noteSection) == nil {
-			return ErrForeign
+			return errForeign
 		}
-		f.Note, err = decodeNote(elfread.Note(f.elf.Section(noteSection), f.elf.ByteOrder))
+		f.Note, err = decodeNote(elfread.FirstNote(f.elf, noteSection).Name)
 		return err
 	})
 	return f, err
