@@ -1,0 +1,133 @@
+package dumptest
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// A Recording builds a perf.data file of cpu-clock samples with call chains, as
+// perf record -g writes it. Data holds the records alone.
+type Recording struct {
+	Buffer
+	// DefaultClock stands for a recording without -k mono.
+	DefaultClock bool
+	// AttrSize is the size of the event's attribute.
+	AttrSize int
+	// Features holds header sections by their bit.
+	Features map[int][]byte
+}
+
+// Period is the period of every sample, in nanoseconds.
+const Period = 250_000
+
+// NewRecording starts a recording on the monotonic clock.
+func NewRecording() *Recording {
+	return &Recording{Buffer: Buffer{Order: binary.NativeEndian}, AttrSize: 128}
+}
+
+// Add adds a record of any type from user space.
+func (r *Recording) Add(kind uint32, misc uint16, fields ...uint64) {
+	r.add(kind, misc, func() { r.u64(fields...) })
+}
+
+func (r *Recording) add(kind uint32, misc uint16, body func()) {
+	const user = 2
+	start := len(r.Data)
+	r.u32(kind)
+	r.Data = append(r.Order.AppendUint16(r.Data, misc|user), 0, 0)
+	body()
+	r.Order.PutUint16(r.Data[start+6:], uint16(len(r.Data)-start))
+}
+
+// sideband adds a record that ends with its task and time.
+func (r *Recording) sideband(kind uint32, misc uint16, time uint64, pid uint32, body func()) {
+	r.add(kind, misc, func() {
+		start := len(r.Data)
+		body()
+		r.pad(start, 8)
+		r.u32(pid, pid)
+		r.u64(time)
+	})
+}
+
+// Exec starts a program in pid.
+func (r *Recording) Exec(time uint64, pid uint32, comm string) {
+	r.sideband(3, 1<<13, time, pid, func() { r.u32(pid, pid); r.text(comm) })
+}
+
+// Fork starts pid as a copy of parent.
+func (r *Recording) Fork(time uint64, pid, parent uint32) {
+	r.sideband(7, 0, time, parent, func() { r.u32(pid, parent, pid, parent); r.u64(time) })
+}
+
+// Exit ends pid.
+func (r *Recording) Exit(time uint64, pid uint32) {
+	r.sideband(4, 0, time, pid, func() { r.u32(pid, 1, pid, 1); r.u64(time) })
+}
+
+// Map maps executable memory. The path of anonymous memory is "//anon".
+func (r *Recording) Map(time uint64, pid uint32, addr, size uint64, path string) {
+	r.sideband(10, 0, time, pid, func() {
+		r.u32(pid, pid)
+		r.u64(addr, size, 0, 0, 0, 0)
+		r.u32(5, 2)
+		r.text(path)
+	})
+}
+
+// Sample adds a sample with the given stack, innermost frame first.
+func (r *Recording) Sample(time uint64, pid uint32, stack ...uint64) {
+	const userContext = ^uint64(511)
+	r.add(9, 0, func() {
+		r.u64(stack[0])
+		r.u32(pid, pid)
+		r.u64(time, Period, uint64(1+len(stack)), userContext)
+		r.u64(stack...)
+	})
+}
+
+// Round ends a round.
+func (r *Recording) Round() { r.Add(68, 0) }
+
+// CycleClock says that the time is zero plus half the cycle count.
+func (r *Recording) CycleClock(zero uint64) { r.Add(79, 0, 1, 1, zero) }
+
+// Header returns what comes before records of the given total size.
+func (r *Recording) Header(dataSize int) []byte {
+	const (
+		headerSize         = 104
+		software, cpuClock = 1, 0
+		fields             = 1<<0 | 1<<1 | 1<<2 | 1<<5 | 1<<8 // address, task, time, call chain, period
+		sampleIDAll        = 1 << 18
+		useClock           = 1 << 25
+	)
+	b, stride := Buffer{Order: r.Order}, uint64(r.AttrSize+16)
+	b.u64(0x32454c4946524550, headerSize, stride, headerSize, stride, headerSize+stride, uint64(dataSize), 0, 0)
+	var features uint64
+	for bit := range r.Features {
+		features |= 1 << bit
+	}
+	b.u64(features, 0, 0, 0)
+	b.u32(software, uint32(r.AttrSize))
+	b.u64(cpuClock, Period, fields, 0, sampleIDAll)
+	b.Data = append(b.Data, make([]byte, headerSize+int(stride)-len(b.Data))...)
+	if attr := b.Data[headerSize:]; !r.DefaultClock {
+		r.Order.PutUint64(attr[40:], sampleIDAll|useClock)
+		r.Order.PutUint32(attr[92:], 1)
+	}
+	return b.Data
+}
+
+// Bytes returns the whole file.
+func (r *Recording) Bytes() []byte {
+	b := Buffer{Data: slices.Concat(r.Header(len(r.Data)), r.Data), Order: r.Order}
+	var sections []byte
+	sectionsAt := len(b.Data) + 16*len(r.Features)
+	for bit := range 64 {
+		if content, present := r.Features[bit]; present {
+			b.u64(uint64(sectionsAt+len(sections)), uint64(len(content)))
+			sections = append(sections, content...)
+		}
+	}
+	return append(b.Data, sections...)
+}
