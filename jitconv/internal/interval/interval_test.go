@@ -1,0 +1,81 @@
+package interval_test
+
+import (
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/testenv"
+)
+
+// The models are arrays with one cell an address, at either end of the address space.
+const space = 200
+
+func drawBase(t *rapid.T) uint64 {
+	return rapid.SampledFrom([]uint64{0, math.MaxUint64 - space}).Draw(t, "base")
+}
+
+func drawRange(t *rapid.T, base uint64) interval.Range {
+	lo := rapid.Uint64Range(0, space-1).Draw(t, "lo")
+	return interval.Range{Lo: base + lo, Hi: base + min(lo+rapid.Uint64Range(1, 40).Draw(t, "size"), space)}
+}
+
+func TestTreeAgreesWithAnArray(t *testing.T) {
+	testenv.Property(t, 300, func(t *rapid.T) {
+		tree, base := interval.NewTree[int](), drawBase(t)
+		var cells [space + 1]int
+		for value := 1; value < 60; value++ {
+			r, fill := drawRange(t, base), value
+			if rapid.IntRange(0, 3).Draw(t, "remove") == 0 {
+				tree.Remove(r)
+				fill = 0
+			} else {
+				tree.Put(r, value)
+			}
+			for addr := r.Lo; addr < r.Hi; addr++ {
+				cells[addr-base] = fill
+			}
+		}
+		for i, want := range cells {
+			addr := base + uint64(i)
+			at, _ := tree.At(addr)
+			around, found := tree.Around(addr)
+			if at.Value != want || around.Value != want || found != (want != 0) {
+				t.Fatalf("at %d: got %v and %v, want %d", i, at, around, want)
+			}
+			for k := range space {
+				if around.Contains(base+uint64(k)) && cells[k] != want {
+					t.Fatalf("the range %v around %d takes in %d", around, i, k)
+				}
+			}
+		}
+	})
+}
+
+func TestSetGivesEachAddressToItsFirstClaim(t *testing.T) {
+	testenv.Property(t, 300, func(t *rapid.T) {
+		set, base := interval.NewSet(), drawBase(t)
+		var got, want [space]int
+		for claim := 1; claim < 30; claim++ {
+			r := drawRange(t, base)
+			set.Claim(r, func(won interval.Range) {
+				for addr := won.Lo; addr < won.Hi; addr++ {
+					got[addr-base] += claim
+				}
+			})
+			for addr := r.Lo; addr < r.Hi; addr++ {
+				if want[addr-base] == 0 {
+					want[addr-base] = claim
+				}
+			}
+		}
+		testenv.Equal(t, "owners", got, want)
+		for i, owner := range want {
+			if set.Contains(base+uint64(i)) != (owner != 0) {
+				t.Fatalf("Contains is wrong at %d", i)
+			}
+		}
+	})
+}
