@@ -1,0 +1,41 @@
+VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/version.go)
+PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
+FUZZTIME  ?= 5m
+
+export CGO_ENABLED = 0
+
+.PHONY: build test bench fuzz dist clean
+
+build:
+	go build -o bin/ ./cmd/...
+
+test:
+	go test ./...
+
+# BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
+bench: build
+	go run ./jitconv/internal/bench $(BENCHFLAGS)
+
+fuzz:
+	for target in $$(go test ./jitconv -list '^Fuzz' | grep '^Fuzz'); do \
+		go test ./jitconv -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+dist: build
+	rm -rf dist
+	mkdir -p dist/common/man dist/common/completions
+	cp -R README.md CHANGELOG.md docs dist/common
+	bin/jitconv generate man  > dist/common/man/jitconv.1
+	bin/jitconv generate bash > dist/common/completions/jitconv.bash
+	bin/jitconv generate zsh  > dist/common/completions/_jitconv
+	bin/jitconv generate fish > dist/common/completions/jitconv.fish
+	for platform in $(PLATFORMS); do \
+		name=jitconv-$(VERSION)-$$platform && cp -R dist/common dist/$$name && \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -o dist/$$name/ ./cmd/... && \
+		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
+	done
+	rm -r dist/common
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
+
+clean:
+	rm -rf bin dist
