@@ -9,6 +9,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/input"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 	"github.com/jitconv/jitconv/jitconv/internal/timeline"
 )
@@ -124,7 +125,7 @@ func (d *Dump) At(t Time) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s: it has no times; only a jitdump or an OProfile dump can answer for a moment", d.dump.Path)
 	}
 	cursor := timeline.New(d.dump.Dump)
-	cursor.Advance(t.in(d.dump.Dump))
+	cursor.Advance(t.in(d.dump.Dump), func(interval.Range) {})
 	return &Snapshot{d, cursor}, nil
 }
 
@@ -133,9 +134,9 @@ func (d *Dump) At(t Time) (*Snapshot, error) {
 // if there is none.
 func (s *Snapshot) Lookup(addr Address) (location *Location, err error) {
 	err = s.dump.use(func() error {
-		region, _ := s.cursor.Loaded(uint64(addr))
+		region := s.cursor.Loaded(uint64(addr))
 		if region == nil {
-			region, _ = s.cursor.Imminent(uint64(addr))
+			region = s.cursor.Imminent(uint64(addr))
 		}
 		if region != nil {
 			symbol := Symbol{Address(region.Addr), region.Size, strings.Clone(s.cursor.Dump.Name(region))}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -52,6 +54,9 @@ func runPprof(c *cli.Context) error {
 	out, err := outputAt(c, cmp.Or(c.String("output"), output), format != jitconv.FormatFolded)
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400) // nearly all that is allocated stays in use
 	}
 	report, err := jitconv.Profile(c.Context, inputAt(cmp.Or(c.Args().First(), "perf.data")), out, jitconv.ProfileOptions{
 		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),

@@ -3,11 +3,9 @@ package attribute
 import (
 	"math"
 
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
-
-// goldenRatio spreads addresses evenly over the top bits of a product.
-const goldenRatio = 0x9e3779b97f4a7c15
 
 // A footprint tells quickly that an address is nowhere near a source's code, as
 // is true of nearly every word on a stack.
@@ -39,7 +37,7 @@ func newFootprint(regions []model.Region) *footprint {
 	return f
 }
 
-func (f *footprint) slot(block uint64) *bool { return &f.blocks[block*goldenRatio>>(64-footprintBits)] }
+func (f *footprint) slot(block uint64) *bool { return &f.blocks[interval.Hash(block, footprintBits)] }
 
 // mayHold also holds for the address just past a region.
 func (f *footprint) mayHold(addr uint64) bool { return f.crowded || *f.slot(addr >> blockBits) }

@@ -1,20 +1,20 @@
 package attribute
 
 import (
+	"slices"
+
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
 )
 
 // A Frame is what was at an address. Samples share a Frame for as long as
-// nothing changes in their process.
+// nothing changes there.
 type Frame struct {
 	perfdata.Address
-	// Source and Region are set for named JIT code. Throughout Span, the
-	// answer is the same.
+	// Source and Region are set for named JIT code.
 	Source *Source
 	Region *model.Region
-	Span   interval.Range
 	// Mapping is set for all else, where the recording has one.
 	Mapping *perfdata.Mapping
 	// Memo is for the visitor to remember its work on this frame. It starts at 0.
@@ -24,43 +24,43 @@ type Frame struct {
 }
 
 // A frameCache spares nearly all lookups: few addresses get most samples.
-type frameCache struct {
-	slots  [1 << cacheBits]cacheSlot
-	epochs uint64
-}
+type frameCache [1 << cacheBits]cacheSlot
 
 type cacheSlot struct {
-	addr, epoch uint64
-	frame       *Frame
+	addr, mark uint64
+	// space stands for a process until it exits, or for the kernel.
+	space *addressSpace
+	frame *Frame
 }
 
-const (
-	cacheBits = 14
-	// Epochs of the modes that no process's state bears on.
-	kernelEpoch, foreignEpoch = 1, 2
-)
+const cacheBits = 15
 
-func (c *frameCache) newEpoch() uint64 {
-	c.epochs++
-	return foreignEpoch + c.epochs
+// spaceOf returns the memory that a mode sees, and a number that spreads equal
+// addresses of different processes over the cache.
+func (s *Session) spaceOf(p *Process, mode int) (space *addressSpace, salt uint64) {
+	switch mode {
+	case perfdata.ModeUser:
+		return p.space, uint64(p.PID)
+	case perfdata.ModeKernel:
+		return s.kernel, 0
+	}
+	return nil, 0
 }
+
+func (c *frameCache) slot(key uint64) *cacheSlot { return &c[interval.Hash(key, cacheBits)] }
 
 func (s *Session) lookUp(p *Process, a perfdata.Address) *Frame {
-	epoch := p.epoch
-	if a.Mode == perfdata.ModeKernel {
-		epoch = kernelEpoch
-	} else if a.Mode != perfdata.ModeUser {
-		epoch = foreignEpoch
+	space, salt := s.spaceOf(p, a.Mode)
+	slot := s.cache.slot(a.Addr + salt)
+	if slot.addr != a.Addr || slot.space != space || s.changes.Since(slot.mark, a.Addr) {
+		slot.addr, slot.space, slot.frame = a.Addr, space, s.newFrame(p, a)
 	}
-	slot := &s.cache.slots[(a.Addr+uint64(p.PID))*goldenRatio>>(64-cacheBits)]
-	if slot.addr != a.Addr || slot.epoch != epoch {
-		*slot = cacheSlot{a.Addr, epoch, s.newFrame(p, a)}
-	}
+	slot.mark = s.changes.Mark()
 	return slot.frame
 }
 
 func (s *Session) newFrame(p *Process, a perfdata.Address) *Frame {
-	f := &Frame{Address: a, Span: interval.Everything()}
+	f := &Frame{Address: a}
 	if a.Mode == perfdata.ModeKernel {
 		entry, _ := s.kernel.At(a.Addr)
 		f.Mapping = entry.Value
@@ -70,75 +70,26 @@ func (s *Session) newFrame(p *Process, a perfdata.Address) *Frame {
 	return f
 }
 
-func (s *Session) lookUpStack(sample *Sample, stack []perfdata.Address) {
-	frames := sample.Frames[:0]
-	sample.jit = nil
-	for _, a := range stack {
-		f := s.lookUp(sample.Process, a)
-		if frames = append(frames, f); sample.jit == nil && f.jit {
-			sample.jit = f
+func (s *Session) lookUpStack(sample *Sample, stack []perfdata.Stretch) {
+	frames, mark := sample.Frames[:0], s.changes.Mark()
+	for _, stretch := range stack {
+		space, salt := s.spaceOf(sample.Process, stretch.Mode)
+		frames = slices.Grow(frames, stretch.Len())
+		added := frames[len(frames):][:stretch.Len()]
+		for i := range added {
+			// Usually nothing at all has changed since the frame was last seen.
+			addr := stretch.Addr(i)
+			if slot := s.cache.slot(addr + salt); slot.addr == addr && slot.mark == mark && slot.space == space {
+				added[i] = slot.frame
+			} else {
+				added[i] = s.lookUp(sample.Process, perfdata.Address{Addr: addr, Mode: stretch.Mode})
+			}
 		}
+		frames = frames[:len(frames)+len(added)]
 	}
-	sample.Frames = frames
-}
-
-// attribute applies the rules in their order. Each narrows the frame's span to
-// where it has the same outcome.
-func (p *Process) attribute(f *Frame) {
-	if p.findLoaded(f); f.Region == nil {
-		entry, _ := p.space.Around(f.Addr)
-		f.Mapping, f.Span = entry.Value, f.Span.Intersect(entry.Range)
-		if f.Mapping != nil && !f.Mapping.Anonymous() {
-			return
-		}
-		if p.findImminent(f); f.Region == nil && p.perfMap != nil {
-			f.offer(p.perfMap, p.perfMap.inTable)
-		}
-	}
-	f.jit = f.Region != nil || f.Mapping != nil
-}
-
-// offer asks a source about the frame, and takes its answer if it has one.
-func (f *Frame) offer(src *Source, ask func(addr uint64) (*model.Region, interval.Range)) {
-	region, span := ask(f.Addr)
-	if f.Span = f.Span.Intersect(span); region != nil {
-		f.Source, f.Region = src, region
-	}
-}
-
-func (src *Source) inTable(addr uint64) (*model.Region, interval.Range) {
-	symbol, span := src.table.Around(addr)
-	if symbol == nil {
-		return nil, span
-	}
-	return src.table.Region(symbol), span
-}
-
-// findLoaded finds the newest load at the address, unless a real file has been
-// mapped over it since.
-func (p *Process) findLoaded(f *Frame) {
-	for _, src := range p.dumps {
-		earlierSource, earlier := f.Source, f.Region
-		if src.cursor == nil {
-			f.offer(src, src.inTable)
-		} else if f.offer(src, src.cursor.Loaded); earlier != nil && earlierSource.cursor != nil && earlier.Time > f.Region.Time {
-			f.Source, f.Region = earlierSource, earlier
-		}
-	}
-	if f.Region != nil && f.Source.cursor != nil {
-		filed, _ := p.filed.Around(f.Addr)
-		if f.Span = f.Span.Intersect(filed.Range); filed.Value > f.Region.Time {
-			f.Source, f.Region = nil, nil
-		}
-	}
-}
-
-// findImminent finds a load that is logged a little after its code first ran.
-func (p *Process) findImminent(f *Frame) {
-	for _, src := range p.dumps {
-		if src.cursor != nil && f.Region == nil {
-			f.offer(src, src.cursor.Imminent)
-		}
+	sample.Frames, sample.jit = frames, nil
+	if i := slices.IndexFunc(frames, func(f *Frame) bool { return f.jit }); i >= 0 {
+		sample.jit = frames[i]
 	}
 }
 
@@ -169,11 +120,8 @@ func (s *Session) Pointers(sample *Sample, visit func(*Frame)) {
 				continue
 			}
 			// perf looks a return address up one byte early.
-			f := try(word)
-			if f.Region == nil || word == f.Span.Lo {
-				try(word - 1)
-			}
-			if sample.jit == nil && f.Region != nil {
+			try(word - 1)
+			if f := try(word); sample.jit == nil && f.Region != nil {
 				sample.jit = f
 			}
 		}

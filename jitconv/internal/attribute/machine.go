@@ -16,7 +16,9 @@ type machine struct {
 
 	running map[int]*Process
 	comms   map[int]string // by thread
-	kernel  *interval.Tree[*perfdata.Mapping]
+	kernel  *addressSpace
+	// changes covers all processes, whose addresses rarely coincide.
+	changes interval.Changes
 }
 
 // A birth is a pid, and the offset of the record that began the process: -1 if
@@ -69,12 +71,13 @@ func (m *machine) apply(r *perfdata.Record) (change Change, whole bool) {
 		mapping, whole := r.DecodeMapping()
 		if whole && r.Mode() == perfdata.ModeKernel {
 			m.kernel.Put(mapping.Range, mapping)
+			m.changes.Add(mapping.Range)
 		} else if whole && r.Mode() == perfdata.ModeUser && mapping.Len() > 0 {
 			p := m.process(mapping.PID)
 			if change.Mapped = mapping; m.learning {
 				p.remember(mapping, r.Time)
-			} else {
-				p.mapMemory(mapping, r.Time)
+			} else if p.mapMemory(mapping, r.Time) {
+				m.changes.Add(mapping.Range)
 			}
 		}
 		return change, whole
@@ -90,7 +93,8 @@ func (m *machine) apply(r *perfdata.Record) (change Change, whole bool) {
 	default:
 		p := m.process(task.PID)
 		if delete(p.threads, task.TID); len(p.threads) == 0 && !p.exited {
-			p.exited, p.end, p.epoch = true, r.Time, 0
+			p.exited, p.end = true, r.Time
+			p.space = interval.NewTree[*perfdata.Mapping]()
 		}
 	}
 	return change, whole

@@ -42,16 +42,15 @@ type marker struct {
 	time uint64
 }
 
+type addressSpace = interval.Tree[*perfdata.Mapping]
+
 // state is a process at the current time of a pass.
 type state struct {
-	space *interval.Tree[*perfdata.Mapping]
+	space *addressSpace
 	// filed holds when a real file was last mapped at each address.
 	filed   *interval.Tree[uint64]
 	threads map[int]bool
 	exited  bool
-	// epoch identifies the answers that lookups give. 0 asks for a new one.
-	epoch    uint64
-	versions int
 }
 
 func newProcess(pid int, start uint64, parent *Process) *Process {
@@ -68,18 +67,19 @@ func (p *Process) reset() {
 	}
 }
 
-func (p *Process) mapMemory(m *perfdata.Mapping, time uint64) {
+// mapMemory applies a mapping, and reports whether it may change an answer.
+func (p *Process) mapMemory(m *perfdata.Mapping, time uint64) bool {
 	if m.Executable {
 		p.space.Put(m.Range, m)
 	} else if _, shadows := p.space.Overlap(m.Range); shadows {
 		p.space.Remove(m.Range)
 	} else if m.Anonymous() {
-		return // most mappings are heap, and change no answer
+		return false // most mappings are heap
 	}
 	if !m.Anonymous() {
 		p.filed.Put(m.Range, time)
 	}
-	p.epoch = 0
+	return true
 }
 
 // remember adds a mapping to the history.

@@ -158,7 +158,7 @@ func (s *Session) Replay(ctx context.Context, visitor Visitor) error {
 	s.rewind(false)
 	var (
 		sample Sample
-		stack  []perfdata.Address
+		stack  []perfdata.Stretch
 		latest uint64
 		pc     = s.Recording.ProgramCounter()
 	)

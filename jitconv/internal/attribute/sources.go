@@ -68,6 +68,26 @@ func (f *finder) sourceOf(ctx context.Context, c *candidate, p *Process) (*Sourc
 	return src, nil
 }
 
+// at returns the code that the source has at addr now, or nil.
+func (src *Source) at(addr uint64) *model.Region {
+	if src.cursor != nil {
+		return src.cursor.Loaded(addr)
+	}
+	if symbol, _ := src.table.Around(addr); symbol != nil {
+		return src.table.Region(symbol)
+	}
+	return nil
+}
+
+// spanAt returns the addresses around addr for which at gives the same.
+func (src *Source) spanAt(addr uint64) interval.Range {
+	if src.cursor != nil {
+		return src.cursor.LoadedSpan(addr)
+	}
+	_, span := src.table.Around(addr)
+	return span
+}
+
 // wasReused reports whether a table had to choose between names at addr.
 func (src *Source) wasReused(region *model.Region, addr uint64) bool {
 	if src.ELF != nil {
@@ -145,15 +165,10 @@ func (s *Session) prepare(ctx context.Context, p *Process, time uint64) error {
 	if err := s.attach(ctx, p); err != nil {
 		return err
 	}
-	versions := 0
 	for _, src := range p.dumps {
 		if src.cursor != nil {
-			src.cursor.Advance(time)
-			versions += src.cursor.Version()
+			src.cursor.Advance(time, s.changes.Add)
 		}
-	}
-	if p.epoch == 0 || versions != p.versions {
-		p.epoch, p.versions = s.cache.newEpoch(), versions
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/input"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/parallel"
 	"github.com/jitconv/jitconv/jitconv/internal/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/symfile"
 )
@@ -94,6 +95,8 @@ type conversion struct {
 	out *files.Output
 }
 
+const worthTwoProcessors = 2 << 20
+
 func (c *conversion) run(ctx context.Context) error {
 	if symfile.Detect(c.in.Data) {
 		return fmt.Errorf("%s: it is an ELF file, not a JIT dump or a perf map", c.in.Name)
@@ -103,16 +106,25 @@ func (c *conversion) run(ctx context.Context) error {
 	}
 	var recipe string
 	var current *symfile.File
-	if !c.options.AsMap {
-		recipe = c.recipe()
-		current = c.currentELF(recipe)
+	if existing := c.existingELF(); existing != nil && !c.options.AsMap {
+		if recipe = c.recipe(); existing.Note.Recipe == recipe {
+			current = existing
+		}
 	}
 	if current != nil && !c.options.Thorough && current.Note.Warnings == 0 && current.HasAllCode() {
 		c.Format, c.Target, c.PID, c.Stats = current.Note.Origin, current.Target(), current.Note.PID, current.Note.Stats
 		return nil
 	}
 
-	dump, err := input.Read(ctx, c.in, model.ReadOptions{Target: c.options.Target})
+	var dump *input.Dump
+	var err error
+	parallel.Both(len(c.in.Data) >= worthTwoProcessors,
+		func() { dump, err = input.Read(ctx, c.in, model.ReadOptions{Target: c.options.Target}) },
+		func() {
+			if recipe == "" && !c.options.AsMap {
+				recipe = c.recipe()
+			}
+		})
 	if err != nil {
 		return err
 	}

@@ -24,11 +24,11 @@ const revision = 1
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
 func (c *conversion) recipe() string {
-	const step = 8 << 20
-	hash := xxh3.New()
+	const step = 1 << 20
+	hash, scan := xxh3.New(), c.in.Scan(input.KeepResident)
 	for offset := 0; offset < len(c.in.Data); offset += step {
+		scan.Passed(offset)
 		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
-		c.in.Passed(offset, input.KeepResident)
 	}
 	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target)
 	if !input.HasOwnPID(c.in.Data) {
@@ -50,15 +50,15 @@ func (c *conversion) openExisting() *os.File {
 	return f
 }
 
-// currentELF returns the existing output's headers, if it has this recipe.
-func (c *conversion) currentELF(recipe string) *symfile.File {
+// existingELF returns the headers of an earlier run's ELF file, or nil.
+func (c *conversion) existingELF() *symfile.File {
 	f := c.openExisting()
 	if f == nil {
 		return nil
 	}
 	defer f.Close()
 	// The section table is written last, so a file that opens is whole.
-	if existing, err := symfile.Open(f); err == nil && existing.Note.Recipe == recipe {
+	if existing, err := symfile.Open(f); err == nil {
 		return existing
 	}
 	return nil

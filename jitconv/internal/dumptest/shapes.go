@@ -14,7 +14,9 @@ import (
 //   - fifo: flat, and then all are unloaded, oldest first
 //   - sparse: a page lies between any two
 //   - nested: one short-lived region has all the others inside it
-func Shapes() []string { return []string{"flat", "samename", "churn", "chain", "fifo", "sparse", "nested"} }
+func Shapes() []string {
+	return []string{"flat", "samename", "churn", "chain", "fifo", "sparse", "nested"}
+}
 
 // Shaped returns an OProfile dump with n loads of 32 to 224 bytes, 100 a second.
 func Shaped(shape string, n int) []byte {

@@ -30,8 +30,8 @@ func TableELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe strin
 	}
 	if result.Unbacked > 0 {
 		dump.Warnings.Add(model.KindNoCode, model.Place{}, fmt.Sprintf(
-			"%d symbols have names and lines but no bytes in the output: their gaps would pass the limit of 1 GiB of holes or 128 MiB of padding; "+
-				"they cannot be disassembled, and opreport and standalone pprof will not name them", result.Unbacked))
+			"the output has no bytes for %d of its %d symbols, whose gaps would pass the limit of 1 GiB of holes or 128 MiB of padding; "+
+				"those keep their names and lines, but cannot be disassembled, and opreport and standalone pprof will not name them", result.Unbacked, len(t.Symbols)))
 	}
 	return nil
 }
@@ -50,9 +50,7 @@ func (s *tableSource) Code(i int) []byte {
 	return s.Dump.Code(s.Region(&s.Symbols[i]), s.Symbols[i].Range)
 }
 
-func (s *tableSource) AppendName(dst []byte, i int) []byte {
-	return s.Table.AppendName(dst, &s.Symbols[i])
-}
+func (s *tableSource) AppendName(dst []byte, i int) []byte { return s.AppendNextName(dst, i) }
 
 func (s *tableSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
 	return s.lines.Append(dst, s.Dump, s.Region(&s.Symbols[i]), s.Symbols[i].Range)
@@ -64,7 +62,7 @@ func TableMap(ctx context.Context, w io.Writer, t *resolve.Table) error {
 	var chunk, name []byte
 	for i := range t.Symbols {
 		s := &t.Symbols[i]
-		name = t.AppendName(name[:0], s)
+		name = t.AppendNextName(name[:0], i)
 		chunk = perfmap.AppendEntry(chunk, s.Lo, s.Len(), name)
 		if len(chunk) < chunkSize && i < len(t.Symbols)-1 {
 			continue

@@ -24,7 +24,7 @@ type block struct {
 const (
 	behindFrom  = 2 << 20
 	blockSize   = 256 << 10
-	queueLength = 16
+	queueLength = 8
 )
 
 func (w *writeBehind) writeAt(b []byte, offset int64) error {

@@ -32,8 +32,9 @@ func LinkOrCopy(ctx context.Context, from, to string) error {
 
 	err = Guard(in.Verify, func() error {
 		var block, zeros [4096]byte
+		scan := in.Scan(0)
 		for offset := 0; offset < len(in.Data); offset += len(block) {
-			in.Passed(offset, 0)
+			scan.Passed(offset)
 			n := copy(block[:], in.Data[offset:])
 			if offset+n < len(in.Data) && bytes.Equal(block[:n], zeros[:n]) {
 				continue

@@ -38,9 +38,8 @@ type Input struct {
 	// Damage is why decompression ended early, if it did.
 	Damage error
 
-	mapped   *os.File
-	released int
-	spooled  bool
+	mapped  *os.File
+	spooled bool
 }
 
 // mapFrom is the size from which mapping a file is cheaper than reading it.
@@ -121,17 +120,6 @@ func (in *Input) Perm() fs.FileMode {
 		return 0o600
 	}
 	return in.Info.Mode().Perm() & 0o666
-}
-
-// Passed tells a mapped input how far a sequential reader has come. All but the
-// first keep bytes before offset leave resident memory, and remain readable.
-func (in *Input) Passed(offset, keep int) {
-	const step = 8 << 20
-	offset &^= step - 1
-	if from := max(in.released, keep); in.mapped != nil && offset > from && offset <= len(in.Data) {
-		_ = unix.Madvise(in.Data[from:offset], unix.MADV_DONTNEED) // only advice
-	}
-	in.released = offset
 }
 
 var errShrank = errors.New("the file shrank while it was read; run again once it is left alone, or work on a copy")

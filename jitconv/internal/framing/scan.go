@@ -152,7 +152,7 @@ func (s *scanner) accept(r *Record) {
 	}
 	b.First, b.Last = min(b.First, r.Time), max(b.Last, r.Time)
 	s.counts[r.Type]++
-	s.previous = *r
+	s.previous.Type, s.previous.Time, s.previous.Data = r.Type, r.Time, r.Data // copying all of r would stall
 	if list := b.Options.OnRecord; list != nil {
 		addr, size, name := s.Describe(r.Type, r.Data)
 		list(model.Record{Offset: r.Offset, Length: len(r.Data), Type: s.Types[r.Type], Time: r.Time, Addr: addr, Size: size, Name: name})

@@ -103,43 +103,33 @@ type rewriter struct {
 	session *attribute.Session
 	out     *perfdata.Writer
 	layout  *layout
-	// views is by pid: perf keeps a process's mappings across an exec.
-	views   map[int]*view
-	changes uint64
+	// views holds the mappings of ours that perf has, by pid: it keeps them
+	// across an exec.
+	views map[int]*view
+	// changes covers all views. A frame's Memo marks when it was last mapped.
+	changes interval.Changes
 	// latest is the time of the last record written.
 	latest uint64
 }
 
-// A view is the mappings of ours that perf has in a process.
-type view struct {
-	mapped *interval.Tree[placement]
-	// state is unique to what the view holds. A frame whose Memo equals it is
-	// known to be mapped.
-	state uint64
-}
+type view = interval.Tree[placement]
 
 func (r *rewriter) viewOf(pid int) *view {
-	v := r.views[pid]
-	if v == nil {
-		v = &view{mapped: interval.NewTree[placement]()}
-		r.views[pid] = v
-		r.changed(v)
+	if r.views[pid] == nil {
+		r.views[pid] = interval.NewTree[placement]()
 	}
-	return v
-}
-
-func (r *rewriter) changed(v *view) {
-	r.changes++
-	v.state = r.changes
+	return r.views[pid]
 }
 
 // Other implements [attribute.Visitor].
 func (r *rewriter) Other(record *perfdata.Record, change attribute.Change) error {
 	if m := change.Mapped; m != nil && r.views[m.PID] != nil {
 		v := r.views[m.PID]
-		if _, hidden := v.mapped.Overlap(m.Range); hidden {
-			v.mapped.Remove(m.Range)
-			r.changed(v)
+		if _, hidden := v.Overlap(m.Range); hidden {
+			v.Remove(m.Range)
+			if r.changes.Add(m.Range); r.layout.unwinding {
+				r.changes.Add(interval.Everything()) // it may hide the tables of code elsewhere
+			}
 		}
 	}
 	if child := change.Forked; child != nil {
@@ -152,18 +142,14 @@ func (r *rewriter) Other(record *perfdata.Record, change attribute.Change) error
 
 // Sample implements [attribute.Visitor].
 func (r *rewriter) Sample(record *perfdata.Record, s *attribute.Sample) error {
-	var v *view
 	show := func(f *attribute.Frame) {
-		if v == nil {
-			v = r.viewOf(s.PID)
+		if r.changes.Since(f.Memo, f.Addr) {
+			r.show(f, s)
 		}
-		if f.Memo != v.state {
-			r.show(v, f, s)
-			f.Memo = v.state
-		}
+		f.Memo = r.changes.Mark()
 	}
 	for _, f := range s.Frames {
-		if f.Region != nil {
+		if f.Region != nil && f.Memo != r.changes.Mark() {
 			show(f)
 		}
 	}
@@ -173,28 +159,27 @@ func (r *rewriter) Sample(record *perfdata.Record, s *attribute.Sample) error {
 }
 
 // show makes perf see a frame's code, and the unwind tables that go with it.
-func (r *rewriter) show(v *view, f *attribute.Frame, s *attribute.Sample) {
+func (r *rewriter) show(f *attribute.Frame, s *attribute.Sample) {
+	v := r.viewOf(s.PID)
 	place, part := r.layout.place(f)
-	r.ensure(v, s, f.Addr, f.Span.Intersect(part), place)
+	if shown, _ := v.At(f.Addr); shown.Value != place {
+		r.addMapping(v, s, s.Process.Span(f).Intersect(part), place)
+	}
 	if tables := place.image.tables; tables.Len() > 0 {
-		if shown, _ := v.mapped.At(tables.Lo); shown.Range != tables {
-			v.mapped.Remove(tables)
+		if shown, _ := v.At(tables.Lo); shown.Range != tables || shown.Value != place {
+			r.addMapping(v, s, tables, place)
 		}
-		r.ensure(v, s, tables.Lo, tables, place)
 	}
 }
 
-// ensure maps span, unless perf already has addr in the right place.
-func (r *rewriter) ensure(v *view, s *attribute.Sample, addr uint64, span interval.Range, place placement) {
-	if shown, found := v.mapped.At(addr); found && shown.Value == place {
-		return
-	}
+// addMapping maps span just before a sample.
+func (r *rewriter) addMapping(v *view, s *attribute.Sample, span interval.Range, place placement) {
 	// An earlier time keeps the order in readers whose sort is not stable.
 	time := s.Time
 	if time > r.latest+1 {
 		time--
 	}
 	r.out.Map(&perfdata.Mapping{Range: span, Offset: span.Lo - place.bias, Path: place.image.path}, &s.Sample, time)
-	v.mapped.Put(span, place)
-	r.changed(v)
+	v.Put(span, place)
+	r.changes.Add(span)
 }

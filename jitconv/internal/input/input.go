@@ -9,6 +9,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/jitdump"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 	"github.com/jitconv/jitconv/jitconv/internal/oprofile"
 	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
@@ -39,9 +40,12 @@ func Open(ctx context.Context, src files.Source, options model.ReadOptions) (*Du
 
 // Read is Open for a file that is open already.
 func Read(ctx context.Context, file *files.Input, options model.ReadOptions) (*Dump, error) {
-	options.Progress = func(offset int) error {
-		file.Passed(offset, KeepResident)
-		return ctx.Err()
+	scan := file.Scan(KeepResident)
+	options.Progress = func(offset int) (int, error) {
+		const step = 32 << 10
+		scan.Passed(offset)
+		memory.Prefetch(file.Data[min(offset, len(file.Data)):min(offset+step, len(file.Data))])
+		return offset + step, ctx.Err()
 	}
 	b := model.NewBuilder(file.Name, file.Data, options)
 	dump := &Dump{Dump: b.Dump, File: file}

@@ -6,9 +6,15 @@ type Set struct {
 	runs *Tree[struct{}]
 	// recent lies within the set. Code caches fill up, and then one run
 	// answers nearly every claim.
-	recent   Range
+	recent Range
+	// known does the same for a set of many runs, by block of addresses. It is
+	// only made once enough claims have won nothing.
+	known    *[1 << knownBits]Range
+	futile   int
 	touching []Range
 }
+
+const knownBits = 14
 
 // NewSet returns an empty set.
 func NewSet() *Set { return &Set{runs: NewTree[struct{}]()} }
@@ -16,7 +22,7 @@ func NewSet() *Set { return &Set{runs: NewTree[struct{}]()} }
 // Clear empties the set.
 func (s *Set) Clear() {
 	s.runs.entries.Clear(true)
-	s.recent = Range{}
+	s.recent, s.known, s.futile = Range{}, nil, 0
 }
 
 // Contains reports whether addr is in the set.
@@ -37,7 +43,7 @@ func (s *Set) Add(r Range) { s.Claim(r, func(Range) {}) }
 // Claim adds r to the set, and calls won for each part of r that was not in it
 // before, in ascending order.
 func (s *Set) Claim(r Range, won func(Range)) {
-	if r.Lo >= r.Hi || s.recent.Covers(r) {
+	if r.Lo >= r.Hi || s.recent.Covers(r) || s.known != nil && s.slotFor(r).Covers(r) {
 		return
 	}
 	s.touching = s.touching[:0]
@@ -48,7 +54,7 @@ func (s *Set) Claim(r Range, won func(Range)) {
 	merged, next := r, r.Lo
 	for i, run := range s.touching {
 		if run.Covers(r) {
-			s.recent = run
+			s.remember(run, r)
 			return
 		}
 		if run.Lo > next {
@@ -65,4 +71,16 @@ func (s *Set) Claim(r Range, won func(Range)) {
 	}
 	s.runs.entries.ReplaceOrInsert(Entry[struct{}]{Range: merged})
 	s.recent = merged
+}
+
+func (s *Set) slotFor(r Range) *Range { return &s.known[r.Lo>>9%(1<<knownBits)] }
+
+// remember notes that run covers r.
+func (s *Set) remember(run, r Range) {
+	if s.futile++; s.futile == 1<<knownBits {
+		s.known = new([1 << knownBits]Range)
+	}
+	if s.recent = run; s.known != nil {
+		*s.slotFor(r) = run
+	}
 }

@@ -36,20 +36,17 @@ func (t *Tree[V]) Overlap(r Range) (Entry[V], bool) { return t.entries.Get(Entry
 // Around is like At, but where no entry contains addr it returns the gap that
 // does, with a zero value.
 func (t *Tree[V]) Around(addr uint64) (entry Entry[V], found bool) {
-	pivot := Entry[V]{Range: point(addr)}
-	entry.Range = Everything()
+	if entry, found = t.At(addr); found {
+		return entry, true
+	}
+	pivot, gap := Entry[V]{Range: point(addr)}, Everything()
 	narrow := func(e Entry[V]) bool {
-		if found = e.Contains(addr); found {
-			entry = e
-		} else {
-			entry.Range = entry.Avoid(e.Range, addr)
-		}
+		gap = gap.Avoid(e.Range, addr)
 		return false
 	}
-	if t.entries.AscendGreaterOrEqual(pivot, narrow); !found {
-		t.entries.DescendLessOrEqual(pivot, narrow)
-	}
-	return entry, found
+	t.entries.AscendGreaterOrEqual(pivot, narrow)
+	t.entries.DescendLessOrEqual(pivot, narrow)
+	return Entry[V]{Range: gap}, false
 }
 
 // Overlapping yields the entries that overlap r, in ascending order.
@@ -66,7 +63,12 @@ func (t *Tree[V]) Put(r Range, value V) {
 	if r.Lo >= r.Hi {
 		return
 	}
-	t.Remove(r)
+	// Replacing an entry spares the tree the rebalancing of a removal.
+	if old, found := t.Overlap(r); found {
+		t.Remove(Range{r.Lo, old.Lo})
+		t.Remove(Range{old.Hi, r.Hi})
+		defer t.keepOutside(old, r)
+	}
 	t.entries.ReplaceOrInsert(Entry[V]{r, value})
 }
 
@@ -77,15 +79,19 @@ func (t *Tree[V]) Remove(r Range) {
 		if !found {
 			return
 		}
-		if old.Lo < r.Lo {
-			t.entries.ReplaceOrInsert(Entry[V]{Range{old.Lo, r.Lo}, old.Value})
-		}
-		if old.Hi > r.Hi {
-			t.entries.ReplaceOrInsert(Entry[V]{Range{r.Hi, old.Hi}, old.Value})
-		}
-		if old.Covers(r) {
+		if t.keepOutside(old, r); old.Covers(r) {
 			return
 		}
+	}
+}
+
+// keepOutside puts back the parts of a removed entry that stick out of r.
+func (t *Tree[V]) keepOutside(old Entry[V], r Range) {
+	if old.Lo < r.Lo {
+		t.entries.ReplaceOrInsert(Entry[V]{Range{old.Lo, r.Lo}, old.Value})
+	}
+	if old.Hi > r.Hi {
+		t.entries.ReplaceOrInsert(Entry[V]{Range{r.Hi, old.Hi}, old.Value})
 	}
 }
 

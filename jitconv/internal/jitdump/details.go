@@ -2,6 +2,7 @@ package jitdump
 
 import (
 	"github.com/jitconv/jitconv/jitconv/internal/framing"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
@@ -68,7 +69,7 @@ func (d *details) take(addr uint64) uint32 {
 	if found == (detail{}) {
 		return 0
 	}
-	d.list = append(model.Reserve(d.list, max(found.lines, found.unwind), len(d.dump.Data)), found)
+	d.list = append(memory.Project(d.list, max(found.lines, found.unwind), len(d.dump.Data)), found)
 	return uint32(len(d.list))
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 )
 
 // MaxNameLen is the longest name that is read. V8 cuts its own at 4 KiB.
@@ -25,9 +26,9 @@ type ReadOptions struct {
 	Target elfwriter.Target
 	// OnRecord is called for each whole record.
 	OnRecord func(Record)
-	// Progress is called now and then with the offset reached. Its error
-	// ends the reading.
-	Progress func(offset int) error
+	// Progress is called with the offset reached, and returns the one at which
+	// to call it next. Its error ends the reading.
+	Progress func(offset int) (next int, err error)
 }
 
 // A Builder fills a Dump, with the checks that all formats share.
@@ -52,13 +53,11 @@ func (b *Builder) SetTarget(t elfwriter.Target) {
 }
 
 // Reached reports progress, and returns an error if reading should stop.
-func (b *Builder) Reached(offset int) error {
-	const step = 4 << 20
-	if offset < b.nextProgress || b.Options.Progress == nil {
-		return nil
+func (b *Builder) Reached(offset int) (err error) {
+	if offset >= b.nextProgress && b.Options.Progress != nil {
+		b.nextProgress, err = b.Options.Progress(offset)
 	}
-	b.nextProgress = offset + step
-	return b.Options.Progress(offset)
+	return err
 }
 
 // Add appends a region that was read at the given place, unless it is unusable.
@@ -79,24 +78,9 @@ func (b *Builder) Add(r Region, at Place) bool {
 		if r.NameLen == 0 {
 			b.Warnings.Add(KindEmptyName, at.In(b.Name(&r)), "the function has no name, and is named for its address")
 		}
-		b.Regions = append(Reserve(b.Regions, int(at.Offset), len(b.Data)), r)
+		b.Regions = append(memory.Project(b.Regions, int(at.Offset), len(b.Data)), r)
 		return true
 	}
 	b.Unusable++
 	return false
-}
-
-// Reserve makes room in s, whose elements came from the first done of total
-// bytes, by projecting its final length. That saves copying it over and over,
-// and capacity that is never touched costs no memory.
-func Reserve[E any](s []E, done, total int) []E {
-	const sample = 4096 // elements from which the projection is trusted
-	if len(s) < cap(s) || len(s) < sample {
-		return s
-	}
-	projected := int(float64(len(s)) * float64(total) / float64(max(done, 1)) * 1.1)
-	// Appending would clear, and so touch, the spare capacity.
-	grown := make([]E, len(s), min(max(projected, len(s)*5/4), 512*len(s)))
-	copy(grown, s)
-	return grown
 }

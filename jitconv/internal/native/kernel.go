@@ -65,7 +65,7 @@ func (k Kernel) Symbols() (*KernelSymbols, error) {
 }
 
 func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
-	table := new(KernelSymbols)
+	table := &KernelSymbols{symbols: make(symbols, 0, bytes.Count(kallsyms, []byte("\n")))}
 	for line := range bytes.Lines(kallsyms) {
 		number, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
 		addr, err := strconv.ParseUint(string(number), 16, 64)

@@ -58,21 +58,31 @@ func (all symbols) fill(names []string, addrs []uint64) {
 		order[i] = radix.Item{Key: all[i].addr, Value: uint64(i)}
 	}
 	new(radix.Sorter).Sort(order)
+	chosen := map[int]*symbol{} // among the aliases that end at an index
 	for i, addr := range addrs {
 		if names[i] != "" {
 			continue
 		}
 		above := sort.Search(len(order), func(k int) bool { return order[k].Key > addr })
-		var best *symbol
-		for k := above - 1; k >= 0 && order[k].Key == order[above-1].Key; k-- {
-			if s := &all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
-				best = s
-			}
+		best := chosen[above]
+		if best == nil {
+			best = all.lastOf(order[:above])
+			chosen[above] = best
 		}
 		if best != nil && (addr-best.addr < best.size || best.size == 0 && addr < cmp.Or(best.limit, math.MaxUint64)) {
 			names[i] = string(best.text())
 		}
 	}
+}
+
+// lastOf returns the best of the symbols at the last address in order, or nil.
+func (all symbols) lastOf(order []radix.Item) (best *symbol) {
+	for k := len(order) - 1; k >= 0 && order[k].Key == order[len(order)-1].Key; k-- {
+		if s := &all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
+			best = s
+		}
+	}
+	return best
 }
 
 // compareAliases prefers, of two names for one address, the one that perf shows.
@@ -87,11 +97,14 @@ func compareAliases(a, b *symbol) int {
 		return -1
 	}
 	underscores := func(s *symbol) int { return len(s.text()) - len(bytes.TrimLeft(s.text(), "_")) }
-	return cmp.Or(
+	rank := cmp.Or(
 		prefer(func(s *symbol) bool { return s.size > 0 }),
 		prefer(func(s *symbol) bool { return s.binding != elf.STB_WEAK }),
 		prefer(func(s *symbol) bool { return s.binding == elf.STB_GLOBAL }),
 		underscores(b)-underscores(a),
-		len(Demangle(string(a.text())))-len(Demangle(string(b.text()))),
 	)
+	if rank != 0 {
+		return rank
+	}
+	return len(Demangle(string(a.text()))) - len(Demangle(string(b.text())))
 }

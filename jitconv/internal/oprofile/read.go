@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/jitconv/jitconv/jitconv/internal/framing"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
@@ -163,7 +164,7 @@ func (r *reader) visit(record *framing.Record) {
 		}
 	case typeUnload:
 		if record.Time != 0 {
-			r.Unloads = model.Reserve(r.Unloads, record.Offset, len(r.Data))
+			r.Unloads = memory.Project(r.Unloads, record.Offset, len(r.Data))
 			r.Unloads = append(r.Unloads, model.Unload{Addr: addr, Time: record.Time, After: len(r.Regions)})
 		}
 	case typeLines:

@@ -16,7 +16,7 @@ func (f *File) expand(ctx context.Context) error {
 	compressed := f.Input
 	plain, err := files.Expand(ctx, compressed, func(w io.Writer) error {
 		out := bufio.NewWriterSize(w, 1<<20)
-		return errors.Join(expandRecords(out, &payloads{in: compressed, offset: f.start, end: f.end, out: out}), out.Flush())
+		return errors.Join(expandRecords(out, &payloads{in: compressed, scan: compressed.Scan(0), offset: f.start, end: f.end, out: out}), out.Flush())
 	})
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func (f *File) expand(ctx context.Context) error {
 	if plain.Damage != nil {
 		f.Warnings.Add(model.KindCompression, model.Place{}, fmt.Sprintf("decompression stopped early (%v); the records before are used", plain.Damage))
 	}
-	f.Input, f.start, f.end, f.checked = plain, 0, len(plain.Data), -1
+	f.Input, f.start, f.end = plain, 0, len(plain.Data)
 	f.features[featureCompressed] = nil
 	return nil
 }
@@ -68,6 +68,7 @@ func expandRecords(out io.Writer, in *payloads) error {
 // given up all that it can, so records keep their order.
 type payloads struct {
 	in          *files.Input
+	scan        *files.Scan
 	offset, end int
 	out         io.Writer
 	current     []byte
@@ -80,7 +81,7 @@ func (p *payloads) Read(b []byte) (int, error) {
 			return 0, io.EOF
 		}
 		p.offset += len(r.Data)
-		p.in.Passed(r.Offset, 0)
+		p.scan.Passed(r.Offset)
 		switch body := r.body(); r.Type {
 		case recordCompressed:
 			p.current = body.rest

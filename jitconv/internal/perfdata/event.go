@@ -58,6 +58,8 @@ type Event struct {
 	// attr is raw, cut or padded to the fields that are known here.
 	attr       [attrKnownSize]byte
 	sampleType uint64
+	// timeAt is where its samples have their time, if they have one.
+	timeAt int
 	// trailer is the fields that end its records other than samples.
 	trailer uint64
 }
@@ -72,6 +74,7 @@ func (f *File) addEvent(attr, ids []byte) error {
 	e := &Event{Index: len(f.Events), raw: bytes.Clone(attr), ids: bytes.Clone(ids[:len(ids)&^7])}
 	copy(e.attr[:], attr)
 	e.sampleType = e.field(attrSampleTypeAt)
+	e.timeAt = recordHeaderSize + span(e.sampleType, sampleIdentifier|sampleIP|sampleTID)
 	if e.field(attrFlagsAt)&flagSampleIDAll != 0 {
 		e.trailer = e.sampleType & (sampleTID | sampleTime | sampleID | sampleStreamID | sampleCPU | sampleIdentifier)
 	}
@@ -129,7 +132,7 @@ func (f *File) eventOf(r *Record) *Event {
 
 // timeOf returns the time of one of e's records, or 0 if it has none.
 func (e *Event) timeOf(r *Record) uint64 {
-	present, at := e.sampleType, recordHeaderSize+span(e.sampleType, sampleIdentifier|sampleIP|sampleTID)
+	present, at := e.sampleType, e.timeAt
 	if r.Type != RecordSample {
 		present, at = e.trailer, len(r.Data)-span(e.trailer, ^uint64(sampleTID))
 	}

@@ -54,9 +54,10 @@ type File struct {
 
 	features [maxFeatures][]byte
 	byID     map[uint64]*Event
-	// The records lie from start to end in Input.Data. Those before checked
-	// have been looked at, and their problems reported.
-	start, end, checked int
+	// The records lie from start to end in Input.Data.
+	start, end int
+	// walked is set once they have been looked at, and their problems reported.
+	walked bool
 }
 
 // Open opens a recording.

@@ -9,7 +9,6 @@ import (
 type Sample struct {
 	Event    *Event
 	Mode     int
-	IP       uint64
 	PID, TID int
 	Time     uint64
 	Period   uint64
@@ -18,7 +17,7 @@ type Sample struct {
 
 	id, streamID, cpu uint64
 	counters          []byte
-	chain             []byte
+	ip, chain         []byte
 	branches          []byte
 	registers         []byte
 	narrow            bool // a 32-bit process
@@ -43,7 +42,9 @@ func (r *Record) DecodeSample(s *Sample) bool {
 	has := e.sampleType
 	*s = Sample{Event: e, Mode: r.Mode(), Period: 1}
 	s.id = c.optional(has & sampleIdentifier)
-	s.IP = c.optional(has & sampleIP)
+	if has&sampleIP != 0 {
+		s.ip = c.take(1, 8)
+	}
 	if has&sampleTID != 0 {
 		s.PID, s.TID = int(int32(c.u32())), int(int32(c.u32()))
 	}
@@ -132,35 +133,58 @@ type Address struct {
 	Mode int
 }
 
+// A Stretch is consecutive addresses on a stack that ran in one mode.
+type Stretch struct {
+	Mode  int
+	words []byte
+}
+
+// Len returns the number of addresses.
+func (s Stretch) Len() int { return len(s.words) / 8 }
+
+// Addr returns address i.
+func (s Stretch) Addr(i int) uint64 { return order.Uint64(s.words[8*i : 8*i+8]) }
+
 // AppendStack appends the addresses that s has ready, innermost first: the
 // sampled one, its call chain, and failing a user chain the user's register.
 // pc is the number of the register that holds the program counter, or -1.
-func (s *Sample) AppendStack(dst []Address, pc int) []Address {
-	start := len(dst)
-	dst = append(dst, Address{s.IP, s.Mode})
-	mode, first := s.Mode, true
-	for chain := s.chain; len(chain) >= 8; chain = chain[8:] {
-		switch addr := order.Uint64(chain); {
-		case addr == contextKernel:
-			mode = ModeKernel
-		case addr == contextUser:
-			mode = ModeUser
-		case addr >= firstContext:
-			mode = 0 // a guest, or a chain that comes later
-		case mode != 0:
-			// A chain starts with the sampled address, or one just past it.
-			if !first || mode != s.Mode {
-				dst = append(dst, Address{addr, mode})
-			} else if addr != s.IP && s.Event.sampleType&sampleIP == 0 {
-				dst[start].Addr = addr
-			}
-			first = false
-		}
+func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
+	if s.ip != nil {
+		dst = append(dst, Stretch{s.Mode, s.ip})
 	}
-	if mask := s.Event.field(attrUserRegsAt); len(s.registers) > 0 && dst[len(dst)-1].Mode != ModeUser && pc >= 0 && mask>>pc&1 != 0 {
-		dst = append(dst, Address{u64(s.registers, span(mask, 1<<pc-1)), ModeUser})
+	mode, repeatsIP := s.Mode, s.ip != nil
+	for chain := s.chain; len(chain) > 0; {
+		rest := chain
+		for len(rest) >= 8 && order.Uint64(rest) < firstContext {
+			rest = rest[8:]
+		}
+		if words := chain[:len(chain)-len(rest)]; len(words) > 0 && mode != 0 {
+			// A chain starts with the sampled address, or one just past it.
+			if repeatsIP && mode == s.Mode {
+				words = words[8:]
+			}
+			dst, repeatsIP = append(dst, Stretch{mode, words}), false
+		}
+		if len(rest) == 0 {
+			break
+		}
+		mode, chain = modeOfContext(order.Uint64(rest)), rest[8:]
+	}
+	mask, inUser := s.Event.field(attrUserRegsAt), len(dst) > 0 && dst[len(dst)-1].Mode == ModeUser
+	if len(s.registers) > 0 && !inUser && pc >= 0 && mask>>pc&1 != 0 {
+		dst = append(dst, Stretch{ModeUser, s.registers[span(mask, 1<<pc-1):][:8]})
 	}
 	return dst
+}
+
+func modeOfContext(marker uint64) int {
+	switch marker {
+	case contextKernel:
+		return ModeKernel
+	case contextUser:
+		return ModeUser
+	}
+	return 0 // a guest, or a chain that comes later
 }
 
 // ProgramCounter returns the number that perf gives to the program counter of

@@ -19,7 +19,7 @@ import (
 // writeProto writes p as pprof reads it.
 func writeProto(w io.Writer, p *pprof.Profile) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	compressed := gzip.NewWriter(buffered)
+	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
 	return errors.Join(p.WriteUncompressed(compressed), compressed.Close(), buffered.Flush())
 }
 

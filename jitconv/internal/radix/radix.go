@@ -7,6 +7,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 )
 
 // An Item is a key, and the index or offset of the thing that it stands for.
@@ -14,6 +16,9 @@ type Item struct {
 	Key   uint64
 	Value uint64
 }
+
+// Items returns n items to fill in.
+func Items(n int) []Item { return memory.Make[Item](n, n) }
 
 // A Sorter keeps its scratch space between calls. The zero value is ready.
 type Sorter struct {
@@ -43,7 +48,7 @@ func (s *Sorter) Sort(items []Item) {
 		return
 	}
 
-	s.scratch = slices.Grow(s.scratch[:0], len(items))
+	s.scratch = memory.Reuse(s.scratch, len(items))
 	from, to := items, s.scratch[:len(items)]
 	for varying != 0 {
 		shift := bits.TrailingZeros64(varying)

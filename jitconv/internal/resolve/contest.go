@@ -2,9 +2,10 @@ package resolve
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
+	"github.com/jitconv/jitconv/jitconv/internal/parallel"
 	"github.com/jitconv/jitconv/jitconv/internal/radix"
 )
 
@@ -49,13 +50,15 @@ type claim struct {
 }
 
 func (c *contest) hold(cluster []radix.Item) {
-	c.entrants = slices.Grow(c.entrants[:0], len(cluster))
-	c.ranking = slices.Grow(c.ranking[:0], len(cluster))
-	for i, item := range cluster {
-		e := entrant{Range: c.Dump.Regions[item.Value].Range(), life: c.lifeOf(item.Value), region: uint32(item.Value)}
-		c.entrants = append(c.entrants, e)
-		c.ranking = append(c.ranking, radix.Item{Key: ^e.length(), Value: uint64(i)})
-	}
+	c.entrants = memory.Reuse(c.entrants, len(cluster))[:len(cluster)]
+	c.ranking = memory.Reuse(c.ranking, len(cluster))[:len(cluster)]
+	parallel.Halves(len(cluster), func(from, to int) { // which waits for a cache miss each
+		for i := from; i < to; i++ {
+			region := cluster[i].Value
+			c.entrants[i] = entrant{Range: c.Dump.Regions[region].Range(), life: c.lifeOf(region), region: uint32(region)}
+			c.ranking[i] = radix.Item{Key: ^c.entrants[i].length(), Value: uint64(i)}
+		}
+	})
 	c.sorter.Sort(c.ranking)
 
 	c.claimByLifetime()
@@ -67,7 +70,7 @@ func (c *contest) hold(cluster []radix.Item) {
 // claimByLifetime lets each lifetime, longest first, claim what is still free.
 func (c *contest) claimByLifetime() {
 	c.claimed.Clear()
-	c.claims, c.ties = c.claims[:0], c.ties[:0]
+	c.claims, c.ties = memory.Reuse(c.claims, 2*len(c.entrants)), memory.Reuse(c.ties, len(c.entrants))
 	for members := range radix.Runs(c.ranking) {
 		first := len(c.claims)
 		for _, member := range members {
@@ -87,14 +90,14 @@ func (c *contest) claimByLifetime() {
 
 // pickWinners deals the claims out to regions, from low addresses to high.
 func (c *contest) pickWinners() {
-	c.order = c.order[:0]
+	c.order = memory.Reuse(c.order, len(c.claims))
 	for i, claim := range c.claims {
 		c.order = append(c.order, radix.Item{Key: claim.Lo, Value: uint64(i)})
 	}
 	c.sorter.Sort(c.order)
 
 	first := len(c.Symbols)
-	c.winners, c.lifetimes, c.owners = nil, c.lifetimes[:0], c.owners[:0]
+	c.winners, c.lifetimes, c.owners = nil, memory.Reuse(c.lifetimes, 2*len(c.entrants)), memory.Reuse(c.owners, 2*len(c.entrants))
 	c.skyline.reset()
 	for _, item := range c.order {
 		claim := c.claims[item.Value]

@@ -3,8 +3,12 @@ package resolve
 import (
 	"bytes"
 	"math/bits"
+	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
+	"github.com/jitconv/jitconv/jitconv/internal/parallel"
 )
 
 // numberDuplicates makes the names unique. Of equal names, the one at the lowest
@@ -13,20 +17,11 @@ func (r *resolver) numberDuplicates() {
 	// An open-addressing table, because a map of a million strings would cost
 	// more than the rest of the conversion.
 	type slot struct{ hash, symbol uint32 } // symbol is an index plus one
-	slots := make([]slot, 1<<bits.Len(uint(len(r.Symbols)*3/2)))
-	mask := uint32(len(slots) - 1)
+	size := 1 << bits.Len(uint(len(r.Symbols)*3/2))
+	slots, mask := memory.Make[slot](size, size), uint32(size-1)
 	// Hashing first lets the processor overlap the table's cache misses.
-	hashes := make([]uint32, len(r.Symbols))
+	hashes, lookNumbered := r.hashNames()
 	var name, other []byte
-	var lookNumbered []int
-	for i := range r.Symbols {
-		name = r.AppendName(name[:0], &r.Symbols[i])
-		hashes[i] = uint32(xxh3.Hash(name))
-		if plain := bytes.TrimRight(name, "0123456789"); len(plain) < len(name) && bytes.HasSuffix(plain, []byte("~")) {
-			lookNumbered = append(lookNumbered, i)
-		}
-	}
-
 	copies := make([]uint32, len(r.Symbols))
 	for i, hash := range hashes {
 		at := hash & mask
@@ -50,6 +45,33 @@ func (r *resolver) numberDuplicates() {
 	if len(lookNumbered) > 0 {
 		r.renameClashes(lookNumbered)
 	}
+}
+
+// hashNames also finds the symbols whose names end like a numbered one.
+func (r *resolver) hashNames() (hashes []uint32, lookNumbered []int) {
+	hashes = make([]uint32, len(r.Symbols))
+	var mutex sync.Mutex
+	parallel.Halves(len(hashes), func(from, to int) {
+		var name []byte
+		for i := from; i < to; i++ {
+			name = r.AppendNextName(name[:0], i)
+			hashes[i] = uint32(xxh3.Hash(name))
+			if looksNumbered(name) {
+				mutex.Lock()
+				lookNumbered = append(lookNumbered, i)
+				mutex.Unlock()
+			}
+		}
+	})
+	return hashes, lookNumbered
+}
+
+func looksNumbered(name []byte) bool {
+	end := len(name)
+	for end > 0 && name[end-1]-'0' <= 9 {
+		end--
+	}
+	return 0 < end && end < len(name) && name[end-1] == '~'
 }
 
 // renameClashes handles a numbered name that the dump already had, such as

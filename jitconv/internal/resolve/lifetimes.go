@@ -2,10 +2,11 @@ package resolve
 
 import (
 	"math"
-	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/parallel"
 	"github.com/jitconv/jitconv/jitconv/internal/radix"
 )
 
@@ -42,11 +43,19 @@ func UnloadTimes(dump *model.Dump) []uint64 {
 	return unloadTimes(dump, byAddress(dump.Regions, &sorter), math.MaxUint64, &sorter)
 }
 
+func deathsAt(end uint64, dump *model.Dump) []uint64 {
+	deaths := memory.Make[uint64](len(dump.Regions), len(dump.Regions))
+	for i := range deaths {
+		deaths[i] = end
+	}
+	return deaths
+}
+
 // unloadTimes gives each unload to the latest open load at its address. Sorting
 // both by address makes that a merge, with a stack for each address.
 func unloadTimes(dump *model.Dump, order []radix.Item, end uint64, sorter *radix.Sorter) []uint64 {
-	deaths := slices.Repeat([]uint64{end}, len(dump.Regions))
-	unloads := make([]radix.Item, len(dump.Unloads))
+	deaths := deathsAt(end, dump)
+	unloads := radix.Items(len(dump.Unloads))
 	for i, u := range dump.Unloads {
 		unloads[i] = radix.Item{Key: u.Addr, Value: uint64(i)}
 	}
@@ -86,7 +95,7 @@ func unloadTimes(dump *model.Dump, order []radix.Item, end uint64, sorter *radix
 // when it moves away.
 func overwriteTimes(dump *model.Dump, order []radix.Item, end uint64) []uint64 {
 	regions := dump.Regions
-	deaths := slices.Repeat([]uint64{end}, len(regions))
+	deaths := deathsAt(end, dump)
 	contested := make([]bool, len(regions))
 	for cluster := range clusters(regions, order) {
 		for _, item := range cluster {
@@ -94,12 +103,23 @@ func overwriteTimes(dump *model.Dump, order []radix.Item, end uint64) []uint64 {
 		}
 	}
 
-	live := interval.NewTree[uint32]()
-	for i := range regions {
-		if contested[i] {
-			live.Evict(regions[i].Range(), uint32(i), func(old interval.Entry[uint32]) {
-				deaths[old.Value] = min(end, regions[i].Time)
-			})
+	// Each half of the addresses is replayed by itself. A region that has some
+	// of both dies in the one where that happens first.
+	replay := func(half interval.Range, deaths []uint64) {
+		live := interval.NewTree[uint32]()
+		for i := range regions {
+			if r := regions[i].Range(); contested[i] && r.Lo < half.Hi && half.Lo < r.Hi {
+				live.Evict(r, uint32(i), func(old interval.Entry[uint32]) { deaths[old.Value] = min(end, regions[i].Time) })
+			}
+		}
+	}
+	if len(order) > 0 {
+		middle, upper := order[len(order)/2].Key, deathsAt(end, dump)
+		parallel.Both(len(order) >= parallel.Many,
+			func() { replay(interval.Range{Hi: middle}, deaths) },
+			func() { replay(interval.Range{Lo: middle, Hi: math.MaxUint64}, upper) })
+		for i := range deaths {
+			deaths[i] = min(deaths[i], upper[i])
 		}
 	}
 	for _, move := range dump.Moves {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/memory"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 	"github.com/jitconv/jitconv/jitconv/internal/radix"
 )
@@ -63,7 +64,7 @@ func Resolve(ctx context.Context, dump *model.Dump, options Options) (*Table, er
 // byAddress returns the regions' indexes, keyed and sorted by address. Those at
 // one address come later record first.
 func byAddress(regions []model.Region, sorter *radix.Sorter) []radix.Item {
-	order := make([]radix.Item, len(regions))
+	order := radix.Items(len(regions))
 	for i := range regions {
 		order[i] = radix.Item{Key: regions[i].Addr, Value: uint64(i)}
 	}
@@ -129,19 +130,19 @@ func (r *resolver) keepLatest(ctx context.Context) error {
 		}
 		var kept uint64
 		claimed.Claim(regions[i].Range(), func(won interval.Range) {
-			pieces = append(model.Reserve(pieces, len(regions)-i, len(regions)), Symbol{Range: won, region: uint32(i)})
+			pieces = append(memory.Project(pieces, len(regions)-i, len(regions)), Symbol{Range: won, region: uint32(i)})
 			kept += won.Len()
 		})
 		r.account(regions[i].Size, kept)
 	}
 
-	order := make([]radix.Item, len(pieces))
+	order := radix.Items(len(pieces))
 	for i := range pieces {
 		last := len(pieces) - 1 - i // which is in order for a dump that only appends
 		order[i] = radix.Item{Key: pieces[last].Lo, Value: uint64(last)}
 	}
 	r.sorter.Sort(order)
-	r.Symbols = make([]Symbol, len(pieces))
+	r.Symbols = memory.Make[Symbol](len(pieces), len(pieces))
 	ranks := make([]uint64, len(pieces))
 	for i, item := range order {
 		r.Symbols[i], ranks[i] = pieces[item.Value], uint64(pieces[item.Value].region)
@@ -160,7 +161,7 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 		r.Stats.Excluded += len(regions) - len(order)
 	}
 
-	r.Symbols = make([]Symbol, 0, len(order))
+	r.Symbols = memory.Make[Symbol](0, 2*len(order)) // each region splits one other at most
 	c := contest{resolver: r, claimed: interval.NewSet()}
 	sinceCheck := 0
 	for cluster := range clusters(regions, order) {

@@ -52,17 +52,17 @@ func (c *Cursor) Frozen() *Cursor {
 	return &frozen
 }
 
-// Version changes whenever a move of the cursor may have changed an answer, in a
-// dump without unloads.
-func (c *Cursor) Version() int { return c.next + c.horizon }
-
-// Advance moves to time t, unless that is in the past.
-func (c *Cursor) Advance(t uint64) {
+// Advance moves to time t, unless that is in the past. It calls changed for the
+// addresses at which a load may have changed an answer.
+func (c *Cursor) Advance(t uint64, changed func(interval.Range)) {
 	c.now = max(c.now, t)
 	if due := c.until(c.next, c.now); due > c.next {
-		c.apply(due)
+		c.apply(due, changed)
 	}
-	c.horizon = c.until(c.horizon, max(c.now, c.now+Grace))
+	c.horizon = max(c.horizon, c.next)
+	for end := c.until(c.horizon, max(c.now, c.now+Grace)); c.horizon < end; c.horizon++ {
+		changed(c.loads[c.horizon].Range())
+	}
 }
 
 // until returns the first index from i on whose load comes after t.
@@ -76,40 +76,59 @@ func (c *Cursor) until(i int, t uint64) int {
 // apply performs the loads before index due. A long stretch, such as the hours
 // before a recording began, is mostly code that is overwritten again. Going
 // backwards skips that code.
-func (c *Cursor) apply(due int) {
+func (c *Cursor) apply(due int, changed func(interval.Range)) {
 	const longStretch = 256
+	put := func(r interval.Range, load int) {
+		c.live.Put(r, uint32(load))
+		changed(r)
+	}
 	if due-c.next < longStretch {
 		for ; c.next < due; c.next++ {
-			c.live.Put(c.loads[c.next].Range(), uint32(c.next))
+			put(c.loads[c.next].Range(), c.next)
 		}
 		return
 	}
 	overwritten := interval.NewSet()
 	for i := due - 1; i >= c.next; i-- {
-		overwritten.Claim(c.loads[i].Range(), func(visible interval.Range) { c.live.Put(visible, uint32(i)) })
+		overwritten.Claim(c.loads[i].Range(), func(visible interval.Range) { put(visible, i) })
 	}
 	c.next = due
 }
 
-// Loaded returns the newest load that covers addr, or nil. The same answer
-// holds throughout span.
-func (c *Cursor) Loaded(addr uint64) (region *model.Region, span interval.Range) {
-	entry, found := c.live.Around(addr)
+// Loaded returns the newest load that covers addr, or nil.
+func (c *Cursor) Loaded(addr uint64) *model.Region {
+	entry, found := c.live.At(addr)
 	if !found || c.unloads != nil && c.unloads[entry.Value] <= c.now {
-		return nil, entry.Range
+		return nil
 	}
-	return &c.loads[entry.Value], entry.Range
+	return &c.loads[entry.Value]
 }
 
-// Imminent is like Loaded for the earliest load within the grace period.
-func (c *Cursor) Imminent(addr uint64) (region *model.Region, span interval.Range) {
-	span = interval.Everything()
+// Imminent returns the earliest load within the grace period that covers addr, or nil.
+func (c *Cursor) Imminent(addr uint64) *model.Region {
+	for i := c.next; i < c.horizon; i++ {
+		if c.loads[i].Range().Contains(addr) {
+			return &c.loads[i]
+		}
+	}
+	return nil
+}
+
+// LoadedSpan returns the addresses around addr for which Loaded gives the same.
+func (c *Cursor) LoadedSpan(addr uint64) interval.Range {
+	entry, _ := c.live.Around(addr)
+	return entry.Range
+}
+
+// ImminentSpan is like LoadedSpan for Imminent.
+func (c *Cursor) ImminentSpan(addr uint64) interval.Range {
+	span := interval.Everything()
 	for i := c.next; i < c.horizon; i++ {
 		r := c.loads[i].Range()
 		if r.Contains(addr) {
-			return &c.loads[i], span.Intersect(r)
+			return span.Intersect(r)
 		}
 		span = span.Avoid(r, addr)
 	}
-	return nil, span
+	return span
 }

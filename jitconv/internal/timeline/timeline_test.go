@@ -5,6 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 	"github.com/jitconv/jitconv/jitconv/internal/testenv"
 	"github.com/jitconv/jitconv/jitconv/internal/timeline"
@@ -36,10 +37,10 @@ func TestCursorAgreesWithAScan(t *testing.T) {
 		cursor := timeline.New(dump)
 		for now, step := uint64(0), 0; step < 5; step++ {
 			now += upTo(dump.Last/tick) * tick
-			cursor.Advance(now)
+			cursor.Advance(now, func(interval.Range) {})
 			for addr := range uint64(space) {
-				loaded, loadedSpan := cursor.Loaded(addr)
-				imminent, imminentSpan := cursor.Imminent(addr)
+				loaded, loadedSpan := cursor.Loaded(addr), cursor.LoadedSpan(addr)
+				imminent, imminentSpan := cursor.Imminent(addr), cursor.ImminentSpan(addr)
 				for _, at := range []uint64{addr, loadedSpan.Lo, loadedSpan.Hi - 1} {
 					if want, _ := scan(dump.Regions, at, now); loaded != want {
 						t.Fatalf("loaded at %d, asked at %d: got %v, want %v", at, addr, loaded, want)
