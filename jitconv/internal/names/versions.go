@@ -41,7 +41,7 @@ const (
 	v8Tail = `:(?P<line>\d+)(?::\d+)?$`
 	// A function name may hold spaces ("get size"), and so may a path, so a
 	// path that is recognisable by its start is tried first.
-	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*)`
+	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*?)`
 )
 
 var shapes = sync.OnceValue(func() []shape {
