@@ -17,8 +17,10 @@ bench: build
 	go run ./jitconv/internal/bench $(BENCHFLAGS)
 
 fuzz:
-	for target in $$(go test ./jitconv -list '^Fuzz' | grep '^Fuzz'); do \
-		go test ./jitconv -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	for package in ./jitconv ./jitconv/internal/ehframe; do \
+		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
 	done
 
 dist: build

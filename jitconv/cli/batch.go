@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -12,6 +13,10 @@ import (
 )
 
 func convertBatch(ctx context.Context, con *console, inputs []string, options jitconv.BatchOptions) error {
+	// Memory that is never touched is free, and spaces the collections out.
+	// With small files they would otherwise take most of a processor.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
+
 	progress := progressBar{con: con}
 	options.OnDone = func(conversion *jitconv.Conversion, total int) {
 		con.report(conversion)

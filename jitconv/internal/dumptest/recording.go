@@ -1,8 +1,11 @@
 package dumptest
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // A Recording builds a perf.data file of cpu-clock samples with call chains, as
@@ -11,6 +14,8 @@ type Recording struct {
 	Buffer
 	// DefaultClock stands for a recording without -k mono.
 	DefaultClock bool
+	// StackDumps stands for --call-graph dwarf: callers are words on a stack.
+	StackDumps bool
 	// AttrSize is the size of the event's attribute.
 	AttrSize int
 	// Features holds header sections by their bit.
@@ -81,6 +86,13 @@ func (r *Recording) Sample(time uint64, pid uint32, stack ...uint64) {
 	r.add(9, 0, func() {
 		r.u64(stack[0])
 		r.u32(pid, pid)
+		if r.StackDumps {
+			size := uint64(8 * len(stack))
+			r.u64(time, Period, 0, size)
+			r.u64(stack...)
+			r.u64(size)
+			return
+		}
 		r.u64(time, Period, uint64(1+len(stack)), userContext)
 		r.u64(stack...)
 	})
@@ -111,7 +123,11 @@ func (r *Recording) Header(dataSize int) []byte {
 	b.u32(software, uint32(r.AttrSize))
 	b.u64(cpuClock, Period, fields, 0, sampleIDAll)
 	b.Data = append(b.Data, make([]byte, headerSize+int(stride)-len(b.Data))...)
-	if attr := b.Data[headerSize:]; !r.DefaultClock {
+	attr := b.Data[headerSize:]
+	if r.StackDumps {
+		r.Order.PutUint64(attr[24:], fields|1<<13)
+	}
+	if !r.DefaultClock {
 		r.Order.PutUint64(attr[40:], sampleIDAll|useClock)
 		r.Order.PutUint32(attr[92:], 1)
 	}
@@ -130,4 +146,39 @@ func (r *Recording) Bytes() []byte {
 		}
 	}
 	return append(b.Data, sections...)
+}
+
+// Piped returns the whole recording as perf record writes it to a pipe.
+func (r *Recording) Piped() []byte {
+	header := r.Header(0)
+	piped := Recording{Buffer: Buffer{Data: header[:8:8], Order: r.Order}}
+	piped.u64(16)
+	piped.add(64, 0, func() { piped.Data = append(piped.Data, header[104:][:r.AttrSize]...) })
+	return append(piped.Data, r.Data...)
+}
+
+// Compressed returns r as perf record -z writes it: one zstd stream that is never
+// ended, in records that each hold the given number of its plain bytes.
+func (r *Recording) Compressed(chunk int) *Recording {
+	compressed := *r
+	compressed.Data, compressed.Features = nil, map[int][]byte{27: make([]byte, 20)}
+	var piece bytes.Buffer
+	stream, _ := zstd.NewWriter(&piece, zstd.WithEncoderConcurrency(1)) // neither the options nor a Buffer can fail
+	for plain := range slices.Chunk(r.Data, chunk) {
+		stream.Write(plain)
+		stream.Flush()
+		compressed.add(81, 0, func() { compressed.Data = append(compressed.Data, piece.Next(piece.Len())...) })
+	}
+	return &compressed
+}
+
+// BuildID makes a file's id of 20 bytes the only one that the header lists.
+func (r *Recording) BuildID(path string, id []byte) {
+	table := Recording{Buffer: Buffer{Order: r.Order}}
+	table.add(0, 0, func() {
+		table.u32(0xffffffff)
+		table.Data = append(append(table.Data, id...), 0, 0, 0, 0)
+		table.text(path)
+	})
+	r.Features = map[int][]byte{2: table.Data}
 }

@@ -1,0 +1,160 @@
+package jitconv_test
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+)
+
+// A stack is the raw, escaped names of a sample's frames, innermost first. Where
+// only JIT frames are wanted, all others are "-".
+type stack []string
+
+const other = "-"
+
+func inject(t *testing.T, dir Dir, recording string, symbols ...jitconv.Symbols) *jitconv.Report {
+	t.Helper()
+	report, err := jitconv.Inject(t.Context(), fromPath(recording), toPath(dir.Path("perf.jit.data")),
+		jitconv.InjectOptions{Symbols: symbols, NoBuildIDCache: true})
+	Check(t, err)
+	return report
+}
+
+func makeProfile(t *testing.T, in jitconv.Input, options jitconv.ProfileOptions) (*pprof.Profile, *jitconv.Report) {
+	t.Helper()
+	var out bytes.Buffer
+	report, err := jitconv.Profile(t.Context(), in, jitconv.Output{Writer: &out}, options)
+	Check(t, err)
+	p, err := pprof.Parse(&out)
+	Check(t, err)
+	return p, report
+}
+
+// profileStacks returns the JIT frames of a profile, a stack for each sample.
+func profileStacks(p *pprof.Profile) (stacks []stack) {
+	for _, sample := range p.Sample {
+		frames := slices.Repeat(stack{other}, len(sample.Location))
+		for i, l := range sample.Location {
+			if l.Mapping != nil && l.Mapping.File == "[jit]" {
+				frames[i] = cmp.Or(l.Line[0].Function.SystemName, l.Line[0].Function.Name)
+			}
+		}
+		stacks = append(stacks, slices.Repeat([]stack{frames}, int(sample.Value[0]))...)
+	}
+	return stacks
+}
+
+var (
+	scriptSample = regexp.MustCompile(`(?m)^ *-?\d+ \n`)
+	scriptFrame  = regexp.MustCompile(`(?:^|\n)\t[ 0-9a-f]{16} `)
+)
+
+// perfStacks returns the JIT frames that perf itself shows for a recording.
+func perfStacks(t *testing.T, dir Dir, recording string) (stacks []stack) {
+	t.Helper()
+	script := dir.Run("perf", "script", "-i", recording, "--no-demangle", "--no-inline", "-F", "tid,ip,sym,dso")
+	for _, sample := range scriptSample.Split(script, -1)[1:] {
+		var frames stack
+		for _, frame := range scriptFrame.Split(sample, -1)[1:] {
+			at := strings.LastIndex(frame, " (/")
+			if at >= 0 && isOurs(strings.TrimRight(frame[at:], ")\n")) {
+				frames = append(frames, names.Escape(frame[:at]))
+			} else {
+				frames = append(frames, other)
+			}
+		}
+		stacks = append(stacks, frames)
+	}
+	return stacks
+}
+
+func isOurs(path string) bool {
+	return strings.Contains(path, "/jitted-") || strings.HasSuffix(path, ".elf")
+}
+
+// A perfModel names frames as perf does, with no logic of its own: by the newest
+// mapping that covers the address, and then by that file's symbols.
+type perfModel struct {
+	t        *testing.T
+	mappings map[int][]*perfdata.Mapping
+	files    map[string]*elf.File
+	symbols  map[string][]elf.Symbol
+}
+
+// modelStacks is perfStacks without perf.
+func modelStacks(t *testing.T, recording string) (stacks []stack) {
+	t.Helper()
+	f, err := perfdata.Open(t.Context(), files.Source{Path: recording})
+	Check(t, err)
+	defer f.Close()
+	m := perfModel{t, map[int][]*perfdata.Mapping{}, map[string]*elf.File{}, map[string][]elf.Symbol{}}
+	Check(t, f.Walk(t.Context(), func(*perfdata.Record) error { return nil }))
+	Check(t, f.WalkInTimeOrder(t.Context(), func(r *perfdata.Record) error {
+		var s perfdata.Sample
+		switch {
+		case r.Type == perfdata.RecordMmap2:
+			mapping, _ := r.DecodeMapping()
+			m.mappings[mapping.PID] = append(m.mappings[mapping.PID], mapping)
+		case r.Type == perfdata.RecordFork:
+			task, _ := r.DecodeTask()
+			m.mappings[task.PID] = slices.Clone(m.mappings[task.ParentPID])
+		case r.Type == perfdata.RecordSample && r.DecodeSample(&s):
+			var frames stack
+			for _, stretch := range s.AppendStack(nil, f.ProgramCounter()) {
+				for i := range stretch.Len() {
+					frames = append(frames, m.name(s.PID, stretch.Addr(i)))
+				}
+			}
+			stacks = append(stacks, frames)
+		}
+		return nil
+	}))
+	return stacks
+}
+
+func (m perfModel) name(pid int, addr uint64) string {
+	for _, mapping := range slices.Backward(m.mappings[pid]) {
+		if mapping.Contains(addr) && isOurs(mapping.Path) {
+			return m.nameInFile(mapping.Path, addr-mapping.Lo+mapping.Offset)
+		} else if mapping.Contains(addr) {
+			break
+		}
+	}
+	return other
+}
+
+func (m perfModel) nameInFile(path string, offset uint64) string {
+	if m.files[path] == nil {
+		m.files[path] = openELF(m.t, path)
+		m.symbols[path], _ = m.files[path].Symbols()
+	}
+	for _, p := range m.files[path].Progs {
+		for _, s := range m.symbols[path] {
+			if p.Type == elf.PT_LOAD && offset-p.Off < p.Filesz && offset-p.Off+p.Vaddr-s.Value < s.Size {
+				return names.Escape(s.Name)
+			}
+		}
+	}
+	return "[unknown]"
+}
+
+// tally counts equal stacks.
+func tally(stacks []stack) map[string]int {
+	counts := map[string]int{}
+	for _, s := range stacks {
+		counts[strings.Join(s, " < ")]++
+	}
+	return counts
+}
