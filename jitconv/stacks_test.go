@@ -158,3 +158,11 @@ func tally(stacks []stack) map[string]int {
 	}
 	return counts
 }
+
+// onlyJIT leaves the other frames out, some of which perf drops as corrupt.
+func onlyJIT(stacks []stack) (jit []stack) {
+	for _, s := range stacks {
+		jit = append(jit, slices.DeleteFunc(slices.Clone(s), func(name string) bool { return name == other }))
+	}
+	return jit
+}
