@@ -25,6 +25,7 @@ func TestSpellingsOfOneMap(t *testing.T) {
 		"upper case":        "0X7F00AB00 1C f\n7F00AC00 2 größe of x\n",
 		"tabs":              "7f00ab00\t1c\tf\n  7f00ac00 \t 2  größe of x\n",
 		"CRLF":              strings.ReplaceAll(plain, "\n", "\r\n"),
+		"padded lines":      strings.ReplaceAll(plain, "\n", " \t\n"),
 		"CR":                strings.ReplaceAll(plain, "\n", "\r"),
 		"byte-order mark":   "\ufeff" + plain,
 		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),

@@ -110,6 +110,7 @@ func Read(b *model.Builder) error {
 	b.SetTarget(model.HostTarget())
 	data := b.Data
 	entries := 0
+	padded := false
 	continues := false // the line before gave a region
 	for offset, number := 0, 1; offset < len(data); number++ {
 		if err := b.Reached(offset); err != nil {
@@ -128,6 +129,11 @@ func Read(b *model.Builder) error {
 		}
 
 		if e := parseLine(line); e.fields == 2 && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
+			// A name may end in a blank, but not the first: then lines are padded.
+			trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
+			if padded = padded || entries == 0 && len(trimmed) < len(line); padded {
+				line = trimmed
+			}
 			region := model.Region{Addr: e.addr, Size: e.size, NameAt: uint64(offset + e.nameAt), NameLen: nameLength(len(line) - e.nameAt)}
 			if list := b.Options.OnRecord; list != nil {
 				list(model.Record{Offset: offset, Length: len(line), Type: "entry", Addr: e.addr, Size: e.size, Name: model.Text(line[e.nameAt:])})
