@@ -14,22 +14,28 @@ import (
 	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
 )
 
+// expectedTable reads the options and the rows in STEM.expected.tsv.
+func expectedTable(t *testing.T, stem string) (options jitconv.TableOptions, rows []string) {
+	rows = lines(string(ReadFile(t, stem+".expected.tsv")))
+	for _, word := range strings.Fields(rows[0]) {
+		if name, value, found := strings.Cut(word, "="); found {
+			Check(t, map[string]*jitconv.Time{"start": &options.Start, "end": &options.End}[name].UnmarshalText([]byte(value)))
+		}
+	}
+	return options, rows[1:]
+}
+
 func TestExpectedTables(t *testing.T) {
 	everywhere(t, "*/*.expected.tsv", []string{"*/*/*.expected.tsv"}, func(t *testing.T, path string) {
-		stem, table := strings.TrimSuffix(path, ".expected.tsv"), lines(string(ReadFile(t, path)))
-		var options jitconv.ConvertOptions
-		for _, word := range strings.Fields(table[0]) {
-			if name, value, found := strings.Cut(word, "="); found {
-				Check(t, map[string]*jitconv.Time{"start": &options.Start, "end": &options.End}[name].UnmarshalText([]byte(value)))
-			}
-		}
-		input := glob(t, stem+".dump", stem+".map")[0]
-		if len(table) == 1 {
+		stem := strings.TrimSuffix(path, ".expected.tsv")
+		table, want := expectedTable(t, stem)
+		input, options := glob(t, stem+".dump", stem+".map")[0], jitconv.ConvertOptions{TableOptions: table}
+		if len(want) == 0 {
 			_, err := jitconv.Convert(t.Context(), fromPath(input), jitconv.Output{Writer: io.Discard}, options)
 			Fails(t, err, "no symbols")
 			return
 		}
-		Equal(t, "symbols", elfRows(t, openELF(t, convertFile(t, NewDir(t), input, options))), table[1:])
+		Equal(t, "symbols", elfRows(t, openELF(t, convertFile(t, NewDir(t), input, options))), want)
 	})
 }
 

@@ -1,0 +1,153 @@
+package jitconv_test
+
+import (
+	"bufio"
+	"cmp"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+)
+
+var record = []string{"record", "-q", "-N", "--no-bpf-event", "-k", "mono", "-o", "perf.data"}
+
+// recordNode records the churning workload into a new directory.
+func recordNode(t *testing.T, functions int, options ...string) Dir {
+	t.Helper()
+	NeedRecording(t)
+	Need(t, "node")
+	dir := NewDir(t)
+	dir.Run("perf", slices.Concat(record, options,
+		[]string{"node", "--perf-prof", "--expose-gc", Fixture("workloads/churn.js"), strconv.Itoa(functions)})...)
+	return dir
+}
+
+// checkAgainstPerfInject checks that each frame that perf inject names gets the
+// same name, and returns how many different names there were.
+func checkAgainstPerfInject(t *testing.T, dir Dir, recording string) int {
+	t.Helper()
+	dir.Run("perf", "inject", "--jit", "-i", recording, "-o", "peer.data")
+	inject(t, dir, dir.Path(recording))
+	theirs, ours := perfStacks(t, dir, "peer.data"), perfStacks(t, dir, "perf.jit.data")
+	if len(ours) != len(theirs) {
+		t.Fatalf("got %d samples, want %d", len(ours), len(theirs))
+	}
+	seen := map[string]bool{}
+	for i, frames := range theirs {
+		for depth, name := range frames {
+			if name == other || name == "[unknown]" {
+				continue
+			}
+			if seen[name] = true; depth >= len(ours[i]) || ours[i][depth] != name {
+				t.Fatalf("sample %d differs at depth %d:\n got %q\nwant %q", i, depth, ours[i], frames)
+			}
+		}
+	}
+	return len(seen)
+}
+
+func TestLiveNode(t *testing.T) {
+	for name, options := range map[string]string{
+		"frame pointers": "-e cpu-clock -g",
+		"dwarf":          "-e cpu-clock -F 999 --call-graph dwarf",
+		"two layouts":    "-e cpu-clock/call-graph=fp/ -e task-clock/call-graph=fp,period=3000000/ -e page-faults/call-graph=fp,period=50/ -d --sample-cpu",
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := recordNode(t, 1000, strings.Fields(options)...)
+			if names := checkAgainstPerfInject(t, dir, "perf.data"); names < 100 {
+				t.Errorf("only %d functions were compared", names)
+			}
+			info, err := openDump(t, fromPath(glob(t, dir.Path("jit-*.dump"))[0])).Info(t.Context())
+			if Check(t, err); len(info.Overwriters) == 0 {
+				t.Error("the workload reused no address")
+			}
+		})
+	}
+}
+
+func TestLiveHottestFunctions(t *testing.T) {
+	dir := recordNode(t, 300, "-e", "cpu-clock", "-g")
+	dir.Run("perf", "inject", "--jit", "-i", "perf.data", "-o", "peer.data")
+	report := dir.Run("perf", "report", "-i", "peer.data", "--stdio", "--no-children", "-g", "none", "-F", "sample,sym", "-t", "\t")
+	want := map[string]int{}
+	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) *\t\[.\] (.*?) *$`).FindAllStringSubmatch(report, -1) {
+		if !strings.HasPrefix(match[2], "0x") {
+			want[match[2]] += int(number(t, match[1], 10))
+		}
+	}
+	p, _ := makeProfile(t, fromPath(dir.Path("perf.data")), jitconv.ProfileOptions{})
+	got := flatCounts(p)
+	hottest := slices.SortedFunc(maps.Keys(want), func(a, b string) int { return cmp.Compare(want[b], want[a]) })
+	if len(hottest) < 10 {
+		t.Fatalf("perf reports too little:\n%s", report)
+	}
+	for _, name := range hottest[:10] {
+		Equal(t, name, got[name], want[name])
+	}
+}
+
+func TestLivePythonStacks(t *testing.T) {
+	NeedRecording(t)
+	dir := NewDir(t)
+	script := dir.Write("hot.py", []byte(`import os
+def inner(): return sum(i * i for i in range(20000))
+def middle(): return inner()
+def outer():
+    for _ in range(500): middle()
+outer()
+print(os.getpid())
+`))
+	pid := dir.Run("perf", slices.Concat(record, strings.Fields("-e cpu-clock -F 499 --call-graph dwarf"), []string{Python(t), "-X", "perf_jit", script})...)
+	defer os.Remove("/tmp/jit-" + strings.TrimSpace(pid) + ".dump")
+	stacks := onlyJIT(perfStacks(t, dir, inject(t, dir, dir.Path("perf.data")).Output))
+	whole := 0
+	for _, frames := range stacks {
+		if strings.HasSuffix(strings.ReplaceAll(strings.Join(frames, " "), ":"+script, ""), "py::inner py::middle py::outer py::<module>") {
+			whole++
+		}
+	}
+	if whole < len(stacks)/2 || whole == 0 {
+		t.Errorf("only %d of %d samples have the whole Python stack", whole, len(stacks))
+	}
+}
+
+// The process is pid 1 of its namespace, and only it sees the files that it writes.
+func TestLiveContainer(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "node", "unshare")
+	if out, err := exec.Command("unshare", "--pid", "--fork", "--mount", "true").CombinedOutput(); err != nil {
+		Missing(t, "the right to make namespaces: "+string(out))
+	}
+	dir := NewDir(t)
+	Check(t, os.Mkdir(dir.Path("private"), 0o777))
+	dir.Write("server.js", []byte(`function spin() { let x = 0; for (let i = 0; i < 1e6; i++) x ^= i * i; return x; }
+for (let i = 0; i < 300; i++) spin();
+for (let i = 0; i < 300; i++) { const f = new Function("return " + i); for (let k = 0; k < 2000; k++) f(); } // flushes the dump
+console.log("ready");
+process.stdin.on("end", () => process.exit()).resume();
+setInterval(spin, 0);`))
+	server := dir.Command("unshare", "--pid", "--fork", "--mount", "sh", "-c", "mount -t tmpfs none private && cd private && exec node --perf-prof ../server.js")
+	stdin, err := server.StdinPipe()
+	Check(t, err)
+	stdout, err := server.StdoutPipe()
+	Check(t, err)
+	Check(t, server.Start())
+	defer server.Wait()
+	defer stdin.Close()
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	Check(t, err)
+
+	node := dir.Run("pgrep", "-P", strconv.Itoa(server.Process.Pid))
+	dir.Run("perf", slices.Concat(record, []string{"-e", "cpu-clock", "-g", "-p", strings.TrimSpace(node), "sleep", "0.5"})...)
+	t.Setenv("PERF_BUILDID_DIR", dir.Path(".debug"))
+	_, err = jitconv.Inject(t.Context(), fromPath(dir.Path("perf.data")), toPath(dir.Path("perf.jit.data")), jitconv.InjectOptions{})
+	Check(t, err)
+	Contains(t, dir.Run("perf", "report", "-i", "perf.jit.data", "--stdio", "-g", "none"), "JS:*spin")
+}
