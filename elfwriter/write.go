@@ -187,11 +187,12 @@ func (w *writer) placeUnbacked(i int, c cluster) {
 	// A byte of its own keeps the segment from sharing an offset with the
 	// next one, which would make readers confuse their sections.
 	w.end += 2
+	size := min(c.hi-c.lo, math.MaxInt64) // readers take more for a negative size
 	w.sections = append(w.sections, section{
 		name: ".nocode." + strconv.Itoa(i), kind: elf.SHT_NOBITS, flags: elf.SHF_ALLOC,
-		addr: c.lo, offset: w.end - 1, size: c.hi - c.lo, align: 1,
+		addr: c.lo, offset: w.end - 1, size: size, align: 1,
 	})
-	s := loadSegment(elf.PF_R, w.end-1, c.lo, c.hi-c.lo)
+	s := loadSegment(elf.PF_R, w.end-1, c.lo, size)
 	s.fileSize = 0
 	w.segments = append(w.segments, s)
 }

@@ -58,7 +58,10 @@ func (s *scanner) warnOfTail(offset int) {
 		s.b.Warnings.Add(model.KindTrailingZeros, model.At(offset), fmt.Sprintf("%d bytes of zeros end the file, and are ignored", len(tail)))
 		return
 	}
-	s.b.CutShort = true
+	if s.b.CutShort = true; s.frame(new(Record), offset) {
+		s.b.Warnings.Add(model.KindDamaged, s.place(offset), fmt.Sprintf("the last %d bytes are damaged, and are skipped", len(tail)))
+		return
+	}
 	s.b.Warnings.Add(model.KindCutShort, s.place(offset), fmt.Sprintf(
 		"the dump is cut short: its last %d bytes are no whole record, and code logged from there on is missing; let the process exit normally to get all of it",
 		len(tail)))
