@@ -47,6 +47,9 @@ func TestOddJitdumps(t *testing.T) {
 			d.Data = d.Data[:len(d.Data)-9]
 			return at
 		}, true, "a", "cut-short", "b"},
+		{"a last record that contradicts itself", func(d dump) int {
+			return put32(d, d.Load(second, 0x2000, 8, "b")+40, 9000) - 40
+		}, true, "a", "damaged", "b"},
 		{"trailing zeros", func(d dump) int { return raw(d, make([]byte, 5000)) }, true, "a", "trailing-zeros", ""},
 		{"zeros in the middle", func(d dump) int { return raw(d, make([]byte, 333)) }, false, "a z", "damaged", ""},
 		{"garbage in the middle", func(d dump) int { return raw(d, garbage(1001)) }, false, "a z", "damaged", ""},

@@ -2,6 +2,8 @@ package interval_test
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -78,4 +80,35 @@ func TestSetGivesEachAddressToItsFirstClaim(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestChangesMissNone(t *testing.T) {
+	testenv.Property(t, 200, func(t *rapid.T) {
+		var changes interval.Changes
+		lo := rapid.Uint64Range(0, 1<<63).Draw(t, "lo")
+		r := interval.Range{Lo: lo, Hi: lo + rapid.Uint64Range(1, 1<<21).Draw(t, "size")}
+		addr, before := rapid.Uint64Range(r.Lo, r.Hi-1).Draw(t, "addr"), changes.Mark()
+		changes.Add(r)
+		testenv.Equal(t, "changed since before, and since after", [2]bool{changes.Since(before, addr), changes.Since(changes.Mark(), addr)}, [2]bool{true, false})
+	})
+}
+
+// Enough futile claims make a set keep its table of known runs.
+func TestManyClaimsWinEachAddressOnce(t *testing.T) {
+	const space = 1 << 20
+	set, owned, random := interval.NewSet(), make([]bool, space+64), rand.New(rand.NewPCG(1, 1))
+	for range 100_000 {
+		r := interval.Range{Lo: random.Uint64N(space/256)*256 + random.Uint64N(64)}
+		r.Hi = r.Lo + 1 + random.Uint64N(64)
+		set.Claim(r, func(won interval.Range) {
+			for addr := won.Lo; addr < won.Hi; addr++ {
+				if owned[addr] = !owned[addr]; !owned[addr] {
+					t.Fatalf("%#x was won twice", addr)
+				}
+			}
+		})
+		if slices.Contains(owned[r.Lo:r.Hi], false) {
+			t.Fatalf("some of %v was not won", r)
+		}
+	}
 }
