@@ -123,6 +123,20 @@ func TestNativeFrames(t *testing.T) {
 	Equal(t, "replaced file", warningOf(t, report.Warnings, "build-id-mismatch").File, binary)
 }
 
+func TestBuildIDInASectionOfAnotherName(t *testing.T) {
+	s := newScene(t)
+	f, _ := convertBytes(t, []byte("1000 10 f\n"), jitconv.ConvertOptions{})
+	note, err := f.Section(".note.gnu.build-id").Data()
+	Check(t, err)
+	binary := ReadFile(t, convertFile(t, s.dir, s.dir.Write("lib.map", []byte("1000 10 f\n")), jitconv.ConvertOptions{}))
+	path := s.dir.Write("lib.so", bytes.Replace(binary, []byte(".note.gnu"), []byte(".note\x00gnu"), 1))
+	s.BuildID(path, note[16:])
+	s.Map(second, vm, 0x50_0000, 0x1000, path)
+	s.Sample(2*second, vm, 0x50_0000+f.Section(".text").Offset)
+	p, _ := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{})
+	Equal(t, "functions", flatCounts(p), map[string]int{"f": 1})
+}
+
 func TestNativeFramesFromASeparateDebugFile(t *testing.T) {
 	s := newScene(t)
 	whole := convertFile(t, s.dir, s.dir.Write("lib.map", []byte("1000 10 hidden\n")), jitconv.ConvertOptions{Machine: "x86-64"})

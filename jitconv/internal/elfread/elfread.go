@@ -99,17 +99,31 @@ func Notes(b []byte, order binary.ByteOrder) iter.Seq[Note] {
 	}
 }
 
-// FirstNote returns the first note in the named section, or a zero one.
-func FirstNote(f *elf.File, section string) Note {
+// SectionNotes yields the notes in a section.
+func SectionNotes(f *elf.File, s *elf.Section) iter.Seq[Note] {
 	const longest = 1 << 16
-	if s := f.Section(section); s != nil && s.Size <= longest {
-		data, _ := s.Data() // an unreadable note is a missing one
-		for note := range Notes(data, f.ByteOrder) {
-			return note
-		}
+	var data []byte
+	if s.Type == elf.SHT_NOTE && s.Size <= longest {
+		data, _ = s.Data() // an unreadable note is a missing one
 	}
-	return Note{}
+	return Notes(data, f.ByteOrder)
 }
 
-// BuildID returns the GNU build id of f, or nil.
-func BuildID(f *elf.File) []byte { return FirstNote(f, ".note.gnu.build-id").Data }
+// IsBuildID reports whether n holds a GNU build id.
+func (n Note) IsBuildID() bool {
+	const ntGNUBuildID = 3
+	return n.Type == ntGNUBuildID && string(n.Name) == "GNU"
+}
+
+// BuildID returns the build id of f, or nil. Its section may have any name, as
+// it does in the vDSO.
+func BuildID(f *elf.File) []byte {
+	for _, s := range f.Sections {
+		for note := range SectionNotes(f, s) {
+			if note.IsBuildID() {
+				return note.Data
+			}
+		}
+	}
+	return nil
+}

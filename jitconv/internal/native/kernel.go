@@ -31,10 +31,9 @@ var errOtherKernel = errors.New("the recording was not made on the running kerne
 
 // isRunning reports whether k is the build that runs on this machine.
 func (k Kernel) isRunning() bool {
-	const ntGNUBuildID = 3
 	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && len(k.BuildID) > 0 {
 		for note := range elfread.Notes(notes, binary.NativeEndian) {
-			if note.Type == ntGNUBuildID && sameBuildID(note.Data, k.BuildID) {
+			if note.IsBuildID() && sameBuildID(note.Data, k.BuildID) {
 				return true
 			}
 		}

@@ -29,11 +29,13 @@ func Open(r io.ReaderAt) (*File, error) {
 		if f.elf, err = elf.NewFile(r); err != nil {
 			return fmt.Errorf("it is a damaged ELF file: %w", err)
 		}
-		if f.elf.Section(noteSection) == nil {
-			return errForeign
+		if section := f.elf.Section(noteSection); section != nil {
+			for note := range elfread.SectionNotes(f.elf, section) {
+				f.Note, err = decodeNote(note.Name)
+				return err
+			}
 		}
-		f.Note, err = decodeNote(elfread.FirstNote(f.elf, noteSection).Name)
-		return err
+		return errForeign
 	})
 	return f, err
 }
