@@ -14,7 +14,7 @@ func TestParse(t *testing.T) {
 		{Name: "JS:get size", File: "/my app/a.js", Line: 20}:    {"JS:*get size /my app/a.js:20:3"},
 		{Name: "JS:load", File: "node:internal/loader", Line: 7}: {"JS:~load node:internal/loader:7:3"},
 		{Name: "JS:serve", File: "file:///srv/a.ts", Line: 4}:    {"JS:^serve file:///srv/a.ts:4:1"},
-		{Name: "JS:(anonymous) a.js", File: "/p/a.js", Line: 1}:  {"JS:~ /p/a.js:1:1", "JS:* /p/a.js:1:1"},
+		{Name: "JS:(anonymous) a", File: "/p/a.js", Line: 1}:     {"JS:~ /p/a.js:1:1", "JS:* /p/a.js:1:1"},
 		{Name: "JS:made", Line: 3}:                               {"JS:*made :3:21"},
 		{Name: "JS:open", Line: 1, File: "bundle.js"}:            {"JS:open bundle.js:1:1"},
 		{Name: "JS:wasm_hot-0"}:                                  {"JS:wasm_hot-0-turbofan", "JS:wasm_hot-0-liftoff"},

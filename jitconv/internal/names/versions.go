@@ -80,7 +80,8 @@ func Parse(raw string) Function {
 			// Without its file, every anonymous function would be the same one.
 			f.Name += "(anonymous)"
 			if f.File != "" {
-				f.Name += " " + path.Base(f.File)
+				// In a narrow box, pprof shows only what follows the last dot.
+				f.Name += " " + strings.TrimSuffix(path.Base(f.File), path.Ext(f.File))
 			}
 		}
 		return f
