@@ -123,7 +123,8 @@ func Read(b *model.Builder) error {
 		next := offset + len(line) + 1
 		line = bytes.TrimSuffix(line, []byte("\r"))
 		at := model.Place{Offset: int64(offset), Line: number}
-		if bytes.IndexByte(line, 0) >= 0 {
+		hasZeros := bytes.IndexByte(line, 0) >= 0
+		if hasZeros {
 			line, offset = withoutZeros(b, line, at)
 			continues = false
 		}
@@ -138,7 +139,7 @@ func Read(b *model.Builder) error {
 			if list := b.Options.OnRecord; list != nil {
 				list(model.Record{Offset: offset, Length: len(line), Type: "entry", Addr: e.addr, Size: e.size, Name: model.Text(line[e.nameAt:])})
 			}
-			continues = b.Add(region, at)
+			continues = b.Add(region, at) && !hasZeros
 			entries++
 		} else {
 			continues = readOddLine(b, line, e, at, continues)
