@@ -180,6 +180,12 @@ func TestForkAndExec(t *testing.T) {
 		s.Sample(6*second, vm, heap+0x10, heap)
 		s.expect([]stack{{"own", "before"}, {other, "after"}})
 	})
+	t.Run("a child without JIT samples is not listed", func(t *testing.T) {
+		s := build()
+		s.Sample(5*second, child, 0x5000)
+		s.Sample(6*second, vm, heap)
+		Equal(t, "processes", len(s.expect([]stack{{other}, {"after"}}).Processes), 1)
+	})
 	t.Run("a reused pid inherits nothing", func(t *testing.T) {
 		s := build()
 		s.Sample(5*second, vm, heap)

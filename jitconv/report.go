@@ -25,7 +25,7 @@ type Report struct {
 	Output string `json:"output"`
 	// Samples counts all samples, with JIT code or not.
 	Samples int `json:"samples"`
-	// Processes holds those that have JIT samples, or symbols and any sample.
+	// Processes holds those that have JIT samples, or their own symbols and any sample.
 	// A pprof profile counts as one process, with pid 0.
 	Processes []ProcessReport `json:"processes"`
 	Warnings  []Warning       `json:"warnings"`

@@ -51,7 +51,7 @@ type Summary struct {
 // A Report is the outcome of a replay.
 type Report struct {
 	Samples int
-	// Processes holds those with JIT samples or symbols.
+	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	Warnings  []model.Warning
 }
@@ -87,7 +87,9 @@ func (s *Session) Report() *Report {
 			shortfalls[i].samples += samples
 			shortfalls[i].processes = append(shortfalls[i].processes, fmt.Sprintf("pid %d (%s)", p.PID, p.Comm))
 		}
+		ownsSymbols := false // unlike a child on its way to an exec
 		for src := range p.sources {
+			ownsSymbols = ownsSymbols || src.Owner == p
 			summary.Symbols = append(summary.Symbols, src.Path)
 			summary.Uncertain += p.tally.uncertain[src]
 			add(model.KindUncertain, p.tally.uncertain[src], src.whyUncertain())
@@ -99,7 +101,7 @@ func (s *Session) Report() *Report {
 				Kind: model.KindNotFound, Message: fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing), Count: 1,
 			})
 		}
-		if summary.Named+summary.Unnamed > 0 || summary.Samples > 0 && len(summary.Symbols) > 0 {
+		if summary.Named+summary.Unnamed > 0 || summary.Samples > 0 && ownsSymbols {
 			report.Processes = append(report.Processes, summary)
 		}
 	}
