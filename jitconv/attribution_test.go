@@ -236,6 +236,15 @@ func TestFindingTheDump(t *testing.T) {
 	}
 	named, unnamed := []stack{{"f"}}, []stack{{other}}
 	t.Run("under its recorded directories", func(*testing.T) { build("gone/"+dumpName, 2*second).expect(named) })
+	for _, name := range []string{"jit-70005-70001-lhEyOl.dump", "jit-70005-70001-1vlfuk"} {
+		t.Run("under Bun's name "+name, func(*testing.T) {
+			s := build(name, 2*second)
+			s.Data = nil
+			s.start(vm, name)
+			s.Sample(3*second, vm, heap)
+			s.expect(named)
+		})
+	}
 	t.Run("in a tree", func(*testing.T) {
 		s := build("a/b/"+dumpName, 2*second)
 		s.expect(named, jitconv.Symbols{Path: s.dir.Path("a")})

@@ -84,7 +84,6 @@ func (p *Process) mapMemory(m *perfdata.Mapping, time uint64) bool {
 
 // remember adds a mapping to the history.
 func (p *Process) remember(m *perfdata.Mapping, time uint64) {
-	name := path.Base(strings.TrimSuffix(m.Path, " (deleted)"))
 	switch {
 	case m.Anonymous():
 		if m.Executable {
@@ -92,7 +91,7 @@ func (p *Process) remember(m *perfdata.Mapping, time uint64) {
 			p.mapsCode = true
 		}
 		return
-	case strings.HasPrefix(name, "jit-") && strings.HasSuffix(name, ".dump"):
+	case input.IsJitdumpName(marker{Mapping: m}.name()):
 		if !slices.ContainsFunc(p.markers, func(known marker) bool { return known.Path == m.Path }) {
 			p.markers = append(p.markers, marker{m, time})
 		}

@@ -112,11 +112,6 @@ func (s *Session) Report() *Report {
 }
 
 func (s shortfall) warning() model.Warning {
-	const listed = 3
-	who := strings.Join(s.processes[:min(listed, len(s.processes))], ", ")
-	if len(s.processes) > listed {
-		who += fmt.Sprintf(" and %d more", len(s.processes)-listed)
-	}
 	state, samples := "unnamed", "samples are"
 	if s.kind == model.KindUncertain {
 		state = "uncertain"
@@ -124,7 +119,7 @@ func (s shortfall) warning() model.Warning {
 	if s.samples == 1 {
 		samples = "sample is"
 	}
-	return model.Warning{Kind: s.kind, Message: fmt.Sprintf("%s: %d JIT %s %s: %s", who, s.samples, samples, state, s.cause), Count: 1}
+	return model.Warning{Kind: s.kind, Message: fmt.Sprintf("%s: %d JIT %s %s: %s", names.List(s.processes), s.samples, samples, state, s.cause), Count: 1}
 }
 
 const fixCutShort = "let the process exit normally, or wait until it has flushed its dump, and run again"

@@ -20,8 +20,17 @@ func PlainName(path string) string { return files.TrimCompression(filepath.Base(
 // with this name.
 func LooksLikeInput(name string) bool {
 	name = PlainName(name)
-	return strings.HasSuffix(name, ".dump") ||
+	return strings.HasSuffix(name, ".dump") || IsJitdumpName(name) ||
 		strings.HasPrefix(name, "perf-") && strings.HasSuffix(name, ".map") && !strings.HasSuffix(name, MapSuffix)
+}
+
+// IsJitdumpName reports whether a runtime would give this name to its jitdump.
+func IsJitdumpName(name string) bool {
+	if !strings.HasPrefix(name, "jit-") {
+		return false
+	}
+	const bunDashes = 3
+	return strings.HasSuffix(name, ".dump") || strings.Count(name, "-") == bunDashes && !strings.Contains(name, ".") && PIDInName(name) != 0
 }
 
 // Stem returns the base name of path without the suffixes that tell its format.
@@ -35,7 +44,7 @@ func Stem(path string) string {
 	return name
 }
 
-// Bun names its dumps jit-TID-PID-RANDOM.dump.
+// Bun names its dumps jit-TID-PID-RANDOM, some versions with ".dump" and some without.
 var pidPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:jit-\d+-(\d+)-\w+|(?:jit-|perf-)?(\d+)(?:[-_]\w*)?)(?:\.|$)`)
 })

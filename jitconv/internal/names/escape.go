@@ -50,3 +50,12 @@ func Shorten(s string, limit int) string {
 	}
 	return s[:limit] + "..."
 }
+
+// List joins the first few of items, and counts the rest.
+func List(items []string) string {
+	const shown = 3
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}

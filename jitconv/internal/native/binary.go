@@ -29,6 +29,9 @@ type Binary struct {
 	PID int
 }
 
+// ErrNotFound is the error for a binary that is nowhere on this machine.
+var ErrNotFound = errors.New("the file was not found")
+
 // ErrMismatch is the error for a binary that has changed since the recording.
 var ErrMismatch = errors.New("its build id is not the recorded one, so it has been replaced since")
 
@@ -56,7 +59,7 @@ func (b Binary) Names(ctx context.Context, offsets []uint64) ([]string, error) {
 	if len(b.BuildID) > 0 { // without one, a file elsewhere could be anything
 		places = append(places, fmt.Sprintf("/proc/%d/root%s", b.PID, path), cached(b.BuildID, "elf"), cached(b.BuildID, "vdso"))
 	}
-	failure := errors.New("the file was not found")
+	failure := ErrNotFound
 	for _, place := range places {
 		var names []string
 		err := withELF(ctx, place, b.BuildID, func(f *elf.File, data []byte) error {

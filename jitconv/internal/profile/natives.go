@@ -14,6 +14,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/names"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
 )
@@ -95,6 +96,7 @@ func (n *natives) name(ctx context.Context, functions *functions) []model.Warnin
 
 	var warnings []model.Warning
 	var unread []string
+	var fix string
 	warn := func(kind model.Kind, file, message string) {
 		warnings = append(warnings, model.Warning{Kind: kind, File: file, Message: message, Count: 1})
 	}
@@ -106,15 +108,13 @@ func (n *natives) name(ctx context.Context, functions *functions) []model.Warnin
 			warn(model.KindBuildID, b.Path, "its frames are unnamed: "+b.err.Error())
 		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
 			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.err))
+			if errors.Is(b.err, native.ErrNotFound) {
+				fix = "; run where they were recorded, or unpack perf archive's output into ~/.debug"
+			}
 		}
 	}
 	if len(unread) > 0 {
-		const listed = 3
-		list := strings.Join(unread[:min(listed, len(unread))], ", ")
-		if len(unread) > listed {
-			list += fmt.Sprintf(" and %d more", len(unread)-listed)
-		}
-		warn(model.KindNativeSymbols, "", "native frames are unnamed in "+list+"; run where they were recorded, or unpack perf archive's output into ~/.debug")
+		warn(model.KindNativeSymbols, "", "native frames are unnamed in "+names.List(unread)+fix)
 	}
 	if err := n.nameKernel(functions); err != nil {
 		warn(model.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
