@@ -19,7 +19,7 @@ bench: build
 fuzz:
 	for package in ./jitconv ./jitconv/internal/ehframe; do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
-			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 		done; \
 	done
 
