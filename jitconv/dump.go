@@ -124,8 +124,14 @@ func (d *Dump) At(t Time) (*Snapshot, error) {
 	if !d.dump.Format.Timed() {
 		return nil, fmt.Errorf("%s: it has no times; only a jitdump or an OProfile dump can answer for a moment", d.dump.Path)
 	}
-	cursor := timeline.New(d.dump.Dump)
-	cursor.Advance(t.in(d.dump.Dump), func(interval.Range) {})
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	cursor, moment := timeline.New(d.dump.Dump), t.in(d.dump.Dump)
+	cursor.Advance(moment, func(interval.Range) {})
+	if first := d.dump.First; moment < first && first-moment > timeline.Grace {
+		d.dump.Warnings.Add(model.KindClock, model.Place{}, fmt.Sprintf(
+			"%s is before its first record, at %s; +%[1]ss counts from that record", t, model.FormatTime(first)))
+	}
 	return &Snapshot{d, cursor}, nil
 }
 

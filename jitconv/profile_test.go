@@ -12,6 +12,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
 )
 
@@ -51,7 +52,8 @@ func TestProfileValuesAndLabels(t *testing.T) {
 	}
 	Equal(t, "types", types, []string{"samples/count", "cpu-clock/nanoseconds"})
 	Equal(t, "values", p.Sample[0].Value, []int64{1, 250_000})
-	Equal(t, "labels", p.Sample[0].Label, map[string][]string{"pid": {"70001"}, "tid": {"70001"}, "comm": {"node"}})
+	Equal(t, "labels", p.Sample[0].Label, map[string][]string{"comm": {"node"}})
+	Equal(t, "numeric labels", p.Sample[0].NumLabel, map[string][]int64{"pid": {vm}, "tid": {vm}})
 }
 
 func TestProfileNames(t *testing.T) {
@@ -76,6 +78,19 @@ func TestProfileNames(t *testing.T) {
 	}
 }
 
+func TestListingShowsCodeInlinedFromAbove(t *testing.T) {
+	s := newScene(t)
+	source := s.dir.Write("a.js", []byte("inlined()\n"+strings.Repeat("\n", 20)+"caller()\n"))
+	s.dump.Lines(2*second, heap, dumptest.Row{Addr: heap, File: source, Line: 22}, dumptest.Row{Addr: heap + 8, File: source, Line: 1})
+	s.dump.Load(2*second, heap, 0x10, "JS:*caller "+source+":22:1")
+	s.Sample(3*second, vm, heap)
+	s.Sample(4*second, vm, heap+8)
+	p, _ := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{MergeVersions: true})
+	path := s.dir.Write("perf.pb.gz", encodeProfile(t, p))
+	Contains(t, s.dir.Run("go", "tool", "pprof", "-list", "caller", "-tagfocus=tid=70001", path), "250us      1:inlined()", "250us     22:caller()")
+	Equal(t, "rows in -top", strings.Count(s.dir.Run("go", "tool", "pprof", "-top", path), "JS:caller"), 1)
+}
+
 func TestFoldedNamesCannotBreakTheFormat(t *testing.T) {
 	var out strings.Builder
 	_, err := jitconv.Profile(t.Context(), sampledOnce(t, "a;b", "c\nd 5", "e\xff"), jitconv.Output{Writer: &out},
@@ -87,6 +102,7 @@ func TestFoldedNamesCannotBreakTheFormat(t *testing.T) {
 func TestExistingProfileGetsNamesAndNothingElse(t *testing.T) {
 	p := rawProfile(0x1004, 0x1008, 0x9000)
 	p.Comments, p.Period, p.Sample[0].Label = []string{"kept"}, 7, map[string][]string{"key": {"value"}}
+	p.Sample[0].Value[0] = 3
 	p.Function = []*pprof.Function{{ID: 5, Name: "named already"}}
 	p.Location[1].Line = []pprof.Line{{Function: p.Function[0]}}
 	original := encodeProfile(t, p)
@@ -98,7 +114,7 @@ func TestExistingProfileGetsNamesAndNothingElse(t *testing.T) {
 	want.Function = append(want.Function, &pprof.Function{ID: 6, Name: "f"})
 	want.Location[0].Line = []pprof.Line{{Function: want.Function[1]}}
 	Equal(t, "profile", got.String(), want.String())
-	Equal(t, "named", report.Processes[0].Named, 1)
+	Equal(t, "named", report.Processes[0].Named, 3)
 }
 
 func TestNativeFrames(t *testing.T) {

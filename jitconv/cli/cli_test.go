@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,10 +31,22 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("ROOT", Root())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return os.CopyFS(env.WorkDir, os.DirFS(Fixture(".")))
+			return copyFixtures(env.WorkDir)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
 	})
+}
+
+// copyFixtures leaves out what running the README's commands has put among them.
+func copyFixtures(dir string) error {
+	err := os.CopyFS(dir, os.DirFS(Fixture(".")))
+	for _, pattern := range []string{"*/j*.elf", "*/perf-*.elf", "*/*.resolved.map", "*/perf.jit.data*", "*/perf.pb.gz"} {
+		outputs, _ := filepath.Glob(filepath.Join(dir, pattern))
+		for _, output := range outputs {
+			err = errors.Join(err, os.RemoveAll(output))
+		}
+	}
+	return err
 }
 
 // status runs "status N COMMAND...", and checks that the command exits with N.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -104,6 +105,14 @@ func inputAt(path string) jitconv.Input {
 		return jitconv.Input{Reader: os.Stdin}
 	}
 	return jitconv.Input{Path: path}
+}
+
+// recordingAt returns the input that --input or the argument names.
+func recordingAt(c *cli.Context) (jitconv.Input, error) {
+	if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("input") {
+		return jitconv.Input{}, usagef("give one input; dumps and maps go after --symbols")
+	}
+	return inputAt(cmp.Or(c.Args().First(), c.String("input"), "perf.data")), nil
 }
 
 func isStdout(path string) bool { return path == standardStream || path == "/dev/stdout" }

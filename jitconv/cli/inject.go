@@ -38,14 +38,15 @@ Example:
 }
 
 func runInject(c *cli.Context) error {
-	if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("input") {
-		return usagef("give one recording; dumps and maps go after --symbols")
+	in, err := recordingAt(c)
+	if err != nil {
+		return err
 	}
 	out, err := outputAt(c, cmp.Or(c.String("output"), "perf.jit.data"), true)
 	if err != nil {
 		return err
 	}
-	report, err := jitconv.Inject(c.Context, inputAt(cmp.Or(c.Args().First(), c.String("input"), "perf.data")), out, jitconv.InjectOptions{
+	report, err := jitconv.Inject(c.Context, in, out, jitconv.InjectOptions{
 		Symbols: symbolOptions(c), SymsDir: c.String("syms-dir"), AllCode: c.Bool("all-code"), NoBuildIDCache: c.Bool("no-buildid-cache"),
 	})
 	if err != nil {

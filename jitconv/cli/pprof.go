@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,9 +26,10 @@ Example:
   jitconv pprof
   go tool pprof -top perf.pb.gz`,
 		Flags: slices.Concat([]cli.Flag{
+			pathOption("input", "read `FILE`, or - for standard input (default: perf.data)", "i"),
 			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or perf.folded)", "o"),
 			symbolsFlag(),
-			option("format", "write `FORMAT`: pprof (the default) or folded"),
+			option("format", "write `FORMAT`: pprof (the default) or folded (the default for -o NAME.folded)"),
 			toggle("merge-versions", "give all versions of a function one name, without tier marks and positions"),
 			toggle("verbose", "list the files that were read", "v"),
 		}, tableFlags(), reportFlags()),
@@ -36,8 +38,9 @@ Example:
 }
 
 func runPprof(c *cli.Context) error {
-	if c.NArg() > 1 {
-		return usagef("give one recording or profile; dumps and maps go after --symbols")
+	in, err := recordingAt(c)
+	if err != nil {
+		return err
 	}
 	table, err := tableOptions(c)
 	if err != nil {
@@ -46,6 +49,9 @@ func runPprof(c *cli.Context) error {
 	format, err := choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded)
 	if err != nil {
 		return err
+	}
+	if format == "" && strings.HasSuffix(c.String("output"), ".folded") {
+		format = jitconv.FormatFolded
 	}
 	output := "perf.pb.gz"
 	if format == jitconv.FormatFolded {
@@ -58,7 +64,7 @@ func runPprof(c *cli.Context) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400) // nearly all that is allocated stays in use
 	}
-	report, err := jitconv.Profile(c.Context, inputAt(cmp.Or(c.Args().First(), "perf.data")), out, jitconv.ProfileOptions{
+	report, err := jitconv.Profile(c.Context, in, out, jitconv.ProfileOptions{
 		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),
 		Keep: table.Keep, Start: table.Start, End: table.End,
 	})

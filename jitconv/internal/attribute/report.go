@@ -122,7 +122,7 @@ func (s shortfall) warning() model.Warning {
 	return model.Warning{Kind: s.kind, Message: fmt.Sprintf("%s: %d JIT %s %s: %s", names.List(s.processes), s.samples, samples, state, s.cause), Count: 1}
 }
 
-const fixCutShort = "let the process exit normally, or wait until it has flushed its dump, and run again"
+const fixCutShort = "wait until the process has flushed it, or let it exit by itself and not by a signal, and run again"
 
 func (src *Source) whyUncertain() string {
 	switch {

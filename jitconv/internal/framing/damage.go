@@ -63,7 +63,7 @@ func (s *scanner) warnOfTail(offset int) {
 		return
 	}
 	s.b.Warnings.Add(model.KindCutShort, s.place(offset), fmt.Sprintf(
-		"the dump is cut short: its last %d bytes are no whole record, and code logged from there on is missing; let the process exit normally to get all of it",
+		"the dump is cut short: its last %d bytes are no whole record, and code logged from there on is missing; a runtime flushes its dump when it exits normally",
 		len(tail)))
 }
 

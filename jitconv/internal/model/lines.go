@@ -100,7 +100,6 @@ func (f LineFaults) Report(d *Dump, r *Region, offset int) {
 		d.Warnings.Add(KindLineAddress, at, "line rows lie outside the function's code, and are left out")
 	}
 	if f.Garbled {
-		d.Warnings.Add(KindLineFile, at,
-			"a line record has garbage for a file name, as Node 20 writes; its lines are kept, under the file in the function's name")
+		d.Warnings.Add(KindLineFile, at, "a line record's file name is garbage, as Node 20 writes it; the function's own file is used")
 	}
 }

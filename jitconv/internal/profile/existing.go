@@ -150,17 +150,22 @@ func (n *namer) name(p *pprof.Profile, mergeVersions bool) (*attribute.Report, e
 		return nil, err
 	}
 
-	summary := attribute.Summary{Process: new(attribute.Process), Samples: len(p.Sample)}
+	summary := attribute.Summary{Process: new(attribute.Process)}
 	for _, sample := range p.Sample {
+		count := 1 // where the values are bytes or times
+		if p.SampleType[0].Type == "samples" {
+			count = int(sample.Value[0])
+		}
+		summary.Samples += count
 		if i := slices.IndexFunc(sample.Location, func(l *pprof.Location) bool { return outcomes[l] != notJIT }); i >= 0 {
 			switch outcomes[sample.Location[i]] {
 			case unnamed:
-				summary.Unnamed++
+				summary.Unnamed += count
 			case uncertain:
-				summary.Uncertain++
+				summary.Uncertain += count
 				fallthrough
 			default:
-				summary.Named++
+				summary.Named += count
 			}
 		}
 	}

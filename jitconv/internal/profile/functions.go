@@ -63,7 +63,8 @@ func (f *functions) jitLine(dump *model.Dump, region *model.Region, addr uint64)
 
 	row := f.lines.At(dump, region, addr)
 	file, line, startLine := cmp.Or(row.File, parsed.File), int(row.Line), 0
-	if file == parsed.File { // not inlined from elsewhere
+	// pprof's listings hide what lies above a start line, as inlined code may.
+	if file == parsed.File && (line == 0 || line >= parsed.Line) {
 		line, startLine = cmp.Or(line, parsed.Line), parsed.Line
 	}
 	shown := names.DemangleJVM(raw)

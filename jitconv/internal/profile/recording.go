@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
-	"strconv"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -166,12 +165,17 @@ func (b *builder) Sample(_ *perfdata.Record, s *attribute.Sample) error {
 func (b *builder) newSample(who thread, frames []*attribute.Frame) *pprof.Sample {
 	labelled := b.labels[who]
 	if labelled == nil {
-		labelled = &pprof.Sample{Label: map[string][]string{
-			"pid": {strconv.Itoa(who.pid)}, "tid": {strconv.Itoa(who.tid)}, "comm": {names.Escape(who.comm)},
-		}}
+		// pprof takes -tagfocus=tid=7 for a number, and would match no string.
+		labelled = &pprof.Sample{
+			Label:    map[string][]string{"comm": {names.Escape(who.comm)}},
+			NumLabel: map[string][]int64{"pid": {int64(who.pid)}, "tid": {int64(who.tid)}},
+		}
 		b.labels[who] = labelled
 	}
-	sample := &pprof.Sample{Label: labelled.Label, Value: make([]int64, len(b.profile.SampleType)), Location: make([]*pprof.Location, len(frames))}
+	sample := &pprof.Sample{
+		Label: labelled.Label, NumLabel: labelled.NumLabel,
+		Value: make([]int64, len(b.profile.SampleType)), Location: make([]*pprof.Location, len(frames)),
+	}
 	for i, f := range frames {
 		sample.Location[i] = b.profile.Location[f.Memo-1]
 	}
