@@ -174,6 +174,24 @@ func TestDumpCutAtEveryByte(t *testing.T) {
 	}
 }
 
+// In a container, a load's pid, tid and address can pass for a record's header.
+func TestFieldsThatLookLikeARecord(t *testing.T) {
+	const tid, tidAt = 70, 20
+	d := dumptest.NewJitdump(1)
+	var ends []int
+	for i := range uint64(3) {
+		at := d.Load(heap-second, heap+i*0x100, 90, "f")
+		binary.LittleEndian.PutUint32(d.Data[at+tidAt:], tid)
+		ends = append(ends, len(d.Data))
+	}
+	for cut := ends[0]; cut < len(d.Data); cut++ {
+		info, err := openDump(t, fromBytes(d.Data[:cut])).Info(t.Context())
+		Check(t, err)
+		whole, _ := slices.BinarySearch(ends, cut+1)
+		Equal(t, "records", info.Records, map[string]int{"load": whole})
+	}
+}
+
 func TestRecordingCutAtEveryByte(t *testing.T) {
 	data, le := ReadFile(t, Fixture("php-fork/perf.data")), binary.LittleEndian
 	start, end := int(le.Uint64(data[40:])), int(le.Uint64(data[40:])+le.Uint64(data[48:]))

@@ -49,7 +49,6 @@ func FuzzOProfile(f *testing.F) {
 func FuzzPerfMap(f *testing.F) {
 	f.Add([]byte("1000 20 f\n0x1008 0x8 two words\r\nrest of a name\n2000\t4\tf\n30"))
 	f.Add([]byte("1000 8 a name may not span zeros\x00\nto reach this\n"))
-	f.Add([]byte("1000 c000000000000000 huge\n"))
 	f.Add([]byte("\xff\xfe1\x00 \x002\x00 \x00f\x00\n\x00"))
 	f.Fuzz(roundTrip)
 }

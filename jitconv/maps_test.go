@@ -46,6 +46,7 @@ func TestOddMapLines(t *testing.T) {
 	for _, c := range []struct{ middle, first, warning string }{
 		{"second half\n", "a\nsecond half", "split-name"},
 		{"7f0012345600 2\n", "a", "bad-line"},
+		{"7f0000002000 17f0000003000 20 joined\n", "a", "bad-line"},
 		{"7f00123\n", "a", "bad-line"},
 		{"7f0012345600 zz name\n", "a", "bad-line"},
 		{"12345678123456789 8 too wide\n", "a", "bad-line"},

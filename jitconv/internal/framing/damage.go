@@ -24,10 +24,14 @@ func (s *scanner) skipDamage(offset int) (int, error) {
 		return r.End(), nil
 	}
 
+	resumes := s.resumesAfter(&s.previous)
+	if s.looksCut(offset) {
+		resumes = s.resumesWithin(offset)
+	}
 	const stride = 4 << 20 // between looks at the context
 	for from := offset + 1; from < len(s.data); from += stride {
 		to := min(from+stride, len(s.data))
-		if found := s.search(from, to, &s.previous); found < to {
+		if found := s.search(from, to, resumes); found < to {
 			s.warnOfGap(offset, found)
 			return found, nil
 		}
@@ -49,7 +53,7 @@ func (s *scanner) isFutureRecord(r *Record, offset int) bool {
 	var next Record
 	followed := r.End() == len(s.data) || s.read(&next, r.End()) || s.frame(&next, r.End()) && plausible(&next)
 	// A garbage length may span good records and still land on one.
-	return followed && s.search(offset+1, r.End(), &s.previous) == r.End()
+	return followed && s.search(offset+1, r.End(), s.resumesAfter(&s.previous)) == r.End()
 }
 
 func (s *scanner) warnOfTail(offset int) {
@@ -73,25 +77,49 @@ func near(a, b uint64) bool {
 	return max(a, b)-min(a, b) <= day && (a == 0) == (b == 0)
 }
 
-// search returns the first offset below to at which a good record starts whose
-// time is near a neighbour's, or else to. Each offset costs constant time.
-func (s *scanner) search(from, to int, before *Record) int {
+// looksCut reports whether a record that belongs at offset runs past the end.
+func (s *scanner) looksCut(offset int) bool {
+	rest := s.data[offset:]
+	return len(rest) >= HeaderSize && s.known(s.Order.U32(rest, 0)) && uint64(s.Order.U32(rest, 4)) > uint64(len(rest))
+}
+
+// search returns the first offset below to at which a good record starts that
+// resumes accepts, or else to. Each offset costs constant time.
+func (s *scanner) search(from, to int, resumes func(*Record) bool) int {
 	low := 0 // where the only byte of a known type that may not be zero is
 	if s.Order.Big {
 		low = 3
 	}
-	var r, next Record
+	r := new(Record)
 	for offset := from; offset < min(to, len(s.data)-HeaderSize+1); offset++ {
-		if int(s.data[offset+low]) >= len(s.Types) || !s.read(&r, offset) {
-			continue
-		}
-		if before.Data != nil && near(r.Time, before.Time) ||
-			before.Data == nil && r.End() == len(s.data) ||
-			s.read(&next, r.End()) && near(r.Time, next.Time) {
+		if int(s.data[offset+low]) < len(s.Types) && s.read(r, offset) && resumes(r) {
 			return offset
 		}
 	}
 	return to
+}
+
+// hasSequel reports whether a good record of about the same time follows r.
+func (s *scanner) hasSequel(r *Record) bool {
+	var next Record
+	return s.read(&next, r.End()) && near(r.Time, next.Time)
+}
+
+// resumesAfter accepts a record whose time is near a neighbour's.
+func (s *scanner) resumesAfter(before *Record) func(*Record) bool {
+	return func(r *Record) bool {
+		return before.Data != nil && near(r.Time, before.Time) || before.Data == nil && r.End() == len(s.data) || s.hasSequel(r)
+	}
+}
+
+// resumesWithin is stricter, for the inside of what may be a genuine record at
+// outer. Its fields can look like a header: pid 1 is a type, a tid a length, and
+// an address a time.
+func (s *scanner) resumesWithin(outer int) func(*Record) bool {
+	return func(r *Record) bool {
+		isLast := r.End() == len(s.data) && r.Offset != outer+HeaderSize
+		return s.hasSequel(r) || isLast && s.resumesAfter(&s.previous)(r)
+	}
 }
 
 // repeats recognises records that were written twice, as when both sides of a

@@ -92,7 +92,7 @@ func (s *scanner) scan(offset int) error {
 		end := current.End()
 		good = s.read(next, end)
 		if !good && end < len(s.data) {
-			if inner := s.search(offset+1, end, current); inner < end {
+			if inner := s.search(offset+1, end, s.resumesWithin(offset)); inner < end {
 				s.warnOfGap(offset, inner)
 				offset, good = inner, s.read(current, inner)
 				continue
@@ -149,6 +149,9 @@ func (s *scanner) accept(r *Record) {
 	}
 	if first {
 		b.First = r.Time
+	}
+	if b.Opened == 0 {
+		b.Opened = r.Time
 	}
 	b.First, b.Last = min(b.First, r.Time), max(b.Last, r.Time)
 	s.counts[r.Type]++

@@ -94,6 +94,8 @@ type Dump struct {
 
 	// First and Last are the earliest and the latest record time.
 	First, Last uint64
+	// Opened is the first time in the file that is not 0.
+	Opened uint64
 	// Ticks is set if the dump says that its times are CPU cycles.
 	Ticks bool
 	// CutShort is set if the dump ends within a record.
@@ -132,5 +134,5 @@ func (d *Dump) Retime(convert func(uint64) uint64) {
 	for i := range d.Unloads {
 		d.Unloads[i].Time = convert(d.Unloads[i].Time)
 	}
-	d.First, d.Last, d.Ticks = convert(d.First), convert(d.Last), false
+	d.First, d.Last, d.Opened, d.Ticks = convert(d.First), convert(d.Last), convert(d.Opened), false
 }

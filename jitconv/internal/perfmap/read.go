@@ -104,6 +104,9 @@ func parseHex(line []byte, start int) (value uint64, next int, ok bool) {
 	return value, next, true
 }
 
+// maxSize is passed where a half-written size runs into the next line's address.
+const maxSize = 1 << 40
+
 // Read fills b from its data.
 func Read(b *model.Builder) error {
 	b.Format, b.Data = model.PerfMap, decode(b.Data)
@@ -129,7 +132,7 @@ func Read(b *model.Builder) error {
 			continues = false
 		}
 
-		if e := parseLine(line); e.fields == 2 && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
+		if e := parseLine(line); e.fields == 2 && e.size < maxSize && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
 			// A name may end in a blank, but not the first: then lines are padded.
 			trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
 			if padded = padded || entries == 0 && len(trimmed) < len(line); padded {
@@ -174,7 +177,7 @@ func readOddLine(b *model.Builder, line []byte, e entry, at model.Place, continu
 	onlyNumbers := e.fields > 0 && (e.nameAt == len(line) || string(line[e.nameAt:]) == "0x")
 	first, _, _ := bytes.Cut(text, []byte(" "))
 	startsWithAddress := len(first) >= addressDigits && parseLine(first[:addressDigits]).fields > 0
-	if continues && !onlyNumbers && !startsWithAddress && names.Printable(model.Text(bytes.ReplaceAll(text, []byte("\t"), nil))) {
+	if continues && e.fields < 2 && !onlyNumbers && !startsWithAddress && names.Printable(model.Text(bytes.ReplaceAll(text, []byte("\t"), nil))) {
 		last := &b.Regions[len(b.Regions)-1]
 		if length := nameLength(int(at.Offset) + len(line) - int(last.NameAt)); length <= model.MaxNameLen {
 			b.Warnings.Add(model.KindSplitName, at.In(b.Name(last)),
