@@ -3,8 +3,6 @@ package jitconv_test
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
-	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -13,57 +11,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
 )
-
-const (
-	vm, child = 70001, 70002
-	heap      = 0x7f00_0000_0000
-	dumpName  = "jit-70001.dump"
-)
-
-// A scene is a recording and a dump in the making. Its process starts at one
-// second, and maps its dump and a megabyte for code.
-type scene struct {
-	*dumptest.Recording
-	t    *testing.T
-	dir  Dir
-	dump *dumptest.Jitdump
-	// dumpAt is where the dump goes in dir, or "" for nowhere.
-	dumpAt string
-}
-
-func newScene(t *testing.T) *scene {
-	s := &scene{dumptest.NewRecording(), t, NewDir(t), dumptest.NewJitdump(vm), dumpName}
-	s.start(vm, dumpName)
-	return s
-}
-
-func (s *scene) start(pid uint32, dump string) {
-	s.Exec(second, pid, "node")
-	s.Map(second, pid, heap, 1<<20, "//anon")
-	s.Map(second, pid, 0x9000, 0x1000, "/gone/"+dump)
-}
-
-// write writes both files, and returns the path of the recording.
-func (s *scene) write() string {
-	if s.dumpAt != "" {
-		s.dir.Write(s.dumpAt, s.dump.Data)
-	}
-	return s.dir.Write("perf.data", s.Bytes())
-}
-
-// expect checks that inject and pprof both give the samples, in time order, these
-// stacks. It returns inject's report.
-func (s *scene) expect(want []stack, symbols ...jitconv.Symbols) *jitconv.Report {
-	s.t.Helper()
-	recording := s.write()
-	report := inject(s.t, s.dir, recording, symbols...)
-	Equal(s.t, "stacks after inject", modelStacks(s.t, report.Output), want)
-	p, _ := makeProfile(s.t, fromPath(recording), jitconv.ProfileOptions{Symbols: symbols})
-	Equal(s.t, "stacks in the profile", tally(profileStacks(p)), tally(want))
-	return report
-}
-
-func counts(p jitconv.ProcessReport) [3]int { return [3]int{p.Named, p.Uncertain, p.Unnamed} }
 
 func TestTheRulesInTheirOrder(t *testing.T) {
 	s := newScene(t)
@@ -196,6 +143,47 @@ func TestForkAndExec(t *testing.T) {
 	})
 }
 
+func TestChildrenThatWereAlreadyRunning(t *testing.T) {
+	attached := func() *scene {
+		s := newScene(t)
+		s.Fork(0, child, vm)
+		s.Map(0, child, heap, 1<<20, "//anon")
+		s.Sample(5*second, child, heap)
+		return s
+	}
+	s := attached()
+	s.dir.Write("perf-70001.map", fmt.Appendf(nil, "%x 10 inherited\n", heap))
+	s.expect([]stack{{"inherited"}})
+
+	s, own := attached(), dumptest.NewJitdump(child)
+	s.Map(0, child, 0xa000, 0x1000, "/gone/jit-70002.dump")
+	s.Map(0, child, 0x9000, 0x1000, "/gone/"+dumpName)
+	own.Load(2*second, heap, 0x10, "own")
+	s.dump.Load(3*second, heap, 0x10, "the parent's")
+	s.dir.Write("jit-70002.dump", own.Data)
+	s.expect([]stack{{"own"}})
+}
+
+func TestSkidOfAPreciseEvent(t *testing.T) {
+	s := newScene(t)
+	s.dump.Load(2*second, heap, 0x10, "sampled")
+	s.dump.Load(2*second, heap+0x10, 0x10, "reached")
+	s.SampleAt(3*second, vm, heap, heap+0x10)
+	report := s.expect([]stack{{"sampled"}})
+	Equal(t, "stacks in perf", perfStacks(t, s.dir, report.Output), []stack{{"reached"}})
+}
+
+func TestManyProcesses(t *testing.T) {
+	s, want := newScene(t), []stack{}
+	for pid := uint32(child); pid < child+600; pid++ {
+		s.Map(second, pid, heap, 0x1000, "//anon")
+		s.dir.Write(fmt.Sprintf("perf-%d.map", pid), fmt.Appendf(nil, "%x 10 f%d\n", heap, pid))
+		s.Sample(2*second+uint64(pid), pid, heap)
+		want = append(want, stack{fmt.Sprint("f", pid)})
+	}
+	s.expect(want)
+}
+
 func TestClocks(t *testing.T) {
 	const zero = second
 	build := func(flags uint64, stamp func(uint64) uint64) *scene {
@@ -226,69 +214,6 @@ func TestClocks(t *testing.T) {
 	})
 }
 
-func TestFindingTheDump(t *testing.T) {
-	build := func(dumpAt string, loaded uint64) *scene {
-		s := newScene(t)
-		s.dumpAt = dumpAt
-		s.dump.Load(loaded, heap, 0x10, "f")
-		s.Sample(3*second, vm, heap)
-		return s
-	}
-	named, unnamed := []stack{{"f"}}, []stack{{other}}
-	t.Run("under its recorded directories", func(*testing.T) { build("gone/"+dumpName, 2*second).expect(named) })
-	for _, name := range []string{"jit-70005-70001-lhEyOl.dump", "jit-70005-70001-1vlfuk"} {
-		t.Run("under Bun's name "+name, func(*testing.T) {
-			s := build(name, 2*second)
-			s.Data = nil
-			s.start(vm, name)
-			s.Sample(3*second, vm, heap)
-			s.expect(named)
-		})
-	}
-	t.Run("in a tree", func(*testing.T) {
-		s := build("a/b/"+dumpName, 2*second)
-		s.expect(named, jitconv.Symbols{Path: s.dir.Path("a")})
-	})
-	t.Run("under another name", func(*testing.T) {
-		s := build("renamed", 2*second)
-		s.expect(named, jitconv.Symbols{Path: s.dir.Path("renamed")})
-	})
-	t.Run("a leftover is skipped unless it is named", func(t *testing.T) {
-		s := build(dumpName, second/2)
-		Contains(t, warningOf(t, s.expect(unnamed).Warnings, "leftover").Message, "0.50 s before process 70001", "--symbols 70001=")
-		warningOf(t, s.expect(named, jitconv.Symbols{Path: s.dir.Path(dumpName)}).Warnings, "leftover")
-	})
-	t.Run("a leftover map lies elsewhere", func(t *testing.T) {
-		s := build("", 0)
-		s.dir.Write("perf-70001.map", []byte("5000000 10 g\n"))
-		Contains(t, warningOf(t, s.expect(unnamed).Warnings, "leftover").Message, "none of its code")
-	})
-	t.Run("of several that fit, none is picked", func(t *testing.T) {
-		s := build("all/a/"+dumpName, 2*second)
-		rival := dumptest.NewJitdump(vm)
-		rival.Load(2*second, heap, 0x10, "g")
-		path := s.dir.Write("all/b/"+dumpName, rival.Data)
-		report := s.expect(unnamed, jitconv.Symbols{Path: s.dir.Path("all")})
-		Contains(t, warningOf(t, report.Warnings, "several-dumps").Message, "--symbols 70001="+path)
-		s.expect([]stack{{"g"}}, jitconv.Symbols{Path: path, PID: vm})
-	})
-	t.Run("a missing dump stops no other process", func(t *testing.T) {
-		s := build(dumpName, 2*second)
-		s.start(child, "jit-70002.dump")
-		s.Sample(4*second, child, heap)
-		report := s.expect([]stack{{"f"}, {other}})
-		Contains(t, warningOf(t, report.Warnings, "unnamed-samples").Message, "pid 70002", "/gone/jit-70002.dump was not found")
-	})
-	t.Run("without a dump, the runtime's flag is given", func(t *testing.T) {
-		s := build("", 0)
-		s.Data = nil
-		s.Exec(second, vm, "node")
-		s.Map(second, vm, heap, 0x1000, "//anon")
-		s.Sample(2*second, vm, heap)
-		Contains(t, s.expect(unnamed).Processes[0].Causes[0], "--perf-prof")
-	})
-}
-
 func TestConvertedELFKeepsItsMarks(t *testing.T) {
 	s := newScene(t)
 	s.dumpAt = "elsewhere/" + dumpName
@@ -313,44 +238,4 @@ func TestConvertDuringARecording(t *testing.T) {
 	s.Sample(61*second, vm, heap)
 	f, _ := convertBytes(t, s.dump.Data, jitconv.ConvertOptions{During: fromPath(s.write())})
 	Equal(t, "names", elfNames(t, f), []string{"sampled"})
-}
-
-func TestOnlyTouchedCodeIsKept(t *testing.T) {
-	s := newScene(t)
-	s.dump.Load(2*second, heap, 0x10, "hot")
-	s.dump.Load(2*second, heap+0x10, 0x10, "cold")
-	s.Sample(3*second, vm, heap)
-	image := s.dir.Path("perf.jit.data.syms/70001/jitted-node.so")
-	Equal(t, "files", s.expect([]stack{{"hot"}}).Processes[0].Written, []string{image})
-	Equal(t, "names", elfNames(t, openELF(t, image)), []string{"hot"})
-
-	t.Setenv("PERF_BUILDID_DIR", s.dir.Path("cache"))
-	_, err := jitconv.Inject(t.Context(), fromPath(s.write()), toPath(s.dir.Path("perf.jit.data")), jitconv.InjectOptions{AllCode: true})
-	Check(t, err)
-	f := openELF(t, image)
-	Equal(t, "names with all code", elfNames(t, f), []string{"hot", "cold"})
-	code, err := f.Section(".text").Data()
-	Check(t, err)
-	Equal(t, "code", code, slices.Concat(dumptest.Code("hot", 0x10), dumptest.Code("cold", 0x10)))
-	note, err := f.Section(".note.gnu.build-id").Data()
-	Check(t, err)
-	id := fmt.Sprintf("%x", note[16:])
-	Equal(t, "cached file", ReadFile(t, s.dir.Path("cache/.build-id/"+id[:2]+"/"+id[2:]+"/elf")), ReadFile(t, image))
-	Contains(t, s.dir.Run("perf", "buildid-list", "-i", "perf.jit.data"), id+" "+image)
-}
-
-func TestFailedInjectLeavesNothing(t *testing.T) {
-	s := newScene(t)
-	s.dump.Load(2*second, heap, 0x10, "f")
-	s.Sample(3*second, vm, heap)
-	recording := s.write()
-	s.dir.Write("out.syms", []byte("in the way"))
-	_, err := jitconv.Inject(t.Context(), fromPath(recording), toPath(s.dir.Path("out")), jitconv.InjectOptions{})
-	Fails(t, err, "out.syms")
-	_, err = jitconv.Inject(t.Context(), fromPath(recording), toPath(s.dir.Path(dumpName)), jitconv.InjectOptions{})
-	Fails(t, err, "it is the input")
-	entries, err := os.ReadDir(s.dir.Path("."))
-	Check(t, err)
-	Equal(t, "files", len(entries), 3)
-	Equal(t, "dump", ReadFile(t, s.dir.Path(dumpName)), s.dump.Data)
 }

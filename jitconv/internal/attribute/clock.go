@@ -55,6 +55,7 @@ var (
 	errNotMonotonic = errors.New("the recording's clock is not the dump's; record with perf record -k mono")
 	errCycles       = errors.New("the dump counts processor cycles, which this recording cannot convert; " +
 		"record without -k on a machine with a stable cycle counter, or have the runtime use the monotonic clock")
+	errNoTimes = errors.New("the recording's samples have no times; record with perf record -T -k mono")
 	errSeconds = errors.New("an OProfile dump has only whole seconds of wall time")
 )
 
@@ -82,6 +83,8 @@ func (w *Window) align(dump *model.Dump, earliest, likely uint64) error {
 	switch {
 	case dump.Format == model.OProfile:
 		return errSeconds
+	case w.Last == 0:
+		return errNoTimes
 	case !dump.Ticks && clock == perfdata.ClockMonotonic:
 		return nil
 	case !dump.Ticks:
@@ -96,8 +99,8 @@ func (w *Window) align(dump *model.Dump, earliest, likely uint64) error {
 		}
 		return max(first, likely) - min(first, likely)
 	}
-	asCycles := distance(w.cycles.Time(dump.First), w.hasCycles && clock != perfdata.ClockOther)
-	asNanoseconds := distance(dump.First, clock == perfdata.ClockMonotonic)
+	asCycles := distance(w.cycles.Time(dump.Opened), w.hasCycles && clock != perfdata.ClockOther)
+	asNanoseconds := distance(dump.Opened, clock == perfdata.ClockMonotonic)
 	switch {
 	case asNanoseconds < asCycles:
 		dump.Ticks = false

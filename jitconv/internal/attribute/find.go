@@ -1,13 +1,10 @@
 package attribute
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/input"
@@ -82,39 +79,17 @@ func (f *finder) try(ctx context.Context, path string) *candidate {
 
 // findSources adds p's own dumps and map to those that it inherited.
 func (f *finder) findSources(ctx context.Context, p *Process) error {
-	isMap := func(c *candidate) bool { return c.Format == model.PerfMap }
-	found := slices.Clone(p.named)
-	dumps := func() int { return len(found) - len(filter(found, isMap)) }
 	pids, root := p.knownPIDs(), ""
 	if inner, alive := p.stillRunning(); alive {
 		root = fmt.Sprintf("/proc/%d/root", p.PID)
 		pids = slices.Compact(append(pids, inner))
 	}
-	add := func(c *candidate) {
-		if c != nil && !slices.Contains(found, c) {
+	found := f.findDumps(ctx, p, pids, root)
+	if !slices.ContainsFunc(p.named, isMap) && p.inLineage(func(q *Process) bool { return q.mapsCode }) {
+		if c := f.findMap(ctx, p, pids, root); c != nil {
 			found = append(found, c)
 		}
 	}
-
-	for _, m := range p.markers {
-		if dumps() >= len(p.markers) {
-			break
-		}
-		p.missing = fmt.Sprintf("its dump %s was not found; copy it beside the recording, or give it with --symbols", m.path())
-		if c := f.search(ctx, p, f.placesOf(m.path(), root)); c != nil {
-			add(c)
-			p.missing = ""
-		}
-	}
-	if dumps() == 0 {
-		add(f.search(ctx, p, [][]string{f.treeFiles(pids, ".dump"), f.treeFiles(pids, ".elf")}))
-	}
-	for _, pid := range slices.Backward(pids) {
-		if !slices.ContainsFunc(found, isMap) && p.inLineage(func(q *Process) bool { return q.mapsCode }) {
-			add(f.search(ctx, p, f.placesOf(fmt.Sprintf("/tmp/perf-%d.map", pid), root)))
-		}
-	}
-
 	for _, c := range found {
 		src, err := f.sourceOf(ctx, c, p)
 		if err != nil {
@@ -129,77 +104,55 @@ func (f *finder) findSources(ctx context.Context, p *Process) error {
 	return ctx.Err()
 }
 
-// placesOf lists where a file that a process wrote at recorded may be now, best
-// place first. root is the process's own root, if it still runs.
-func (f *finder) placesOf(recorded, root string) [][]string {
-	name := filepath.Base(recorded)
-	variants := func(path string) []string {
-		paths := []string{path}
-		for _, suffix := range files.CompressionSuffixes() {
-			paths = append(paths, path+suffix)
+func isMap(c *candidate) bool { return c.Format == model.PerfMap }
+
+// findDumps returns the files that the user named for p, and its other dumps.
+func (f *finder) findDumps(ctx context.Context, p *Process, pids []int, root string) []*candidate {
+	found := slices.Clone(p.named)
+	dumps := func() int { return len(found) - len(filter(found, isMap)) }
+	add := func(places [][]string) bool {
+		c := f.search(ctx, p, places, found)
+		if c != nil {
+			found = append(found, c)
 		}
-		return paths
+		return c != nil
 	}
-	places := [][]string{filter(f.inTrees, func(path string) bool { return input.PlainName(path) == name })}
-
-	// Beside the recording, alone or with some of the directories it was in.
-	beside := "."
-	if recording := f.session.Recording.Input; recording.Info != nil {
-		beside = filepath.Dir(recording.Name)
-	}
-	var copies []string
-	parts := strings.Split(strings.TrimPrefix(filepath.Clean("/"+recorded), "/"), "/")
-	for i := range slices.Backward(parts) {
-		copies = append(copies, variants(filepath.Join(beside, filepath.Join(parts[i:]...)))...)
-	}
-	places = append(places, copies, variants(recorded))
-	if root != "" {
-		places = append(places, []string{filepath.Join(root, filepath.Clean("/"+recorded))})
-	}
-	return append(places, variants(filepath.Join("/tmp", name)))
-}
-
-// treeFiles returns the files in the user's trees that are named for one of pids.
-func (f *finder) treeFiles(pids []int, suffix string) []string {
-	return filter(f.inTrees, func(path string) bool {
-		return strings.HasSuffix(input.PlainName(path), suffix) && slices.Contains(pids, input.PIDInName(path))
-	})
-}
-
-// search returns the file that fits p in the first place that has one. Where
-// several fit, it picks none.
-func (f *finder) search(ctx context.Context, p *Process, places [][]string) *candidate {
-	for _, place := range places {
-		var fitting []*candidate
-		for _, path := range place {
-			c := f.try(ctx, path)
-			if c == nil {
-				continue
-			}
-			if err := f.checkFit(c, p); err == nil {
-				fitting = append(fitting, c)
-			} else if !slices.ContainsFunc(f.claimants(c), func(q *Process) bool { return f.checkFit(c, q) == nil }) {
-				f.warn(model.KindLeftover, c.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway", err, p.PID, c.Path))
-			}
+	for _, m := range p.markers {
+		if dumps() >= len(p.markers) {
+			break
 		}
-		if len(fitting) > 0 {
-			return f.theOne(p, fitting)
+		places := f.placesOf(m.path(), root)
+		if len(filter(p.markers, func(other marker) bool { return other.name() == m.name() })) > 1 {
+			places = slices.Insert(places, 0, []string{m.path()}) // two JITs, which only the directories tell apart
+		}
+		earlier := p.missing
+		p.missing = fmt.Sprintf("its dump %s was not found; copy it beside the recording, or give it with --symbols", m.path())
+		if add(places) {
+			p.missing = earlier
 		}
 	}
-	return nil
+	if dumps() == 0 {
+		add([][]string{f.treeFiles(pids, ".dump"), f.treeFiles(pids, ".elf")})
+	}
+	return found
 }
 
-// theOne returns the only one of files that all fit p, not counting copies.
-func (f *finder) theOne(p *Process, fitting []*candidate) *candidate {
-	if !slices.ContainsFunc(fitting[1:], func(c *candidate) bool { return !bytes.Equal(c.Data, fitting[0].Data) }) {
-		return fitting[0]
+func (f *finder) findMap(ctx context.Context, p *Process, pids []int, root string) *candidate {
+	placesFor := func(pid int) [][]string { return f.placesOf(fmt.Sprintf("/tmp/perf-%d.map", pid), root) }
+	for _, pid := range slices.Backward(pids) {
+		if c := f.search(ctx, p, placesFor(pid), nil); c != nil {
+			return c
+		}
 	}
-	var choices []string
-	for _, c := range fitting {
-		choices = append(choices, fmt.Sprintf("--symbols %d=%s", p.PID, c.Path))
+	if p.formerParent == 0 {
+		return nil
 	}
-	p.missing = "several files fit it; choose one with " + strings.Join(choices, " or ")
-	f.warn(model.KindAmbiguous, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing))
+	// Whether it was forked or also execed is unknown, so a misfit is no leftover.
+	for _, path := range slices.Concat(placesFor(p.formerParent)...) {
+		if c := f.try(ctx, path); c != nil && isMap(c) && p.holdsCodeOf(c) {
+			return c
+		}
+	}
 	return nil
 }
 

@@ -2,9 +2,12 @@ package attribute
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,26 +36,39 @@ func (f *finder) align(c *candidate, p *Process) error {
 // mapped.
 func (f *finder) checkFit(c *candidate, p *Process) error {
 	if c.Format == model.Jitdump && len(c.Regions) > 0 && f.align(c, p) == nil {
-		if first := c.First; first+timeline.Grace < p.start {
+		if first := c.Opened; first+timeline.Grace < p.start {
 			return fmt.Errorf("it begins %s before process %d did", seconds(p.start-first), p.PID)
-		} else if p.end != 0 && first > p.end {
+		} else if p.end != 0 && first > p.end && first > f.lastExit(p) {
 			return fmt.Errorf("it begins %s after process %d ended", seconds(first-p.end), p.PID)
 		}
 	}
 
 	// V8 logs its builtins, which are in a real file and so tell nothing.
-	outsideFiles := false
-	for i := range c.Regions {
-		addr := c.Regions[i].Addr
-		if p.inLineage(func(q *Process) bool { return q.anonymous.Contains(addr) }) {
-			return nil
-		}
-		outsideFiles = outsideFiles || !p.inLineage(func(q *Process) bool { return q.realFiles.Contains(addr) })
+	outsideFiles := func(r model.Region) bool {
+		return !p.inLineage(func(q *Process) bool { return q.realFiles.Contains(r.Addr) })
 	}
-	if outsideFiles {
+	if !p.holdsCodeOf(c) && slices.ContainsFunc(c.Regions, outsideFiles) {
 		return fmt.Errorf("none of its code lies in memory that process %d mapped", p.PID)
 	}
 	return nil
+}
+
+// holdsCodeOf reports whether some of a file's code starts in p's anonymous memory.
+func (p *Process) holdsCodeOf(c *candidate) bool {
+	return slices.ContainsFunc(c.Regions, func(r model.Region) bool {
+		return p.inLineage(func(q *Process) bool { return q.anonymous.Contains(r.Addr) })
+	})
+}
+
+// lastExit returns when p and all that share its dump had ended: a daemon's code
+// is only logged once its parent is gone.
+func (f *finder) lastExit(p *Process) (last uint64) {
+	for _, q := range f.session.all {
+		if q.inLineage(func(ancestor *Process) bool { return ancestor == p }) {
+			last = max(last, cmp.Or(q.end, math.MaxUint64))
+		}
+	}
+	return last
 }
 
 func seconds(nanoseconds uint64) string {

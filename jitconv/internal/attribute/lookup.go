@@ -104,7 +104,7 @@ func (s *Session) Pointers(sample *Sample, visit func(*Frame)) {
 		}
 		return f
 	}
-	for addr := range sample.Branches() {
+	for addr := range sample.OtherAddresses() {
 		try(addr)
 	}
 	if sample.Stack == nil {

@@ -122,7 +122,9 @@ func (m *machine) fork(task perfdata.Task, r *perfdata.Record) *Process {
 		return nil
 	}
 	if task.Fresh || r.Time == 0 { // perf made it up for a process that was running
-		return m.begin(birth{task.PID, r.Offset}, 0, nil)
+		p := m.begin(birth{task.PID, r.Offset}, 0, nil)
+		p.formerParent = task.ParentPID
+		return p
 	}
 	p := m.begin(birth{task.PID, r.Offset}, r.Time, m.process(task.ParentPID))
 	p.Comm = p.parent.Comm

@@ -28,8 +28,10 @@ type history struct {
 	// start and end are 0 where the recording lacks them.
 	start, end uint64
 	// parent is set if the process began as a copy of another.
-	parent  *Process
-	markers []marker
+	parent *Process
+	// formerParent is the pid of the parent of a process that was already running.
+	formerParent int
+	markers      []marker
 	// These hold all that it ever mapped itself.
 	anonymous, realFiles *interval.Set
 	programs             []*perfdata.Mapping

@@ -22,7 +22,11 @@ func (p *Process) attribute(f *Frame) {
 func (p *Process) loaded(addr uint64) (source *Source, newest *model.Region) {
 	for _, src := range p.dumps {
 		region := src.at(addr)
-		if region != nil && (newest == nil || src.cursor == nil || source.cursor == nil || region.Time >= newest.Time) {
+		if region == nil || newest != nil && source.PID == p.PID && src.PID != p.PID {
+			continue // a process's own dump outranks one that it inherited
+		}
+		outranks := newest == nil || src.PID == p.PID && source.PID != p.PID
+		if outranks || src.cursor == nil || source.cursor == nil || region.Time >= newest.Time {
 			source, newest = src, region
 		}
 	}

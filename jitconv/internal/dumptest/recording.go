@@ -82,9 +82,14 @@ func (r *Recording) Map(time uint64, pid uint32, addr, size uint64, path string)
 
 // Sample adds a sample with the given stack, innermost frame first.
 func (r *Recording) Sample(time uint64, pid uint32, stack ...uint64) {
+	r.SampleAt(time, pid, stack[0], stack...)
+}
+
+// SampleAt is Sample for a precise event, whose address may not start its stack.
+func (r *Recording) SampleAt(time uint64, pid uint32, addr uint64, stack ...uint64) {
 	const userContext = ^uint64(511)
 	r.add(9, 0, func() {
-		r.u64(stack[0])
+		r.u64(addr)
 		r.u32(pid, pid)
 		if r.StackDumps {
 			size := uint64(8 * len(stack))

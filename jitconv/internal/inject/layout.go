@@ -46,6 +46,8 @@ type layout struct {
 	given     map[*attribute.Source]*image
 	paths     map[string]int
 	placed    map[piece]placement
+	// tables holds where the unwind tables of all images are mapped.
+	tables *interval.Set
 	// slots holds the name at each range of offsets, in any image. perf report
 	// takes symbols with the same range in files with the same base name for
 	// one, so two different functions must never have that.
@@ -60,7 +62,7 @@ type piece struct {
 
 func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
-		dir: dir, unwinding: unwinding,
+		dir: dir, unwinding: unwinding, tables: interval.NewSet(),
 		packed: map[*attribute.Process]*image{}, unwound: map[*attribute.Process][]*image{}, given: map[*attribute.Source]*image{},
 		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]string{},
 	}

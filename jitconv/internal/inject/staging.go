@@ -62,7 +62,15 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 	if err != nil {
 		return nil, err
 	}
-	s.outputs = append(s.outputs, out)
+	// Each file that is held back takes a descriptor.
+	const maxHeld = 512
+	finish := out.Flush
+	if len(s.outputs) < maxHeld {
+		s.outputs = append(s.outputs, out)
+	} else {
+		defer out.Close()
+		finish = func() error { return out.Commit(ctx) }
+	}
 
 	var unwind *elfwriter.Unwind
 	if unwinding {
@@ -73,7 +81,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 	if err != nil {
 		return nil, err
 	}
-	return result, out.Flush()
+	return result, finish()
 }
 
 // commit publishes the ELF files, and then the recording that needs them.

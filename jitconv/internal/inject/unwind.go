@@ -61,6 +61,7 @@ func (l *layout) placeUnwound(src *attribute.Source, region *model.Region) (plac
 		if below = img.tables.Lo; fits(img) {
 			named := l.newImage(src.Owner)
 			named.tables, named.taken = img.tables, img.taken
+			l.tables.Add(img.tables)
 			l.unwound[src.Owner] = append(l.unwound[src.Owner], named)
 			return named.addUnwound(src, region, function), true
 		}
@@ -86,10 +87,8 @@ func (l *layout) freeRange(p *attribute.Process, addr uint64) interval.Range {
 	for top := addr &^ (pageSize - 1); top > headRoom; {
 		room := interval.Range{Lo: top - headRoom, Hi: top}
 		obstacle, blocked := p.Occupied(room)
-		for _, img := range l.images {
-			if !blocked && img.tables.Lo < room.Hi && room.Lo < img.tables.Hi {
-				obstacle, blocked = img.tables, true
-			}
+		if !blocked {
+			obstacle, blocked = l.tables.Overlap(room)
 		}
 		if !blocked {
 			return room

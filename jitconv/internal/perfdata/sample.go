@@ -15,12 +15,12 @@ type Sample struct {
 	// Stack holds the bytes at the user stack pointer, if they were dumped.
 	Stack []byte
 
-	id, streamID, cpu uint64
-	counters          []byte
-	ip, chain         []byte
-	branches          []byte
-	registers         []byte
-	narrow            bool // a 32-bit process
+	id, streamID, cpu    uint64
+	counters             []byte
+	ip, chain, chainHead []byte
+	branches             []byte
+	registers            []byte
+	narrow               bool // a 32-bit process
 }
 
 // Bits of read_format and branch_sample_type.
@@ -161,7 +161,7 @@ func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 		if words := chain[:len(chain)-len(rest)]; len(words) > 0 && mode != 0 {
 			// A chain starts with the sampled address, or one just past it.
 			if repeatsIP && mode == s.Mode {
-				words = words[8:]
+				s.chainHead, words = words[:8], words[8:]
 			}
 			dst, repeatsIP = append(dst, Stretch{mode, words}), false
 		}
@@ -197,9 +197,14 @@ func (f *File) ProgramCounter() int {
 	return -1
 }
 
-// Branches yields both ends of each branch in the sample's branch stack.
-func (s *Sample) Branches() iter.Seq[uint64] {
+// OtherAddresses yields the code addresses that AppendStack has left out, and
+// that perf may show: both ends of each branch, and the start of the call chain,
+// which a precise event's skid moves away from the sampled address.
+func (s *Sample) OtherAddresses() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
+		if s.chainHead != nil && u64(s.chainHead, 0) != u64(s.ip, 0) && !yield(u64(s.chainHead, 0)) {
+			return
+		}
 		for at := 0; at < len(s.branches); at += branchSize {
 			if !yield(u64(s.branches, at)) || !yield(u64(s.branches, at+8)) {
 				return
