@@ -33,7 +33,7 @@ dist: build
 	bin/jitconv generate fish > dist/common/completions/jitconv.fish
 	for platform in $(PLATFORMS); do \
 		name=jitconv-$(VERSION)-$$platform && cp -R dist/common dist/$$name && \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -o dist/$$name/ ./cmd/... && \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -buildvcs=auto -o dist/$$name/ ./cmd/... && \
 		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
 	done
 	rm -r dist/common
