@@ -7,11 +7,11 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
-// A footprint tells quickly that an address is nowhere near a source's code, as
-// is true of nearly every word on a stack.
+// A footprint tells quickly that an address is nowhere near some code, as is true
+// of most frames, and of nearly every word on a stack.
 type footprint struct {
 	lo, hi uint64
-	// crowded is set if some region is too large to list its blocks.
+	// crowded is set if some range is too large to list its blocks.
 	crowded bool
 	blocks  [1 << footprintBits]bool
 }
@@ -19,25 +19,26 @@ type footprint struct {
 const (
 	footprintBits = 15
 	blockBits     = 16
-	maxBlocks     = 256
+	maxBlocks     = 1 << 13
 )
 
-func newFootprint(regions []model.Region) *footprint {
-	f := &footprint{lo: math.MaxUint64}
-	for i := range regions {
-		r := regions[i].Range()
-		f.lo, f.hi = min(f.lo, r.Lo), max(f.hi, r.Hi)
-		if f.crowded = f.crowded || r.Len()>>blockBits > maxBlocks; f.crowded {
-			continue
-		}
-		for block := r.Lo >> blockBits; block <= r.Hi>>blockBits; block++ {
-			*f.slot(block) = true
-		}
+func newFootprint() *footprint { return &footprint{lo: math.MaxUint64} }
+
+func (f *footprint) add(r interval.Range) {
+	f.lo, f.hi = min(f.lo, r.Lo), max(f.hi, r.Hi)
+	f.crowded = f.crowded || r.Len()>>blockBits > maxBlocks
+	for block := r.Lo >> blockBits; block <= r.Hi>>blockBits && !f.crowded; block++ {
+		*f.slot(block) = true
 	}
-	return f
+}
+
+func (f *footprint) addAll(regions []model.Region) {
+	for i := range regions {
+		f.add(regions[i].Range())
+	}
 }
 
 func (f *footprint) slot(block uint64) *bool { return &f.blocks[interval.Hash(block, footprintBits)] }
 
-// mayHold also holds for the address just past a region.
+// mayHold also holds for the address just past a range.
 func (f *footprint) mayHold(addr uint64) bool { return f.crowded || *f.slot(addr >> blockBits) }

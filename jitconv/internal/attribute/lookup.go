@@ -70,22 +70,25 @@ func (s *Session) newFrame(p *Process, a perfdata.Address) *Frame {
 	return f
 }
 
-func (s *Session) lookUpStack(sample *Sample, stack []perfdata.Stretch) {
+func (s *Session) lookUpStack(sample *Sample, stack []perfdata.Stretch, wanted Frames) {
 	frames, mark := sample.Frames[:0], s.changes.Mark()
 	for _, stretch := range stack {
+		if wanted == JITFrames && stretch.Mode != perfdata.ModeUser {
+			continue
+		}
 		space, salt := s.spaceOf(sample.Process, stretch.Mode)
-		frames = slices.Grow(frames, stretch.Len())
-		added := frames[len(frames):][:stretch.Len()]
-		for i := range added {
-			// Usually nothing at all has changed since the frame was last seen.
+		for i := range stretch.Len() {
 			addr := stretch.Addr(i)
+			if wanted == JITFrames && !s.generated.mayHold(addr) {
+				continue
+			}
+			// Usually nothing at all has changed since the frame was last seen.
 			if slot := s.cache.slot(addr + salt); slot.addr == addr && slot.mark == mark && slot.space == space {
-				added[i] = slot.frame
+				frames = append(frames, slot.frame)
 			} else {
-				added[i] = s.lookUp(sample.Process, perfdata.Address{Addr: addr, Mode: stretch.Mode})
+				frames = append(frames, s.lookUp(sample.Process, perfdata.Address{Addr: addr, Mode: stretch.Mode}))
 			}
 		}
-		frames = frames[:len(frames)+len(added)]
 	}
 	sample.Frames, sample.jit = frames, nil
 	if i := slices.IndexFunc(frames, func(f *Frame) bool { return f.jit }); i >= 0 {
@@ -112,7 +115,8 @@ func (s *Session) Pointers(sample *Sample, visit func(*Frame)) {
 	}
 	for src := range p.sources {
 		if src.footprint == nil {
-			src.footprint = newFootprint(src.Regions)
+			src.footprint = newFootprint()
+			src.footprint.addAll(src.Regions)
 		}
 		s.words = sample.AppendWords(s.words[:0], src.footprint.lo, src.footprint.hi)
 		for _, word := range s.words {

@@ -13,6 +13,8 @@ type machine struct {
 	// all is in order of birth.
 	all  []*Process
 	born map[birth]*Process
+	// generated covers all anonymous code, and all that any source names.
+	generated *footprint
 
 	running map[int]*Process
 	comms   map[int]string // by thread
@@ -75,7 +77,9 @@ func (m *machine) apply(r *perfdata.Record) (change Change, whole bool) {
 		} else if whole && r.Mode() == perfdata.ModeUser && mapping.Len() > 0 {
 			p := m.process(mapping.PID)
 			if change.Mapped = mapping; m.learning {
-				p.remember(mapping, r.Time)
+				if p.remember(mapping, r.Time); mapping.Executable && mapping.Anonymous() {
+					m.generated.add(mapping.Range)
+				}
 			} else if p.mapMemory(mapping, r.Time) {
 				m.changes.Add(mapping.Range)
 			}

@@ -54,7 +54,7 @@ type Session struct {
 
 // Open makes the first pass over a recording, and takes it over.
 func Open(ctx context.Context, recording *perfdata.File, options Options) (*Session, error) {
-	s := &Session{Recording: recording, Window: Window{recording: recording}, machine: machine{born: map[birth]*Process{}}}
+	s := &Session{Recording: recording, Window: Window{recording: recording}, machine: machine{born: map[birth]*Process{}, generated: newFootprint()}}
 	s.finder = finder{session: s, options: options, opened: map[string]*candidate{}}
 	err := files.Guard(s.Verify, func() error {
 		if err := s.survey(ctx); err != nil {
@@ -153,8 +153,17 @@ type Visitor interface {
 	Other(r *perfdata.Record, change Change) error
 }
 
+// Frames says which frames a visitor needs.
+type Frames int
+
+// With JITFrames, most of the others are left out of a sample.
+const (
+	AllFrames Frames = iota
+	JITFrames
+)
+
 // Replay makes the second pass. Call it once, within [files.Guard].
-func (s *Session) Replay(ctx context.Context, visitor Visitor) error {
+func (s *Session) Replay(ctx context.Context, visitor Visitor, wanted Frames) error {
 	s.rewind(false)
 	var (
 		sample Sample
@@ -179,7 +188,7 @@ func (s *Session) Replay(ctx context.Context, visitor Visitor) error {
 			return err
 		}
 		stack = sample.AppendStack(stack[:0], pc)
-		s.lookUpStack(&sample, stack)
+		s.lookUpStack(&sample, stack, wanted)
 		if err := visitor.Sample(r, &sample); err != nil {
 			return err
 		}

@@ -65,6 +65,7 @@ func (f *finder) sourceOf(ctx context.Context, c *candidate, p *Process) (*Sourc
 		}
 	}
 	c.source = src
+	f.session.generated.addAll(c.Regions)
 	return src, nil
 }
 

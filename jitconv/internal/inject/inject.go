@@ -64,7 +64,7 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 	stage := staging{session: session, symsDir: symsDir}
 	defer stage.close()
 	err = files.Guard(session.Verify, func() error {
-		if err := session.Replay(ctx, r); err != nil {
+		if err := session.Replay(ctx, r, attribute.JITFrames); err != nil {
 			return err
 		}
 		if options.AllCode {

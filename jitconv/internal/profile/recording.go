@@ -31,7 +31,7 @@ func fromRecording(ctx context.Context, in *files.Input, options Options, write 
 	b := newBuilder(session, options.MergeVersions)
 	var nativeWarnings []model.Warning
 	err = files.Guard(session.Verify, func() error {
-		if err := session.Replay(ctx, b); err != nil {
+		if err := session.Replay(ctx, b, attribute.AllFrames); err != nil {
 			return err
 		}
 		nativeWarnings = b.natives.name(ctx, b.functions)

@@ -67,8 +67,11 @@ func (c *Cursor) Advance(t uint64, changed func(interval.Range)) {
 
 // until returns the first index from i on whose load comes after t.
 func (c *Cursor) until(i int, t uint64) int {
-	if i == len(c.loads) || c.loads[i].Time > t {
-		return i
+	const usual = 4 // loads between two samples, at most
+	for end := i + usual; i < end; i++ {
+		if i == len(c.loads) || c.loads[i].Time > t {
+			return i
+		}
 	}
 	return i + sort.Search(len(c.loads)-i, func(k int) bool { return c.loads[i+k].Time > t })
 }
