@@ -80,6 +80,7 @@ func TestCaptures(t *testing.T) {
 			return
 		}
 		t.Run("perf", func(t *testing.T) {
+			dir := NewDir(t)
 			shown := perfStacks(t, dir, report.Output)
 			checkFloors(t, capture, shown)
 			Equal(t, "stacks", tally(onlyJIT(shown)), tally(onlyJIT(injected)))

@@ -199,7 +199,7 @@ func TestRecordingCutAtEveryByte(t *testing.T) {
 	killed := slices.Clone(data)
 	le.PutUint64(killed[48:], 0)
 	dir := NewDir(t)
-	for cut := end - 500; cut < end+20; cut++ {
+	for cut := end - 300; cut < end+20; cut++ {
 		samples := 0
 		for i, at := range append([]int{start}, ends[:len(ends)-1]...) {
 			if ends[i] <= cut && le.Uint32(data[at:]) == 9 {

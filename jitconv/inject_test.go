@@ -50,3 +50,17 @@ func TestFailedInjectLeavesNothing(t *testing.T) {
 	Equal(t, "files", len(entries), 3)
 	Equal(t, "dump", ReadFile(t, s.dir.Path(dumpName)), s.dump.Data)
 }
+
+func TestBranchStacksTouchCode(t *testing.T) {
+	const sample, sampleTypeAt, branchStack = 9, 128, 1 << 11
+	s := newScene(t)
+	for i, name := range []string{"from", "to", "cold"} {
+		s.dump.Load(2*second, heap+uint64(i)*0x10, 0x10, name)
+	}
+	s.Add(sample, 0, 0x5000, vm<<32|vm, 3*second, 1, 0, 1, heap, heap+0x10, 0) // no call chain, and one branch
+	recording := ReadFile(t, s.write())
+	s.Order.PutUint64(recording[sampleTypeAt:], s.Order.Uint64(recording[sampleTypeAt:])|branchStack)
+	report := inject(t, s.dir, s.dir.Write("perf.data", recording))
+	Equal(t, "names", elfNames(t, openELF(t, report.Processes[0].Written[0])), []string{"from", "to"})
+	Contains(t, s.dir.Run("perf", "script", "-i", report.Output, "-F", "brstacksym"), "from+0x0/to+0x0")
+}

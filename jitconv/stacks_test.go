@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -56,26 +55,26 @@ func profileStacks(p *pprof.Profile) (stacks []stack) {
 	return stacks
 }
 
-var (
-	scriptSample = regexp.MustCompile(`(?m)^ *-?\d+ \n`)
-	scriptFrame  = regexp.MustCompile(`(?:^|\n)\t[ 0-9a-f]{16} `)
-)
-
 // perfStacks returns the JIT frames that perf itself shows for a recording.
 func perfStacks(t *testing.T, dir Dir, recording string) (stacks []stack) {
 	t.Helper()
-	script := dir.Run("perf", "script", "-i", recording, "--no-demangle", "--no-inline", "-F", "tid,ip,sym,dso")
-	for _, sample := range scriptSample.Split(script, -1)[1:] {
-		var frames stack
-		for _, frame := range scriptFrame.Split(sample, -1)[1:] {
-			at := strings.LastIndex(frame, " (/")
-			if at >= 0 && isOurs(strings.TrimRight(frame[at:], ")\n")) {
-				frames = append(frames, names.Escape(frame[:at]))
-			} else {
-				frames = append(frames, other)
+	const nameAt = len("\t0123456789abcdef ")
+	var frame string // which takes several lines if its name does
+	for line := range strings.Lines(dir.Run("perf", "script", "-i", recording, "--no-demangle", "--no-inline", "-F", "tid,ip,sym,dso")) {
+		if frame == "" && line[0] != '\t' {
+			if line != "\n" {
+				stacks = append(stacks, nil)
 			}
+			continue
 		}
-		stacks = append(stacks, frames)
+		frame += line
+		if at := max(strings.LastIndex(frame, " (/"), strings.LastIndex(frame, " ([")); at >= 0 && strings.HasSuffix(frame, ")\n") {
+			name := other
+			if isOurs(strings.TrimSuffix(frame[at:], ")\n")) {
+				name = names.Escape(frame[nameAt:at])
+			}
+			stacks[len(stacks)-1], frame = append(stacks[len(stacks)-1], name), ""
+		}
 	}
 	return stacks
 }
