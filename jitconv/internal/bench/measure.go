@@ -40,16 +40,20 @@ const rowFormat = "%-34s %8s  %-29s %8s %8s %17s %7s\n"
 func (b bench) compare(r row) error {
 	const patience = 20 * time.Second // after which three runs are enough
 	var ours, peer []cost
-	for start := time.Now(); len(ours) < b.runs && (len(ours) < 3 || time.Since(start) < patience); {
+	for start := time.Now(); len(peer) < b.runs && (len(peer) < 3 || time.Since(start) < patience); {
 		theirs, err := b.measure(r.peer, false)
 		if err != nil {
 			return err
 		}
-		own, err := b.measure(r.ours, false)
-		if err != nil {
-			return err
+		peer = append(peer, theirs)
+		// A far shorter job sees only a moment of the machine's load, so it is repeated.
+		for spent := time.Duration(0); spent < theirs.time/10; {
+			own, err := b.measure(r.ours, false)
+			if err != nil {
+				return err
+			}
+			ours, spent = append(ours, own), spent+own.time
 		}
-		ours, peer = append(ours, own), append(peer, theirs)
 	}
 	watched, err := b.measure(r.ours, true)
 	if err != nil {
