@@ -3,6 +3,7 @@ package names
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,8 +29,8 @@ func (f Function) String() string {
 }
 
 type shape struct {
-	// clue is in every name of this shape. It spares most names the pattern.
-	clue    string
+	// One of clues is in every name of this shape. That spares most names the pattern.
+	clues   []string
 	pattern *regexp.Regexp
 	// name is a template for the plain name. The groups "file" and "line"
 	// give the position.
@@ -45,11 +46,11 @@ const (
 )
 
 var shapes = sync.OnceValue(func() []shape {
-	row := func(clue, pattern, name string) shape {
-		return shape{clue, regexp.MustCompile(`(?s)^` + pattern), name}
+	row := func(clues, pattern, name string) shape {
+		return shape{strings.Split(clues, "|"), regexp.MustCompile(`(?s)^` + pattern), name}
 	}
 	return []shape{
-		row(":", v8Kind+`(?P<name>.*?) `+v8RootedFile+v8Tail, "$kind:$name"),
+		row(`/|\|node:|ext:`, v8Kind+`(?P<name>.*?) `+v8RootedFile+v8Tail, "$kind:$name"),
 		row(":", v8Kind+`(?P<name>.*) (?P<file>[^ ]*?)`+v8Tail, "$kind:$name"),
 		row("JS:", `JS:(?P<name>.*)-(?:liftoff|turbofan|turboshaft)$`, "JS:$name"),
 		row(":", v8Kind+`(?P<name>.*)$`, "$kind:$name"),
@@ -66,7 +67,7 @@ var shapes = sync.OnceValue(func() []shape {
 // Parse returns what all versions of the function called raw have in common.
 func Parse(raw string) Function {
 	for _, s := range shapes() {
-		if !strings.Contains(raw, s.clue) {
+		if !slices.ContainsFunc(s.clues, func(clue string) bool { return strings.Contains(raw, clue) }) {
 			continue
 		}
 		match := s.pattern.FindStringSubmatchIndex(raw)
