@@ -13,9 +13,7 @@ import (
 )
 
 func convertBatch(ctx context.Context, con *console, inputs []string, options jitconv.BatchOptions) error {
-	// Memory that is never touched is free, and spaces the collections out.
-	// With small files they would otherwise take most of a processor.
-	defer runtime.KeepAlive(make([]byte, 32<<20))
+	defer runtime.KeepAlive(ballast(32 << 20)) // or collecting takes most of a processor
 
 	progress := progressBar{con: con}
 	options.OnDone = func(conversion *jitconv.Conversion, total int) {

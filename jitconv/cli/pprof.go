@@ -2,8 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"os"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -61,9 +60,7 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400) // nearly all that is allocated stays in use
-	}
+	defer runtime.KeepAlive(ballast(128 << 20)) // nearly all that is allocated stays in use
 	report, err := jitconv.Profile(c.Context, in, out, jitconv.ProfileOptions{
 		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),
 		Keep: table.Keep, Start: table.Start, End: table.End,

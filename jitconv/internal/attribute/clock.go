@@ -14,6 +14,8 @@ import (
 // A Window is the time that a recording's samples span, and its clock.
 type Window struct {
 	First, Last uint64
+	// Samples counts them, whole or not.
+	Samples int
 
 	recording *perfdata.File
 	// end is the time of the last record of any kind.
@@ -42,6 +44,7 @@ func ReadWindow(ctx context.Context, src files.Source) (*Window, []model.Warning
 func (w *Window) note(r *perfdata.Record) {
 	w.end = max(w.end, r.Time)
 	if r.Type == perfdata.RecordSample {
+		w.Samples++
 		if w.Last = max(w.Last, r.Time); w.First == 0 || r.Time < w.First {
 			w.First = r.Time
 		}

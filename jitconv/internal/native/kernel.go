@@ -56,11 +56,17 @@ func (k Kernel) Symbols() (*KernelSymbols, error) {
 	if !k.isRunning() {
 		return nil, errOtherKernel
 	}
-	text, err := os.ReadFile("/proc/kallsyms")
+	f, err := os.Open("/proc/kallsyms")
 	if err != nil {
 		return nil, err
 	}
-	return k.parse(text)
+	defer f.Close()
+	const usualSize = 16 << 20 // which the file does not tell
+	text := bytes.NewBuffer(make([]byte, 0, usualSize))
+	if _, err := text.ReadFrom(f); err != nil {
+		return nil, err
+	}
+	return k.parse(text.Bytes())
 }
 
 func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {

@@ -93,10 +93,11 @@ type thread struct {
 func newBuilder(session *attribute.Session, mergeVersions bool) *builder {
 	recording := session.Recording
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
+	expected := min(session.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
 	b := &builder{
 		session: session, profile: p, functions: newFunctions(p, mergeVersions), natives: newNatives(recording),
-		buildIDs: recording.BuildIDs(), mappings: map[mappingKey]*pprof.Mapping{}, locations: map[locationKey]uint64{},
-		samples: map[string]*pprof.Sample{}, labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
+		buildIDs: recording.BuildIDs(), mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]uint64, expected),
+		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
 	}
 	for i, name := range recording.EventNames() {
 		unit := "count"
