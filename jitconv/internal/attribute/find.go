@@ -33,7 +33,7 @@ type candidate struct {
 }
 
 func (f *finder) warn(kind model.Kind, file, message string) {
-	w := model.Warning{Kind: kind, File: file, Message: message, Count: 1}
+	w := model.NewWarning(kind, file, message)
 	if !slices.Contains(f.warnings, w) {
 		f.warnings = append(f.warnings, w)
 	}

@@ -66,7 +66,7 @@ type shortfall struct {
 
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
-	report := &Report{Samples: s.samples, Warnings: s.Recording.Warnings.List()}
+	report := &Report{Warnings: s.Recording.Warnings.List()}
 	for _, src := range s.Sources() {
 		report.Warnings = append(report.Warnings, src.Warnings.List()...)
 	}
@@ -74,6 +74,7 @@ func (s *Session) Report() *Report {
 
 	var shortfalls []shortfall
 	for _, p := range s.all {
+		report.Samples += p.tally.samples
 		summary := Summary{Process: p, Samples: p.tally.samples, Named: p.tally.named, Unnamed: p.tally.unnamed}
 		add := func(kind model.Kind, samples int, cause string) {
 			if samples == 0 {
@@ -97,9 +98,7 @@ func (s *Session) Report() *Report {
 		if p.tally.unnamed > 0 {
 			add(model.KindUnnamed, p.tally.unnamed, p.whyUnnamed())
 		} else if p.missing != "" && p.tally.samples > 0 && len(p.markers) > 0 {
-			report.Warnings = append(report.Warnings, model.Warning{
-				Kind: model.KindNotFound, Message: fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing), Count: 1,
-			})
+			report.Warnings = append(report.Warnings, model.NewWarning(model.KindNotFound, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing)))
 		}
 		if summary.Named+summary.Unnamed > 0 || summary.Samples > 0 && ownsSymbols {
 			report.Processes = append(report.Processes, summary)
@@ -119,7 +118,7 @@ func (s shortfall) warning() model.Warning {
 	if s.samples == 1 {
 		samples = "sample is"
 	}
-	return model.Warning{Kind: s.kind, Message: fmt.Sprintf("%s: %d JIT %s %s: %s", names.List(s.processes), s.samples, samples, state, s.cause), Count: 1}
+	return model.NewWarning(s.kind, "", fmt.Sprintf("%s: %d JIT %s %s: %s", names.List(s.processes), s.samples, samples, state, s.cause))
 }
 
 const fixCutShort = "wait until the process has flushed it, or let it exit by itself and not by a signal, and run again"

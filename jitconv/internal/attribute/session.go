@@ -46,10 +46,9 @@ type Session struct {
 	Window
 
 	machine
-	finder  finder
-	cache   frameCache
-	samples int
-	words   []uint64
+	finder finder
+	cache  frameCache
+	words  []uint64
 }
 
 // Open makes the first pass over a recording, and takes it over.
@@ -198,7 +197,6 @@ func (s *Session) Replay(ctx context.Context, visitor Visitor, wanted Frames) er
 			s.Recording.Warnings.Add(model.KindOutOfOrder, model.At(r.Offset),
 				"a JIT sample was written out of order, and is named for the code of a little later")
 		}
-		s.samples++
 		p.tally.count(&sample)
 		return nil
 	})

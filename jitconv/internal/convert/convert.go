@@ -106,7 +106,7 @@ func (c *conversion) run(ctx context.Context) error {
 	}
 	var recipe string
 	var current *symfile.File
-	if existing := c.existingELF(); existing != nil && !c.options.AsMap {
+	if existing := c.existingELF(); existing != nil {
 		if recipe = c.recipe(); existing.Note.Recipe == recipe {
 			current = existing
 		}

@@ -52,6 +52,9 @@ func (c *conversion) openExisting() *os.File {
 
 // existingELF returns the headers of an earlier run's ELF file, or nil.
 func (c *conversion) existingELF() *symfile.File {
+	if c.options.AsMap {
+		return nil
+	}
 	f := c.openExisting()
 	if f == nil {
 		return nil

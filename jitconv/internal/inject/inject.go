@@ -88,7 +88,7 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 
 	result := &Result{Report: session.Report(), Files: stage.paths}
 	warn := func(kind model.Kind, message string) {
-		result.Warnings = append(result.Warnings, model.Warning{Kind: kind, Message: message, Count: 1})
+		result.Warnings = append(result.Warnings, model.NewWarning(kind, "", message))
 	}
 	if len(result.Processes) == 0 {
 		warn(model.KindUnnamed, "no sample is in JIT code, so there was nothing to name")

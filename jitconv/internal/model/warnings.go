@@ -31,6 +31,11 @@ type Warning struct {
 	Count   int
 }
 
+// NewWarning returns a problem that has no place. file may be empty.
+func NewWarning(kind Kind, file, message string) Warning {
+	return Warning{Kind: kind, File: file, Message: message, Count: 1}
+}
+
 // Warnings collects the problems of one file, each kind once.
 type Warnings struct {
 	File string

@@ -99,7 +99,7 @@ func convertDump(ctx context.Context, path string, outputs []string, options Opt
 	}
 	in, err := snapshot(ctx, path)
 	if errors.Is(err, errLocked) {
-		locked := model.Warning{Kind: model.KindDumpInUse, File: path, Message: err.Error(), Count: 1}
+		locked := model.NewWarning(model.KindDumpInUse, path, err.Error())
 		return []Result{{Result: &convert.Result{Input: path, Warnings: []model.Warning{locked}}, Skipped: true}}
 	} else if err != nil {
 		return []Result{{Result: &convert.Result{Input: path, Err: err}}}
@@ -116,7 +116,7 @@ func convertDump(ctx context.Context, path string, outputs []string, options Opt
 	}
 	last := &results[len(results)-1]
 	if err := remove(path, converted, outputs, options.OnlyOwn); err != nil {
-		last.Warnings = append(last.Warnings, model.Warning{Kind: model.KindDumpKept, File: path, Message: "not deleted: " + err.Error(), Count: 1})
+		last.Warnings = append(last.Warnings, model.NewWarning(model.KindDumpKept, path, "not deleted: "+err.Error()))
 	} else {
 		last.Deleted = true
 	}

@@ -28,13 +28,16 @@ type Mapping struct {
 }
 
 // Anonymous reports whether no file on disk holds the mapping's content.
-func (m *Mapping) Anonymous() bool {
+func (m *Mapping) Anonymous() bool { return IsAnonymous(m.Path) }
+
+// IsAnonymous is [Mapping.Anonymous] for a mapping's path.
+func IsAnonymous(path string) bool {
 	for _, prefix := range [...]string{"//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"} {
-		if strings.HasPrefix(m.Path, prefix) {
+		if strings.HasPrefix(path, prefix) {
 			return true
 		}
 	}
-	return m.Path == ""
+	return path == ""
 }
 
 // DecodeMapping decodes an MMAP or MMAP2 record.

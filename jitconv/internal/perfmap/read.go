@@ -134,9 +134,9 @@ func Read(b *model.Builder) error {
 
 		if e := parseLine(line); e.fields == 2 && e.size < maxSize && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
 			// A name may end in a blank, but not the first: then lines are padded.
-			trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
-			if padded = padded || entries == 0 && len(trimmed) < len(line); padded {
-				line = trimmed
+			if padded || entries == 0 {
+				trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
+				padded, line = padded || len(trimmed) < len(line), trimmed
 			}
 			region := model.Region{Addr: e.addr, Size: e.size, NameAt: uint64(offset + e.nameAt), NameLen: nameLength(len(line) - e.nameAt)}
 			if list := b.Options.OnRecord; list != nil {

@@ -97,7 +97,7 @@ func newNamer(ctx context.Context, options attribute.Options) (*namer, error) {
 }
 
 func (n *namer) warn(kind model.Kind, file, message string) {
-	n.warnings = append(n.warnings, model.Warning{Kind: kind, File: file, Message: message, Count: 1})
+	n.warnings = append(n.warnings, model.NewWarning(kind, file, message))
 }
 
 func (n *namer) add(ctx context.Context, path string, given bool, options attribute.Options) error {
@@ -174,7 +174,7 @@ func (n *namer) name(p *pprof.Profile, mergeVersions bool) (*attribute.Report, e
 
 func (n *namer) nameLocation(l *pprof.Location, functions *functions) outcome {
 	result := notJIT
-	if l.Mapping != nil && l.Mapping.File != "" && (&perfdata.Mapping{Path: l.Mapping.File}).Anonymous() {
+	if l.Mapping != nil && l.Mapping.File != "" && perfdata.IsAnonymous(l.Mapping.File) {
 		result = unnamed
 	}
 	var first *table

@@ -98,7 +98,7 @@ func (n *natives) name(ctx context.Context, functions *functions) []model.Warnin
 	var unread []string
 	var fix string
 	warn := func(kind model.Kind, file, message string) {
-		warnings = append(warnings, model.Warning{Kind: kind, File: file, Message: message, Count: 1})
+		warnings = append(warnings, model.NewWarning(kind, file, message))
 	}
 	for _, b := range n.batches {
 		switch {

@@ -48,11 +48,9 @@ func fromRecording(ctx context.Context, in *files.Input, options Options, write 
 	report := session.Report()
 	report.Warnings = append(report.Warnings, nativeWarnings...)
 	if session.Recording.HasStackDumps() {
-		report.Warnings = append(report.Warnings, model.Warning{
-			Kind: model.KindCallChains, File: session.Recording.Input.Name, Count: 1,
-			Message: "a --call-graph dwarf recording has no ready call chains, so stacks end at their first user frame; " +
-				"for full stacks use jitconv inject and perf, or record with -g",
-		})
+		report.Warnings = append(report.Warnings, model.NewWarning(model.KindCallChains, session.Recording.Input.Name,
+			"a --call-graph dwarf recording has no ready call chains, so stacks end at their first user frame; "+
+				"for full stacks use jitconv inject and perf, or record with -g"))
 	}
 	return report, nil
 }
@@ -229,7 +227,7 @@ func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
 func (b *builder) finish() {
 	p := b.profile
 	for i, m := range p.Mapping {
-		if strings.HasPrefix(m.File, "/") && !strings.Contains(m.File, ".so") && !(&perfdata.Mapping{Path: m.File}).Anonymous() {
+		if strings.HasPrefix(m.File, "/") && !strings.Contains(m.File, ".so") && !perfdata.IsAnonymous(m.File) {
 			p.Mapping[0], p.Mapping[i] = m, p.Mapping[0]
 			break
 		}
