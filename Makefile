@@ -14,10 +14,10 @@ test:
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build
-	go run ./jitconv/internal/bench $(BENCHFLAGS)
+	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
 
 fuzz:
-	for package in ./jitconv ./jitconv/internal/ehframe; do \
+	for package in ./jitconv ./jitconv/internal/native/cfi; do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
 			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 		done; \

@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 func TestTheRulesInTheirOrder(t *testing.T) {

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/convert"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
 )
 
 // ConvertOptions say what [Convert] writes. The zero value gives an ELF file.
@@ -74,14 +76,14 @@ func Convert(ctx context.Context, in Input, out Output, options ConvertOptions) 
 	result := &convert.Result{Input: in.Path, Err: err}
 	if err == nil {
 		prepared.Thorough = true
-		result = convert.File(ctx, files.Source(in), files.Target(out), prepared)
+		result = convert.File(ctx, files.Input(in), files.Output(out), prepared)
 	}
 	result.Warnings = append(warnings, result.Warnings...)
 	return exportResult(result), result.Err
 }
 
 // prepare checks the options. The warnings are those of the recording in During.
-func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, warnings []model.Warning, err error) {
+func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, warnings []diag.Warning, err error) {
 	options = convert.Options{
 		AsMap: o.Format == FormatPerfMap, Rebuild: o.Rebuild, Table: o.forDump,
 		TableKey: fmt.Sprintln(o.Keep, o.Start, o.End, o.PlainNames),
@@ -90,7 +92,7 @@ func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, w
 		return options, nil, fmt.Errorf("cannot convert to %q: use %s or %s", o.Format, FormatELF, FormatPerfMap)
 	}
 	if o.Machine != "" {
-		if options.Target, err = model.ParseMachine(o.Machine); err != nil {
+		if options.Target, err = arch.Parse(o.Machine); err != nil {
 			return options, nil, err
 		}
 	}
@@ -101,19 +103,19 @@ func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, w
 	if !o.Start.IsZero() || !o.End.IsZero() {
 		return options, nil, errors.New("a recording gives the time window, so a start or an end cannot")
 	}
-	window, warnings, err := attribute.ReadWindow(ctx, files.Source(o.During))
+	window, warnings, err := attribute.ReadWindow(ctx, files.Input(o.During))
 	if err != nil {
 		return options, warnings, err
 	}
 	options.TableKey += fmt.Sprintln(window.First, window.Last)
-	options.Table = func(dump *model.Dump) (resolve.Options, error) {
-		start, end, err := window.Bounds(dump)
+	options.Table = func(d *dump.Dump) (resolve.Options, error) {
+		start, end, err := window.Bounds(d)
 		if err != nil {
-			return resolve.Options{}, fmt.Errorf("its times cannot be compared with those of %s: %w", files.Source(o.During).Name(), err)
+			return resolve.Options{}, fmt.Errorf("its times cannot be compared with those of %s: %w", files.Input(o.During).Name(), err)
 		}
 		during := o.TableOptions
 		during.Start, during.End = ClockTime(start), ClockTime(end)
-		return during.forDump(dump)
+		return during.forDump(d)
 	}
 	return options, warnings, nil
 }
@@ -124,7 +126,7 @@ func exportResult(r *convert.Result) *Conversion {
 		Format: Format(r.Format), PID: r.PID, Stats: Stats(r.Stats), Warnings: exportWarnings(r.Warnings),
 	}
 	if r.Format != "" {
-		c.Machine = model.MachineName(r.Target)
+		c.Machine = arch.Of(r.Target).Name
 	}
 	if r.Err != nil {
 		c.Status = StatusFailed

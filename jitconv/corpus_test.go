@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 // expectedTable reads the options and the rows in STEM.expected.tsv.
@@ -57,7 +57,7 @@ func checkFloors(t *testing.T, capture string, stacks []stack) {
 			}
 		}
 		for _, line := range lines(string(ReadFile(t, path)))[1:] {
-			if floor, name, _ := strings.Cut(line, "\t"); counts[names.Escape(name)] < number(t, floor, 10) {
+			if floor, name, _ := strings.Cut(line, "\t"); counts[diag.Escape(name)] < number(t, floor, 10) {
 				t.Errorf("%s has %d samples, want at least %s", name, counts[name], floor)
 			}
 		}

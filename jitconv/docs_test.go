@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 func TestTheManualListsEveryKindOfWarning(t *testing.T) {
@@ -16,7 +16,7 @@ func TestTheManualListsEveryKindOfWarning(t *testing.T) {
 		slices.Sort(kinds)
 		return kinds
 	}
-	defined := find("jitconv/internal/model/kinds.go", `Kind = "(.*)"`)
+	defined := find("jitconv/internal/diag/kinds.go", `Kind = "(.*)"`)
 	Equal(t, "kinds", find("docs/warnings.md", "(?m)^\\| `([a-z-]+)` "), defined)
 	Equal(t, "any were found", len(defined) > 0, true)
 }

@@ -4,32 +4,32 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"strings"
 	"sync"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/timeline"
 )
 
 // A Dump is an open dump, perf map, or ELF file that jitconv wrote. It and its
 // views are safe for concurrent use, and fail once it is closed.
 type Dump struct {
 	mutex  sync.Mutex
-	dump   *input.Dump
-	lines  model.LineReader
+	dump   *open.File
+	lines  dump.LineReader
 	closed bool
 }
 
 // Open reads a dump. It holds what the file had at that moment.
 func Open(ctx context.Context, in Input) (*Dump, error) {
-	dump, err := input.Open(ctx, files.Source(in), model.ReadOptions{})
+	opened, err := open.Input(ctx, files.Input(in), dump.ReadOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return &Dump{dump: dump}, nil
+	return &Dump{dump: opened}, nil
 }
 
 // Close releases the dump.
@@ -37,7 +37,7 @@ func (d *Dump) Close() error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.closed = true
-	return d.dump.File.Close()
+	return d.dump.Content.Close()
 }
 
 // use runs work, which may touch the dump's bytes.
@@ -45,9 +45,9 @@ func (d *Dump) use(work func() error) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.closed {
-		return files.Describe(d.dump.Path, fs.ErrClosed)
+		return diag.InFile(d.dump.Path, fs.ErrClosed)
 	}
-	return files.Guard(d.dump.File.Verify, work)
+	return files.Guard(d.dump.Content.Verify, work)
 }
 
 // Warnings returns the problems found so far. Those in line records only show
@@ -77,8 +77,8 @@ type Record struct {
 func (d *Dump) Records(ctx context.Context, visit func(Record) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	list := func(r model.Record) {
-		record := Record{Offset: r.Offset, Length: r.Length, Type: r.Type, Address: Address(r.Addr), Size: r.Size, Name: strings.Clone(r.Name)}
+	list := func(r dump.Record) {
+		record := Record{Offset: r.Offset, Length: r.Length, Type: r.Type, Address: Address(r.Addr), Size: r.Size, Name: r.Name.Copy()}
 		if d.dump.Format.Timed() {
 			record.Time = ClockTime(r.Time)
 		}
@@ -89,7 +89,7 @@ func (d *Dump) Records(ctx context.Context, visit func(Record) error) error {
 		}
 	}
 	return d.use(func() error {
-		_, err := input.Read(ctx, d.dump.File, model.ReadOptions{OnRecord: list})
+		_, err := open.Content(ctx, d.dump.Content, dump.ReadOptions{OnRecord: list})
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -108,9 +108,9 @@ type Location struct {
 	Line int
 }
 
-func (d *Dump) locate(symbol Symbol, region *model.Region, addr Address) *Location {
+func (d *Dump) locate(symbol Symbol, region *dump.Region, addr Address) *Location {
 	row := d.lines.At(d.dump.Dump, region, uint64(addr))
-	return &Location{Symbol: symbol, Offset: uint64(addr - symbol.Address), File: strings.Clone(row.File), Line: int(row.Line)}
+	return &Location{Symbol: symbol, Offset: uint64(addr - symbol.Address), File: row.File.Copy(), Line: int(row.Line)}
 }
 
 // A Snapshot is the code that was in memory at one time.
@@ -129,8 +129,8 @@ func (d *Dump) At(t Time) (*Snapshot, error) {
 	cursor, moment := timeline.New(d.dump.Dump), t.in(d.dump.Dump)
 	cursor.Advance(moment, func(interval.Range) {})
 	if first := d.dump.First; moment < first && first-moment > timeline.Grace {
-		d.dump.Warnings.Add(model.KindClock, model.Place{}, fmt.Sprintf(
-			"%s is before its first record, at %s; +%[1]ss counts from that record", t, model.FormatTime(first)))
+		d.dump.Warnings.Add(diag.KindClock, diag.Place{}, fmt.Sprintf(
+			"%s is before its first record, at %s; +%[1]ss counts from that record", t, dump.FormatTime(first)))
 	}
 	return &Snapshot{d, cursor}, nil
 }
@@ -145,7 +145,7 @@ func (s *Snapshot) Lookup(addr Address) (location *Location, err error) {
 			region = s.cursor.Imminent(uint64(addr))
 		}
 		if region != nil {
-			symbol := Symbol{Address(region.Addr), region.Size, strings.Clone(s.cursor.Dump.Name(region))}
+			symbol := Symbol{Address(region.Addr), region.Size, s.cursor.Dump.Name(region).Copy()}
 			location = s.dump.locate(symbol, region, addr)
 		}
 		return nil

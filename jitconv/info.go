@@ -4,8 +4,8 @@ import (
 	"context"
 	"maps"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/inspect"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
 // Info describes a dump.
@@ -60,17 +60,17 @@ func (d *Dump) Info(ctx context.Context) (*Info, error) {
 		return exported
 	}
 
-	dump := d.dump
+	opened := d.dump
 	info := &Info{
-		Format: Format(dump.Format), Machine: model.MachineName(dump.Target), PID: dump.PID, Runtime: summary.Runtime,
-		Cycles: dump.Ticks, Records: maps.Clone(dump.Records),
+		Format: Format(opened.Format), Machine: arch.Of(opened.Target).Name, PID: opened.PID, Runtime: summary.Runtime,
+		Cycles: opened.Ticks, Records: maps.Clone(opened.Records),
 		Overwriters: export(summary.Overwriters), MostRecompiled: export(summary.MostRecompiled),
 	}
-	if dump.ELF != nil {
-		info.Origin = Format(dump.ELF.Note.Origin)
+	if opened.ELF != nil {
+		info.Origin = Format(opened.ELF.Note.Origin)
 	}
-	if dump.Format.Timed() && len(dump.Records) > 0 {
-		info.First, info.Last = ClockTime(dump.First), ClockTime(dump.Last)
+	if opened.Format.Timed() && len(opened.Records) > 0 {
+		info.First, info.Last = ClockTime(opened.First), ClockTime(opened.Last)
 	}
 	return info, nil
 }

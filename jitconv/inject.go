@@ -8,7 +8,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // InjectOptions adjust [Inject]. The zero value suits most recordings.
@@ -35,7 +35,7 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if out.Path == "" && out.Writer == nil {
 		return nil, errNoOutput
 	}
-	data, err := perfdata.Open(ctx, files.Source(recording))
+	data, err := perfdata.Open(ctx, files.Input(recording))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	}
 	defer session.Close()
 
-	run := inject.Options{Output: files.Target(out), SymsDir: options.SymsDir, AllCode: options.AllCode}
+	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode}
 	if !options.NoBuildIDCache {
 		run.CacheDir = native.CacheDir()
 	}
@@ -53,5 +53,5 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(result.Report, data.Input.Name, run.Output.Name(), result.Files), nil
+	return exportReport(result.Report, data.Content.Name, run.Output.Name(), result.Files), nil
 }

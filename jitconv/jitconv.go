@@ -22,8 +22,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // An Input is a file to read.
@@ -108,16 +107,16 @@ func (w Warning) String() string {
 		parts = append(parts, fmt.Sprintf("offset %d", w.Offset))
 	}
 	if w.Function != "" {
-		parts = append(parts, "in "+names.Shorten(w.Function, longestName))
+		parts = append(parts, "in "+diag.Shorten(w.Function, longestName))
 	}
 	text := strings.Join(append(parts, w.Message), ": ")
 	if w.Count > 1 {
 		text += fmt.Sprintf(" (%d times)", w.Count)
 	}
-	return names.Escape(text)
+	return diag.Escape(text)
 }
 
-func exportWarnings(warnings []model.Warning) []Warning {
+func exportWarnings(warnings []diag.Warning) []Warning {
 	exported := make([]Warning, len(warnings))
 	for i, w := range warnings {
 		exported[i] = Warning{string(w.Kind), w.File, w.Offset, w.Line, w.Function, w.Message, w.Count}

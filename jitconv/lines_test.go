@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 // sourceAt returns "FILE:LINE" for each address.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 var record = []string{"record", "-q", "-N", "--no-bpf-event", "-k", "mono", "-o", "perf.data"}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jitconv/jitconv/jitconv"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 func TestSpellingsOfOneMap(t *testing.T) {

@@ -36,7 +36,7 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if options.Format != "" && options.Format != FormatPprof && options.Format != FormatFolded {
 		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
 	}
-	report, err := profile.Run(ctx, files.Source(in), files.Target(out), profile.Options{
+	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
 		Options:       attributeOptions(options.Symbols, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
 		MergeVersions: options.MergeVersions,
 		Folded:        options.Format == FormatFolded,
@@ -44,5 +44,5 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(report, files.Source(in).Name(), files.Target(out).Name(), nil), nil
+	return exportReport(report, files.Input(in).Name(), files.Output(out).Name(), nil), nil
 }

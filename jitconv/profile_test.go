@@ -12,8 +12,8 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 // rawProfile returns a profile with a sample at each address, and no mappings.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 func busyScene(t *testing.T) (s *scene, want []stack) {

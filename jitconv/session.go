@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/jitconv/jitconv/jitconv/internal/opsession"
+	"github.com/jitconv/jitconv/jitconv/internal/convert/opsession"
 )
 
 // SessionOptions say what [ConvertSession] converts.

@@ -11,10 +11,10 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 // A stack is the raw, escaped names of a sample's frames, innermost first. Where
@@ -71,7 +71,7 @@ func perfStacks(t *testing.T, dir Dir, recording string) (stacks []stack) {
 		if at := max(strings.LastIndex(frame, " (/"), strings.LastIndex(frame, " ([")); at >= 0 && strings.HasSuffix(frame, ")\n") {
 			name := other
 			if isOurs(strings.TrimSuffix(frame[at:], ")\n")) {
-				name = names.Escape(frame[nameAt:at])
+				name = diag.Escape(frame[nameAt:at])
 			}
 			stacks[len(stacks)-1], frame = append(stacks[len(stacks)-1], name), ""
 		}
@@ -95,7 +95,7 @@ type perfModel struct {
 // modelStacks is perfStacks without perf.
 func modelStacks(t *testing.T, recording string) (stacks []stack) {
 	t.Helper()
-	f, err := perfdata.Open(t.Context(), files.Source{Path: recording})
+	f, err := perfdata.Open(t.Context(), files.Input{Path: recording})
 	Check(t, err)
 	defer f.Close()
 	m := perfModel{t, map[int][]*perfdata.Mapping{}, map[string]*elf.File{}, map[string][]elf.Symbol{}}
@@ -142,7 +142,7 @@ func (m perfModel) nameInFile(path string, offset uint64) string {
 	for _, p := range m.files[path].Progs {
 		for _, s := range m.symbols[path] {
 			if p.Type == elf.PT_LOAD && offset-p.Off < p.Filesz && offset-p.Off+p.Vaddr-s.Value < s.Size {
-				return names.Escape(s.Name)
+				return diag.Escape(s.Name)
 			}
 		}
 	}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 )
 
 // Keep says which function keeps an address that several have had.
@@ -30,20 +31,20 @@ type TableOptions struct {
 }
 
 // forDump turns the options into those for one dump.
-func (o TableOptions) forDump(dump *model.Dump) (resolve.Options, error) {
+func (o TableOptions) forDump(d *dump.Dump) (resolve.Options, error) {
 	options := resolve.Options{
 		Latest: o.Keep == KeepLatest, PlainNames: o.PlainNames,
-		Start: o.Start.in(dump), End: o.End.in(dump), HasEnd: !o.End.IsZero(),
+		Start: o.Start.in(d), End: o.End.in(d), HasEnd: !o.End.IsZero(),
 	}
 	switch {
 	case o.Keep != "" && o.Keep != KeepLongest && o.Keep != KeepLatest:
 		return options, fmt.Errorf("cannot keep %q: use %s or %s", o.Keep, KeepLongest, KeepLatest)
-	case !dump.Format.Timed():
+	case !d.Format.Timed():
 		if o.Keep == KeepLongest || !o.Start.IsZero() || !o.End.IsZero() {
-			dump.Warnings.Add(model.KindNoTimes, model.Place{}, "it has no times, so lifetimes and the time window are ignored, and later entries win")
+			d.Warnings.Add(diag.KindNoTimes, diag.Place{}, "it has no times, so lifetimes and the time window are ignored, and later entries win")
 		}
 	case options.HasEnd && options.Start > options.End:
-		return options, fmt.Errorf("the time window starts at %s, after it ends at %s", model.FormatTime(options.Start), model.FormatTime(options.End))
+		return options, fmt.Errorf("the time window starts at %s, after it ends at %s", dump.FormatTime(options.Start), dump.FormatTime(options.End))
 	}
 	return options, nil
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 )
 
 // A Time is a moment on a dump's own clock: the monotonic clock for a jitdump,
@@ -39,9 +39,9 @@ func (t Time) String() string {
 	case !t.set:
 		return ""
 	case t.relative:
-		return "+" + model.FormatTime(t.nanoseconds) + "s"
+		return "+" + dump.FormatTime(t.nanoseconds) + "s"
 	}
-	return model.FormatTime(t.nanoseconds)
+	return dump.FormatTime(t.nanoseconds)
 }
 
 // MarshalText implements [encoding.TextMarshaler].
@@ -67,9 +67,9 @@ func (t *Time) UnmarshalText(text []byte) error {
 }
 
 // in returns t on the clock of a dump.
-func (t Time) in(dump *model.Dump) uint64 {
+func (t Time) in(d *dump.Dump) uint64 {
 	if t.relative {
-		return dump.First + min(t.nanoseconds, math.MaxUint64-dump.First)
+		return d.First + min(t.nanoseconds, math.MaxUint64-d.First)
 	}
 	return t.nanoseconds
 }

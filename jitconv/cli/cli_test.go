@@ -15,8 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/jitconv/jitconv/jitconv/cli"
-	"github.com/jitconv/jitconv/jitconv/internal/dumptest"
-	. "github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -15,7 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // A console is where a command's results and messages go.
@@ -37,7 +37,7 @@ func newConsole(c *cli.Context) *console {
 }
 
 func writeMessage(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, "jitconv:", names.Escape(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, "jitconv:", diag.Escape(fmt.Sprintf(format, args...)))
 }
 
 func message(format string, args ...any) { writeMessage(os.Stderr, format, args...) }
@@ -62,7 +62,7 @@ func (c *console) summarizes() bool { return !c.json && !c.quiet }
 func (c *console) line(format string, args ...any) error {
 	for i, arg := range args {
 		if text, ok := arg.(string); ok {
-			args[i] = names.Escape(text)
+			args[i] = diag.Escape(text)
 		}
 	}
 	_, err := fmt.Fprintf(c.out, format+"\n", args...)

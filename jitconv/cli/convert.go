@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 )
 
 func convertCommand() *cli.Command {
@@ -47,7 +47,7 @@ func convertOptions(c *cli.Context) (options jitconv.ConvertOptions, err error) 
 	}
 	options.PlainNames, options.Rebuild, options.Machine = c.Bool("plain-names"), c.Bool("rebuild"), c.String("machine")
 	options.During = inputAt(c.String("during"))
-	if _, err := model.ParseMachine(options.Machine); c.IsSet("machine") && err != nil {
+	if _, err := arch.Parse(options.Machine); c.IsSet("machine") && err != nil {
 		return options, usageError{err}
 	}
 	switch readsStdin := slices.Contains(c.Args().Slice(), standardStream); {

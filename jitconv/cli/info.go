@@ -13,7 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 func infoCommand() *cli.Command {
@@ -33,15 +33,15 @@ func infoCommand() *cli.Command {
 }
 
 // withDump runs a command on its first argument, and then gives the warnings.
-func withDump(c *cli.Context, run func(con *console, dump *jitconv.Dump) error) error {
-	dump, err := jitconv.Open(c.Context, inputAt(c.Args().First()))
+func withDump(c *cli.Context, run func(con *console, opened *jitconv.Dump) error) error {
+	opened, err := jitconv.Open(c.Context, inputAt(c.Args().First()))
 	if err != nil {
 		return err
 	}
-	defer dump.Close()
+	defer opened.Close()
 	con := newConsole(c)
-	err = run(con, dump)
-	con.warn(dump.Warnings())
+	err = run(con, opened)
+	con.warn(opened.Warnings())
 	return con.finish(err)
 }
 
@@ -63,16 +63,16 @@ func runInfo(c *cli.Context) error {
 	case c.Bool("records") && c.Bool("table"):
 		return usagef("--records and --table would both write to standard output")
 	}
-	return withDump(c, func(con *console, dump *jitconv.Dump) error {
-		table, err := dump.Resolve(c.Context, options)
+	return withDump(c, func(con *console, opened *jitconv.Dump) error {
+		table, err := opened.Resolve(c.Context, options)
 		switch {
 		case err != nil:
 		case c.Bool("records"):
-			err = dump.Records(c.Context, con.printRecord)
+			err = opened.Records(c.Context, con.printRecord)
 		case c.Bool("table"):
 			err = table.Symbols(func(s jitconv.Symbol) error { return cmp.Or(c.Err(), con.printSymbol(s)) })
 		default:
-			err = con.describe(c.Context, c.Args().First(), dump, table.Stats())
+			err = con.describe(c.Context, c.Args().First(), opened, table.Stats())
 		}
 		if err != nil {
 			return err
@@ -95,8 +95,8 @@ func (c *console) printSymbol(s jitconv.Symbol) error {
 	return c.line("%s\t%d\t%s", s.Address, s.Size, s.Name)
 }
 
-func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump, stats jitconv.Stats) error {
-	info, err := dump.Info(ctx)
+func (c *console) describe(ctx context.Context, path string, opened *jitconv.Dump, stats jitconv.Stats) error {
+	info, err := opened.Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 			*jitconv.Info
 			Stats    jitconv.Stats     `json:"stats"`
 			Warnings []jitconv.Warning `json:"warnings"`
-		}{path, info, stats, dump.Warnings()})
+		}{path, info, stats, opened.Warnings()})
 	}
 
 	field := func(label, value string) { c.line("%-9s %s", label+":", cmp.Or(value, "unknown")) }
@@ -121,7 +121,7 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 	for _, kind := range slices.Sorted(maps.Keys(info.Records)) {
 		records = append(records, grouped(info.Records[kind])+" "+kind)
 	}
-	for _, w := range dump.Warnings() {
+	for _, w := range opened.Warnings() {
 		damage = append(damage, w.Kind)
 	}
 	field("format", format)
@@ -140,7 +140,7 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 			c.line("\n%s", title)
 		}
 		for _, f := range functions {
-			c.line("  %14s  %s", figure(f), names.Shorten(f.Name, longestName))
+			c.line("  %14s  %s", figure(f), diag.Shorten(f.Name, longestName))
 		}
 	}
 	list("overwrote the most code:", info.Overwriters, func(f jitconv.FunctionInfo) string { return byteSize(f.Overwrote) })

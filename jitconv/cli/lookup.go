@@ -59,8 +59,8 @@ func runLookup(c *cli.Context) error {
 		}
 	}
 
-	return withDump(c, func(con *console, dump *jitconv.Dump) error {
-		v, err := openView(c, dump, at, options)
+	return withDump(c, func(con *console, opened *jitconv.Dump) error {
+		v, err := openView(c, opened, at, options)
 		if err != nil {
 			return err
 		}
@@ -76,11 +76,11 @@ func runLookup(c *cli.Context) error {
 	})
 }
 
-func openView(c *cli.Context, dump *jitconv.Dump, at jitconv.Time, options jitconv.TableOptions) (view, error) {
+func openView(c *cli.Context, opened *jitconv.Dump, at jitconv.Time, options jitconv.TableOptions) (view, error) {
 	if !at.IsZero() {
-		return dump.At(at)
+		return opened.At(at)
 	}
-	table, err := dump.Resolve(c.Context, options)
+	table, err := opened.Resolve(c.Context, options)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 )
 
 // The exit statuses.
@@ -35,6 +37,7 @@ func Run(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal kills
 
+	bulk.UseHugePages()
 	app := newApp()
 	var command *cli.Command
 	var err error

@@ -6,9 +6,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
 // A finder finds the dumps and maps of processes.
@@ -20,20 +21,20 @@ type finder struct {
 	// opened has nil for a path that cannot be used.
 	opened   map[string]*candidate
 	order    []*candidate
-	warnings []model.Warning
+	warnings []diag.Warning
 }
 
 // A candidate is an open file that may belong to some process.
 type candidate struct {
-	*input.Dump
+	*open.File
 	source *Source
 	// aligned is set once untimed is known.
 	aligned bool
 	untimed error
 }
 
-func (f *finder) warn(kind model.Kind, file, message string) {
-	w := model.NewWarning(kind, file, message)
+func (f *finder) warn(kind diag.Kind, file, message string) {
+	w := diag.NewWarning(kind, file, message)
 	if !slices.Contains(f.warnings, w) {
 		f.warnings = append(f.warnings, w)
 	}
@@ -43,20 +44,20 @@ func (f *finder) warn(kind model.Kind, file, message string) {
 func (f *finder) open(ctx context.Context, path string) (*candidate, error) {
 	if info, err := os.Stat(path); err == nil {
 		for _, c := range f.order {
-			if c.File.Info != nil && os.SameFile(info, c.File.Info) {
+			if c.Content.Info != nil && os.SameFile(info, c.Content.Info) {
 				return c, nil
 			}
 		}
 	}
-	dump, err := input.Open(ctx, files.Source{Path: path}, model.ReadOptions{})
+	d, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{})
 	if err != nil {
 		return nil, err
 	}
-	if err := dump.CheckAddresses(); err != nil {
-		dump.File.Close()
+	if err := d.CheckAddresses(); err != nil {
+		d.Content.Close()
 		return nil, err
 	}
-	c := &candidate{Dump: dump}
+	c := &candidate{File: d}
 	f.order = append(f.order, c)
 	return c, nil
 }
@@ -70,7 +71,7 @@ func (f *finder) try(ctx context.Context, path string) *candidate {
 	var c *candidate
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		if c, err = f.open(ctx, path); err != nil && ctx.Err() == nil {
-			f.warn(model.KindUnreadable, "", err.Error())
+			f.warn(diag.KindUnreadable, "", err.Error())
 		}
 	}
 	f.opened[path] = c
@@ -104,7 +105,7 @@ func (f *finder) findSources(ctx context.Context, p *Process) error {
 	return ctx.Err()
 }
 
-func isMap(c *candidate) bool { return c.Format == model.PerfMap }
+func isMap(c *candidate) bool { return c.Format == dump.PerfMap }
 
 // findDumps returns the files that the user named for p, and its other dumps.
 func (f *finder) findDumps(ctx context.Context, p *Process, pids []int, root string) []*candidate {

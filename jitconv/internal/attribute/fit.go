@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/timeline"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
 )
 
 // align puts a dump on the recording's clock, or returns why it cannot.
@@ -22,7 +22,7 @@ func (f *finder) align(c *candidate, p *Process) error {
 		if len(p.markers) > 0 && p.markers[0].time != 0 {
 			likely = p.markers[0].time
 		}
-		c.untimed = f.session.align(c.Dump.Dump, p.start, likely)
+		c.untimed = f.session.align(c.Dump, p.start, likely)
 		// Cycles that make no sense for this process may do so for another.
 		c.aligned = !errors.Is(c.untimed, errCycles)
 	}
@@ -35,7 +35,7 @@ func (f *finder) align(c *candidate, p *Process) error {
 // the header, the inode, the modification time, and whether most of the code is
 // mapped.
 func (f *finder) checkFit(c *candidate, p *Process) error {
-	if c.Format == model.Jitdump && len(c.Regions) > 0 && f.align(c, p) == nil {
+	if c.Format == dump.Jitdump && len(c.Regions) > 0 && f.align(c, p) == nil {
 		if first := c.Opened; first+timeline.Grace < p.start {
 			return fmt.Errorf("it begins %s before process %d did", seconds(p.start-first), p.PID)
 		} else if p.end != 0 && first > p.end && first > f.lastExit(p) {
@@ -44,7 +44,7 @@ func (f *finder) checkFit(c *candidate, p *Process) error {
 	}
 
 	// V8 logs its builtins, which are in a real file and so tell nothing.
-	outsideFiles := func(r model.Region) bool {
+	outsideFiles := func(r dump.Region) bool {
 		return !p.inLineage(func(q *Process) bool { return q.realFiles.Contains(r.Addr) })
 	}
 	if !p.holdsCodeOf(c) && slices.ContainsFunc(c.Regions, outsideFiles) {
@@ -55,7 +55,7 @@ func (f *finder) checkFit(c *candidate, p *Process) error {
 
 // holdsCodeOf reports whether some of a file's code starts in p's anonymous memory.
 func (p *Process) holdsCodeOf(c *candidate) bool {
-	return slices.ContainsFunc(c.Regions, func(r model.Region) bool {
+	return slices.ContainsFunc(c.Regions, func(r dump.Region) bool {
 		return p.inLineage(func(q *Process) bool { return q.anonymous.Contains(r.Addr) })
 	})
 }
@@ -72,7 +72,7 @@ func (f *finder) lastExit(p *Process) (last uint64) {
 }
 
 func seconds(nanoseconds uint64) string {
-	return strconv.FormatFloat(float64(nanoseconds)/model.Second, 'f', 2, 64) + " s"
+	return strconv.FormatFloat(float64(nanoseconds)/dump.Second, 'f', 2, 64) + " s"
 }
 
 // stillRunning reports whether p's pid on this machine is still p, and returns

@@ -3,8 +3,8 @@ package attribute
 import (
 	"math"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
 // A footprint tells quickly that an address is nowhere near some code, as is true
@@ -32,7 +32,7 @@ func (f *footprint) add(r interval.Range) {
 	}
 }
 
-func (f *footprint) addAll(regions []model.Region) {
+func (f *footprint) addAll(regions []dump.Region) {
 	for i := range regions {
 		f.add(regions[i].Range())
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
 // ListTree returns the dumps, maps and ELF files under root, if it is a directory.
@@ -19,7 +19,7 @@ func ListTree(ctx context.Context, root string, warn func(error)) (paths []strin
 		return nil, false, nil
 	}
 	wanted := func(name string) bool {
-		return input.LooksLikeInput(name) || strings.HasSuffix(input.PlainName(name), ".elf")
+		return open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
 	}
 	err = files.Walk(ctx, root, wanted, func(path string, _ fs.FileInfo, err error) {
 		if err != nil {
@@ -35,7 +35,7 @@ func ListTree(ctx context.Context, root string, warn func(error)) (paths []strin
 func (f *finder) takeHints(ctx context.Context) error {
 	guessed := map[*Process][]*candidate{}
 	for _, hint := range f.options.Symbols {
-		paths, isTree, err := ListTree(ctx, hint.Path, func(err error) { f.warn(model.KindUnreadable, "", err.Error()) })
+		paths, isTree, err := ListTree(ctx, hint.Path, func(err error) { f.warn(diag.KindUnreadable, "", err.Error()) })
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (f *finder) takeHints(ctx context.Context) error {
 		explicit := slices.Clone(p.named)
 		for rest := guessed[p]; len(rest) > 0; {
 			first := rest[0]
-			namesake := func(c *candidate) bool { return input.PlainName(c.Path) == input.PlainName(first.Path) }
+			namesake := func(c *candidate) bool { return open.PlainName(c.Path) == open.PlainName(first.Path) }
 			group := filter(rest, namesake)
 			if rest = slices.DeleteFunc(rest, namesake); slices.ContainsFunc(explicit, namesake) {
 				continue
@@ -90,12 +90,12 @@ func (f *finder) owners(c *candidate, pid int) []*Process {
 		return fitting
 	}
 	if len(matching) > 0 {
-		f.warn(model.KindLeftover, c.Path, fmt.Sprintf("used as asked, but it seems to be from another run: %v", f.checkFit(c, matching[0])))
+		f.warn(diag.KindLeftover, c.Path, fmt.Sprintf("used as asked, but it seems to be from another run: %v", f.checkFit(c, matching[0])))
 		return matching
 	}
 
 	if pid != 0 {
-		f.warn(model.KindUnusedSymbols, c.Path, fmt.Sprintf("not used: the recording has no process %d", pid))
+		f.warn(diag.KindUnusedSymbols, c.Path, fmt.Sprintf("not used: the recording has no process %d", pid))
 		return nil
 	}
 	// A container's map, or a renamed file: only its addresses can tell.
@@ -104,17 +104,17 @@ func (f *finder) owners(c *candidate, pid int) []*Process {
 		return fitting
 	}
 	if len(jits) == 1 {
-		f.warn(model.KindLeftover, c.Path, fmt.Sprintf("used for pid %d, the only one with JIT code, but it seems to be from another run: %v",
+		f.warn(diag.KindLeftover, c.Path, fmt.Sprintf("used for pid %d, the only one with JIT code, but it seems to be from another run: %v",
 			jits[0].PID, f.checkFit(c, jits[0])))
 		return jits
 	}
-	f.warn(model.KindUnusedSymbols, c.Path, "not used: it is not clear which process it is for; say so with --symbols PID="+c.Path)
+	f.warn(diag.KindUnusedSymbols, c.Path, "not used: it is not clear which process it is for; say so with --symbols PID="+c.Path)
 	return nil
 }
 
 // claimants returns the processes that a file's name or pid points to.
 func (f *finder) claimants(c *candidate) []*Process {
-	name := input.PlainName(c.Path)
+	name := open.PlainName(c.Path)
 	byMarker := filter(f.session.all, func(p *Process) bool {
 		return slices.ContainsFunc(p.markers, func(m marker) bool { return m.name() == name })
 	})

@@ -3,9 +3,9 @@ package attribute
 import (
 	"slices"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A Frame is what was at an address. Samples share a Frame for as long as
@@ -14,7 +14,7 @@ type Frame struct {
 	perfdata.Address
 	// Source and Region are set for named JIT code.
 	Source *Source
-	Region *model.Region
+	Region *dump.Region
 	// Mapping is set for all else, where the recording has one.
 	Mapping *perfdata.Mapping
 	// Memo is for the visitor to remember its work on this frame. It starts at 0.

@@ -2,7 +2,7 @@ package attribute
 
 import (
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A machine follows the processes of a recording. It runs twice over the same

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jitconv/jitconv/jitconv/internal/input"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Process is one program's time in one pid: from a fork or an exec to the next
@@ -93,7 +93,7 @@ func (p *Process) remember(m *perfdata.Mapping, time uint64) {
 			p.mapsCode = true
 		}
 		return
-	case input.IsJitdumpName(marker{Mapping: m}.name()):
+	case runtimes.IsJitdumpName(marker{Mapping: m}.name()):
 		if !slices.ContainsFunc(p.markers, func(known marker) bool { return known.Path == m.Path }) {
 			p.markers = append(p.markers, marker{m, time})
 		}
@@ -132,7 +132,7 @@ func (p *Process) mayJIT() bool { return p.inLineage((*Process).hasOwnJIT) }
 func (p *Process) knownPIDs() []int {
 	pids := []int{p.PID}
 	for _, m := range p.markers {
-		if pid := input.PIDInName(m.name()); pid != 0 && !slices.Contains(pids, pid) {
+		if pid := runtimes.PIDInName(m.name()); pid != 0 && !slices.Contains(pids, pid) {
 			pids = append(pids, pid)
 		}
 	}

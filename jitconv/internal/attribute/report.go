@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A tally counts the samples of a process. One with JIT code on its stack counts
@@ -53,12 +54,12 @@ type Report struct {
 	Samples int
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
-	Warnings  []model.Warning
+	Warnings  []diag.Warning
 }
 
 // A shortfall is a number of samples that fell short for one cause.
 type shortfall struct {
-	kind      model.Kind
+	kind      diag.Kind
 	cause     string
 	samples   int
 	processes []string
@@ -76,7 +77,7 @@ func (s *Session) Report() *Report {
 	for _, p := range s.all {
 		report.Samples += p.tally.samples
 		summary := Summary{Process: p, Samples: p.tally.samples, Named: p.tally.named, Unnamed: p.tally.unnamed}
-		add := func(kind model.Kind, samples int, cause string) {
+		add := func(kind diag.Kind, samples int, cause string) {
 			if samples == 0 {
 				return
 			}
@@ -93,12 +94,12 @@ func (s *Session) Report() *Report {
 			ownsSymbols = ownsSymbols || src.Owner == p
 			summary.Symbols = append(summary.Symbols, src.Path)
 			summary.Uncertain += p.tally.uncertain[src]
-			add(model.KindUncertain, p.tally.uncertain[src], src.whyUncertain())
+			add(diag.KindUncertain, p.tally.uncertain[src], src.whyUncertain())
 		}
 		if p.tally.unnamed > 0 {
-			add(model.KindUnnamed, p.tally.unnamed, p.whyUnnamed())
+			add(diag.KindUnnamed, p.tally.unnamed, p.whyUnnamed())
 		} else if p.missing != "" && p.tally.samples > 0 && len(p.markers) > 0 {
-			report.Warnings = append(report.Warnings, model.NewWarning(model.KindNotFound, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing)))
+			report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindNotFound, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing)))
 		}
 		if summary.Named+summary.Unnamed > 0 || summary.Samples > 0 && ownsSymbols {
 			report.Processes = append(report.Processes, summary)
@@ -110,15 +111,15 @@ func (s *Session) Report() *Report {
 	return report
 }
 
-func (s shortfall) warning() model.Warning {
+func (s shortfall) warning() diag.Warning {
 	state, samples := "unnamed", "samples are"
-	if s.kind == model.KindUncertain {
+	if s.kind == diag.KindUncertain {
 		state = "uncertain"
 	}
 	if s.samples == 1 {
 		samples = "sample is"
 	}
-	return model.NewWarning(s.kind, "", fmt.Sprintf("%s: %d JIT %s %s: %s", names.List(s.processes), s.samples, samples, state, s.cause))
+	return diag.NewWarning(s.kind, "", fmt.Sprintf("%s: %d JIT %s %s: %s", diag.List(s.processes), s.samples, samples, state, s.cause))
 }
 
 const fixCutShort = "wait until the process has flushed it, or let it exit by itself and not by a signal, and run again"
@@ -145,7 +146,7 @@ func (p *Process) whyUnnamed() string {
 		if src.CutShort {
 			return fmt.Sprintf("%s is cut short; %s", src.Path, fixCutShort)
 		}
-		if src.Format == model.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable {
+		if src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable {
 			return "their code lies outside --start and --end"
 		}
 		paths = append(paths, src.Path)
@@ -159,5 +160,12 @@ func (p *Process) whyUnnamed() string {
 			programs = append(programs, path.Base(m.Path))
 		}
 	}
-	return fmt.Sprintf("no dump or map was found; %s (a file that exists under another name goes with --symbols PID=FILE)", names.HowToLog(programs))
+	return fmt.Sprintf("no dump or map was found; %s (a file that exists under another name goes with --symbols PID=FILE)", howToLog(programs))
+}
+
+func howToLog(programs []string) string {
+	if r := runtimes.OfPrograms(programs); r != nil {
+		return r.Logging
+	}
+	return "turn on the runtime's jitdump or perf map"
 }

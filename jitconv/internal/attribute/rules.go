@@ -1,8 +1,8 @@
 package attribute
 
 import (
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
 )
 
 // attribute applies the rules in their order.
@@ -19,7 +19,7 @@ func (p *Process) attribute(f *Frame) {
 
 // loaded finds the newest load at addr, unless a real file has been mapped over
 // it since.
-func (p *Process) loaded(addr uint64) (source *Source, newest *model.Region) {
+func (p *Process) loaded(addr uint64) (source *Source, newest *dump.Region) {
 	for _, src := range p.dumps {
 		region := src.at(addr)
 		if region == nil || newest != nil && source.PID == p.PID && src.PID != p.PID {
@@ -40,7 +40,7 @@ func (p *Process) loaded(addr uint64) (source *Source, newest *model.Region) {
 
 // unlogged finds code that no dump has at this time: a load that is logged a
 // little after its code first ran, or else an entry in the map.
-func (p *Process) unlogged(addr uint64) (*Source, *model.Region) {
+func (p *Process) unlogged(addr uint64) (*Source, *dump.Region) {
 	for _, src := range p.dumps {
 		if src.cursor != nil {
 			if region := src.cursor.Imminent(addr); region != nil {

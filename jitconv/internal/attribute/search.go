@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // placesOf lists where a file that a process wrote at recorded may be now, best
@@ -25,11 +26,11 @@ func (f *finder) placesOf(recorded, root string) [][]string {
 		}
 		return paths
 	}
-	places := [][]string{filter(f.inTrees, func(path string) bool { return input.PlainName(path) == name })}
+	places := [][]string{filter(f.inTrees, func(path string) bool { return open.PlainName(path) == name })}
 
 	// Beside the recording, alone or with some of the directories it was in.
 	beside := "."
-	if recording := f.session.Recording.Input; recording.Info != nil {
+	if recording := f.session.Recording.Content; recording.Info != nil {
 		beside = filepath.Dir(recording.Name)
 	}
 	var copies []string
@@ -47,7 +48,7 @@ func (f *finder) placesOf(recorded, root string) [][]string {
 // treeFiles returns the files in the user's trees that are named for one of pids.
 func (f *finder) treeFiles(pids []int, suffix string) []string {
 	return filter(f.inTrees, func(path string) bool {
-		return strings.HasSuffix(input.PlainName(path), suffix) && slices.Contains(pids, input.PIDInName(path))
+		return strings.HasSuffix(open.PlainName(path), suffix) && slices.Contains(pids, runtimes.PIDInName(path))
 	})
 }
 
@@ -82,7 +83,7 @@ func (f *finder) skipLeftover(c *candidate, p *Process, why error) {
 	if slices.ContainsFunc(f.claimants(c), func(q *Process) bool { return f.checkFit(c, q) == nil }) {
 		return
 	}
-	f.warn(model.KindLeftover, c.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway", why, p.PID, c.Path))
+	f.warn(diag.KindLeftover, c.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway", why, p.PID, c.Path))
 	if p.missing != "" && !isMap(c) {
 		p.missing = fmt.Sprintf("only %s was found, which is from another run; give this run's dump with --symbols", c.Path)
 	}
@@ -98,6 +99,6 @@ func (f *finder) theOne(p *Process, fitting []*candidate) *candidate {
 		choices = append(choices, fmt.Sprintf("--symbols %d=%s", p.PID, c.Path))
 	}
 	p.missing = "several files fit it; choose one with " + strings.Join(choices, " or ")
-	f.warn(model.KindAmbiguous, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing))
+	f.warn(diag.KindAmbiguous, "", fmt.Sprintf("pid %d (%s): %s", p.PID, p.Comm, p.missing))
 	return nil
 }

@@ -9,11 +9,12 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
-	"github.com/jitconv/jitconv/jitconv/internal/radix"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A Hint is a file or a directory that the user named.
@@ -27,17 +28,17 @@ type Hint struct {
 type Options struct {
 	Symbols []Hint
 	// Table gives the options for a dump whose times cannot be used.
-	Table func(*model.Dump) (resolve.Options, error)
+	Table func(*dump.Dump) (resolve.Options, error)
 }
 
 // PlainTable resolves a dump without marks, since frames carry raw names.
-func (o Options) PlainTable(ctx context.Context, dump *model.Dump) (*resolve.Table, error) {
-	options, err := o.Table(dump)
+func (o Options) PlainTable(ctx context.Context, d *dump.Dump) (*resolve.Table, error) {
+	options, err := o.Table(d)
 	if err != nil {
-		return nil, files.Describe(dump.Path, err)
+		return nil, diag.InFile(d.Path, err)
 	}
 	options.PlainNames = true
-	return resolve.Resolve(ctx, dump, options)
+	return resolve.Resolve(ctx, d, options)
 }
 
 // A Session is a recording, and the symbols of its processes.
@@ -69,10 +70,10 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 }
 
 // Inputs returns the files that have been opened so far.
-func (s *Session) Inputs() []*files.Input {
-	inputs := []*files.Input{s.Recording.Input}
+func (s *Session) Inputs() []*files.Content {
+	inputs := []*files.Content{s.Recording.Content}
 	for _, c := range s.finder.order {
-		inputs = append(inputs, c.File)
+		inputs = append(inputs, c.Content)
 	}
 	return inputs
 }
@@ -89,9 +90,9 @@ func (s *Session) Sources() (sources []*Source) {
 
 // Perm returns the widest permissions for a file made from all that was used.
 func (s *Session) Perm() fs.FileMode {
-	perm := s.Recording.Input.Perm()
+	perm := s.Recording.Content.Perm()
 	for _, src := range s.Sources() {
-		perm &= src.File.Perm()
+		perm &= src.Content.Perm()
 	}
 	return perm | 0o400
 }
@@ -110,12 +111,12 @@ func (s *Session) Close() error {
 
 // survey learns the span of the samples and the history of each process.
 func (s *Session) survey(ctx context.Context) error {
-	var sideband []radix.Item
+	var sideband []bulk.Item
 	err := s.Recording.Walk(ctx, func(r *perfdata.Record) error {
 		if s.Window.note(r); isSideband(r.Type) {
-			sideband = append(sideband, radix.Item{Key: r.Time, Value: uint64(r.Offset)})
-		} else if r.Type == perfdata.RecordDeferredChain && !s.Recording.Warnings.Again(model.KindCallChains) {
-			s.Recording.Warnings.Add(model.KindCallChains, model.At(r.Offset),
+			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
+		} else if r.Type == perfdata.RecordDeferredChain && !s.Recording.Warnings.Again(diag.KindCallChains) {
+			s.Recording.Warnings.Add(diag.KindCallChains, diag.At(r.Offset),
 				"deferred call chains are not read, so JIT callers in them stay unnamed; record with plain -g")
 		}
 		return nil
@@ -123,7 +124,7 @@ func (s *Session) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	new(radix.Sorter).Sort(sideband)
+	new(bulk.Sorter).Sort(sideband)
 	s.rewind(true)
 	var r perfdata.Record
 	for _, item := range sideband {
@@ -192,9 +193,9 @@ func (s *Session) Replay(ctx context.Context, visitor Visitor, wanted Frames) er
 			return err
 		}
 
-		const slack = model.Second / 1000
+		const slack = dump.Second / 1000
 		if latest = max(latest, sample.Time); sample.jit != nil && sample.Time+slack < latest {
-			s.Recording.Warnings.Add(model.KindOutOfOrder, model.At(r.Offset),
+			s.Recording.Warnings.Add(diag.KindOutOfOrder, diag.At(r.Offset),
 				"a JIT sample was written out of order, and is named for the code of a little later")
 		}
 		p.tally.count(&sample)
@@ -220,8 +221,8 @@ func (s *Session) replayOther(ctx context.Context, r *perfdata.Record, visitor V
 }
 
 func (s *Session) warnOfMalformed(r *perfdata.Record) {
-	if !s.Recording.Warnings.Again(model.KindDamaged) {
-		s.Recording.Warnings.Add(model.KindDamaged, model.At(r.Offset), fmt.Sprintf("a record of type %d is too short for its fields, and is left out", r.Type))
+	if !s.Recording.Warnings.Again(diag.KindDamaged) {
+		s.Recording.Warnings.Add(diag.KindDamaged, diag.At(r.Offset), fmt.Sprintf("a record of type %d is too short for its fields, and is left out", r.Type))
 	}
 }
 

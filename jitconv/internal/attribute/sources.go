@@ -4,17 +4,17 @@ import (
 	"context"
 	"math"
 
-	"github.com/jitconv/jitconv/jitconv/internal/input"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/timeline"
 )
 
 // A Source is a file that names code, in the view that the recording allows.
 type Source struct {
-	*input.Dump
+	*open.File
 	// Owner is the first process that was found to use it.
 	Owner *Process
 
@@ -47,21 +47,21 @@ func (f *finder) sourceOf(ctx context.Context, c *candidate, p *Process) (*Sourc
 	if c.source != nil {
 		return c.source, nil
 	}
-	src := &Source{Dump: c.Dump, Owner: p, trustedUntil: math.MaxUint64}
+	src := &Source{File: c.File, Owner: p, trustedUntil: math.MaxUint64}
 	if c.Format.Timed() {
 		src.untimed = f.align(c, p)
 	}
 	if c.Format.Timed() && src.untimed == nil {
-		if src.cursor = timeline.New(c.Dump.Dump); c.CutShort {
+		if src.cursor = timeline.New(c.Dump); c.CutShort {
 			src.trustedUntil = c.Last
 		}
 	} else {
 		var err error
-		if src.table, err = f.options.PlainTable(ctx, c.Dump.Dump); err != nil {
+		if src.table, err = f.options.PlainTable(ctx, c.Dump); err != nil {
 			return nil, err
 		}
 		if src.untimed != nil {
-			c.Warnings.Add(model.KindClock, model.Place{}, "its times cannot be used, so reused addresses may get the wrong name: "+src.untimed.Error())
+			c.Warnings.Add(diag.KindClock, diag.Place{}, "its times cannot be used, so reused addresses may get the wrong name: "+src.untimed.Error())
 		}
 	}
 	c.source = src
@@ -70,7 +70,7 @@ func (f *finder) sourceOf(ctx context.Context, c *candidate, p *Process) (*Sourc
 }
 
 // at returns the code that the source has at addr now, or nil.
-func (src *Source) at(addr uint64) *model.Region {
+func (src *Source) at(addr uint64) *dump.Region {
 	if src.cursor != nil {
 		return src.cursor.Loaded(addr)
 	}
@@ -90,16 +90,16 @@ func (src *Source) spanAt(addr uint64) interval.Range {
 }
 
 // wasReused reports whether a table had to choose between names at addr.
-func (src *Source) wasReused(region *model.Region, addr uint64) bool {
+func (src *Source) wasReused(region *dump.Region, addr uint64) bool {
 	if src.ELF != nil {
-		_, overlapped := names.SplitMarks(src.Name(region))
+		_, overlapped := resolve.SplitMarks(src.Name(region).View())
 		return overlapped && src.ELF.Note.Stats.OverwrittenBytes > 0
 	}
 	if src.table.Stats.OverwrittenBytes == 0 {
 		return false
 	}
 	if src.reused == nil {
-		src.reused = resolve.Reused(src.Dump.Dump)
+		src.reused = resolve.Reused(src.Dump)
 	}
 	return src.reused.Contains(addr)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,8 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
 )
 
 // A Job is one conversion in a batch.
@@ -61,10 +61,10 @@ func Plan(ctx context.Context, inputs []string, outDir string, options Options) 
 			err = errors.New("not a regular file; convert a pipe by itself")
 		}
 		if err != nil || !info.IsDir() {
-			add(root, ".", info, files.Describe(root, err))
+			add(root, ".", info, diag.InFile(root, err))
 			continue
 		}
-		err = files.Walk(ctx, root, input.LooksLikeInput, func(path string, info fs.FileInfo, err error) {
+		err = files.Walk(ctx, root, open.LooksLikeInput, func(path string, info fs.FileInfo, err error) {
 			dir, _ := filepath.Rel(root, filepath.Dir(path)) // the walk stays under root
 			add(path, dir, info, err)
 		})
@@ -93,13 +93,24 @@ func (b *Batch) refuseCollisions(inputs map[string]bool) {
 		}
 		output := absolute(job.Output)
 		if other := writers[output]; other != nil {
-			const format = "%s: not converted, because %s would be written to %s too; rename one, or convert them separately"
-			job.err = fmt.Errorf(format, job.Input, other.Input, job.Output)
-			other.err = cmp.Or(other.err, fmt.Errorf(format, other.Input, job.Input, job.Output))
-		} else if writers[output] = job; inputs[output] {
-			job.err = fmt.Errorf("%s: not converted, because its output %s is an input too", job.Input, job.Output)
+			job.refuseToShareWith(other)
+			other.refuseToShareWith(job)
+			continue
+		}
+		writers[output] = job
+		if inputs[output] {
+			job.refuse("its output " + job.Output + " is an input too")
 		}
 	}
+}
+
+func (j *Job) refuseToShareWith(other *Job) {
+	j.refuse(other.Input + " would be written to " + j.Output + " too; rename one, or convert them separately")
+}
+
+// refuse fails the job, unless it has failed already.
+func (j *Job) refuse(why string) {
+	j.err = cmp.Or(j.err, diag.InFile(j.Input, diag.Errorf(diag.ErrRefused, "not converted, because %s", why)))
 }
 
 // inputBudget bounds the input bytes that are converted at once. Converting
@@ -150,5 +161,5 @@ func (b *Batch) run(ctx context.Context, job *Job) *Result {
 	if err != nil {
 		return &Result{Input: job.Input, Output: job.Output, Err: err}
 	}
-	return File(ctx, files.Source{Path: job.Input}, files.Target{Path: job.Output}, b.options)
+	return File(ctx, files.Input{Path: job.Input}, files.Output{Path: job.Output}, b.options)
 }

@@ -3,18 +3,17 @@ package convert
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/parallel"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/symfile"
 )
 
 // Options say what to write.
@@ -25,7 +24,7 @@ type Options struct {
 	Target elfwriter.Target
 	// Table gives the options for resolving a dump, and TableKey is a text
 	// that changes whenever they might.
-	Table    func(*model.Dump) (resolve.Options, error)
+	Table    func(*dump.Dump) (resolve.Options, error)
 	TableKey string
 	// Rebuild writes outputs that are up to date, too.
 	Rebuild bool
@@ -37,9 +36,9 @@ type Options struct {
 // OutputName returns the base name of the output for the input at path.
 func (o Options) OutputName(path string) string {
 	if o.AsMap {
-		return input.Stem(path) + input.MapSuffix
+		return open.Stem(path) + open.MapSuffix
 	}
-	return input.Stem(path) + ".elf"
+	return open.Stem(path) + ".elf"
 }
 
 // Beside returns where the output for the input at path goes by default.
@@ -50,18 +49,18 @@ func (o Options) Beside(path string) string {
 // A Result describes a conversion, as far as it got.
 type Result struct {
 	Input, Output string
-	Format        model.Format
+	Format        dump.Format
 	Target        elfwriter.Target
 	PID           int
 	Stats         resolve.Stats
-	Warnings      []model.Warning
+	Warnings      []diag.Warning
 	// UpToDate is set if the output was right already, and was left alone.
 	UpToDate bool
 	Err      error
 }
 
 // File converts one input.
-func File(ctx context.Context, src files.Source, dst files.Target, options Options) *Result {
+func File(ctx context.Context, src files.Input, dst files.Output, options Options) *Result {
 	in, err := files.Open(ctx, src)
 	if err != nil {
 		return &Result{Input: src.Name(), Output: dst.Name(), Err: err}
@@ -71,7 +70,7 @@ func File(ctx context.Context, src files.Source, dst files.Target, options Optio
 }
 
 // Opened is File for an input that is open already.
-func Opened(ctx context.Context, in *files.Input, dst files.Target, options Options) *Result {
+func Opened(ctx context.Context, in *files.Content, dst files.Output, options Options) *Result {
 	c := &conversion{Result: Result{Input: in.Name, Output: dst.Name()}, in: in, dst: dst, options: options}
 	defer func() {
 		if c.out != nil {
@@ -88,20 +87,20 @@ func Opened(ctx context.Context, in *files.Input, dst files.Target, options Opti
 
 type conversion struct {
 	Result
-	in      *files.Input
-	dst     files.Target
+	in      *files.Content
+	dst     files.Output
 	options Options
 	// out stays nil if the output is up to date.
-	out *files.Output
+	out *files.Draft
 }
 
 const worthTwoProcessors = 2 << 20
 
 func (c *conversion) run(ctx context.Context) error {
 	if symfile.Detect(c.in.Data) {
-		return fmt.Errorf("%s: it is an ELF file, not a JIT dump or a perf map", c.in.Name)
+		return diag.InFile(c.in.Name, diag.Errorf(diag.ErrFormat, "it is an ELF file, not a JIT dump or a perf map"))
 	}
-	if err := files.CheckTarget(c.dst, c.in); err != nil {
+	if err := files.CheckOutput(c.dst, c.in); err != nil {
 		return err
 	}
 	var recipe string
@@ -116,10 +115,10 @@ func (c *conversion) run(ctx context.Context) error {
 		return nil
 	}
 
-	var dump *input.Dump
+	var d *open.File
 	var err error
-	parallel.Both(len(c.in.Data) >= worthTwoProcessors,
-		func() { dump, err = input.Read(ctx, c.in, model.ReadOptions{Target: c.options.Target}) },
+	bulk.Both(len(c.in.Data) >= worthTwoProcessors,
+		func() { d, err = open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target}) },
 		func() {
 			if recipe == "" && !c.options.AsMap {
 				recipe = c.recipe()
@@ -128,14 +127,14 @@ func (c *conversion) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Format, c.Target, c.PID = dump.Format, dump.Target, dump.PID
-	defer func() { c.Warnings = dump.Warnings.List() }()
-	table, err := c.resolve(ctx, dump.Dump)
+	c.Format, c.Target, c.PID = d.Format, d.Target, d.PID
+	defer func() { c.Warnings = d.Warnings.List() }()
+	table, err := c.resolve(ctx, d.Dump)
 	switch {
 	case err != nil:
 		return err
 	case current != nil:
-		return emit.TableELF(ctx, discard{}, table, recipe) // for its warnings
+		return writeELF(ctx, discard{}, table, recipe) // for its warnings
 	case c.options.AsMap && c.mapIsCurrent(ctx, table):
 		return nil
 	}
@@ -144,17 +143,17 @@ func (c *conversion) run(ctx context.Context) error {
 		return err
 	}
 	if c.options.AsMap {
-		return emit.TableMap(ctx, c.out, table)
+		return writeMap(ctx, c.out, table)
 	}
-	return emit.TableELF(ctx, c.out, table, recipe)
+	return writeELF(ctx, c.out, table, recipe)
 }
 
-func (c *conversion) resolve(ctx context.Context, dump *model.Dump) (*resolve.Table, error) {
-	options, err := c.options.Table(dump)
+func (c *conversion) resolve(ctx context.Context, d *dump.Dump) (*resolve.Table, error) {
+	options, err := c.options.Table(d)
 	if err != nil {
-		return nil, files.Describe(dump.Path, err)
+		return nil, diag.InFile(d.Path, err)
 	}
-	table, err := resolve.Resolve(ctx, dump, options)
+	table, err := resolve.Resolve(ctx, d, options)
 	if err != nil {
 		return nil, err
 	}
@@ -164,11 +163,11 @@ func (c *conversion) resolve(ctx context.Context, dump *model.Dump) (*resolve.Ta
 
 	why := "it records no code"
 	switch {
-	case len(dump.Regions) > 0:
+	case len(d.Regions) > 0:
 		why = fmt.Sprintf("all its code lies outside the time window; its records run from %s to %s",
-			model.FormatTime(dump.First), model.FormatTime(dump.Last))
-	case len(dump.Warnings.List()) > 0:
+			dump.FormatTime(d.First), dump.FormatTime(d.Last))
+	case len(d.Warnings.List()) > 0:
 		why = "no usable code record is left in it"
 	}
-	return nil, files.Describe(dump.Path, errors.New("no symbols to write: "+why))
+	return nil, diag.InFile(d.Path, diag.Errorf(diag.ErrNoSymbols, "no symbols to write: %s", why))
 }

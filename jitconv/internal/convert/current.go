@@ -10,11 +10,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/jitconv/jitconv/jitconv/internal/emit"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/symfile"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // revision must rise whenever the same input and options come to give other
@@ -25,14 +25,14 @@ const revision = 1
 // content, because modification times survive neither copying nor containers.
 func (c *conversion) recipe() string {
 	const step = 1 << 20
-	hash, scan := xxh3.New(), c.in.Scan(input.KeepResident)
+	hash, scan := xxh3.New(), c.in.Scan(open.KeepResident)
 	for offset := 0; offset < len(c.in.Data); offset += step {
 		scan.Passed(offset)
 		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
 	}
 	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target)
-	if !input.HasOwnPID(c.in.Data) {
-		fmt.Fprintln(hash, input.PIDInName(c.in.Name), model.HostTarget())
+	if !open.HasOwnPID(c.in.Data) {
+		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
 }
@@ -75,7 +75,7 @@ func (c *conversion) mapIsCurrent(ctx context.Context, table *resolve.Table) boo
 		return false
 	}
 	defer f.Close()
-	if emit.TableMap(ctx, comparer{f}, table) != nil {
+	if writeMap(ctx, comparer{f}, table) != nil {
 		return false
 	}
 	_, err := f.Read(make([]byte, 1))

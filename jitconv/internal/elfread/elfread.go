@@ -6,8 +6,10 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"fmt"
 	"iter"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // Contain runs work, and turns a panic into an error. debug/elf and debug/dwarf
@@ -15,7 +17,7 @@ import (
 func Contain(work func() error) (err error) {
 	defer func() {
 		if thrown := recover(); thrown != nil {
-			err = fmt.Errorf("malformed ELF file: %v", thrown)
+			err = diag.Errorf(diag.ErrDamaged, "malformed ELF file: %v", thrown)
 		}
 	}()
 	return work()
@@ -126,4 +128,9 @@ func BuildID(f *elf.File) []byte {
 		}
 	}
 	return nil
+}
+
+// Target returns the machine that f is for.
+func Target(f *elf.File) elfwriter.Target {
+	return elfwriter.Target{Class: f.Class, Data: f.Data, Machine: f.Machine}
 }

@@ -19,12 +19,12 @@ func LinkOrCopy(ctx context.Context, from, to string) error {
 	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
-	in, err := Open(ctx, Source{Path: from})
+	in, err := Open(ctx, Input{Path: from})
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := Create(Target{Path: to}, in.Perm())
+	out, err := Create(Output{Path: to}, in.Perm())
 	if err != nil {
 		return err
 	}

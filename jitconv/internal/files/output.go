@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,24 +11,26 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
-// A Target says where an output goes: Writer if it is set, else Path.
-type Target struct {
+// An Output says where an output goes: Writer if it is set, else Path.
+type Output struct {
 	Path   string
 	Writer io.Writer
 }
 
 // Name returns what messages call the target.
-func (t Target) Name() string {
+func (t Output) Name() string {
 	if t.Path == "" {
 		return "standard output"
 	}
 	return t.Path
 }
 
-// An Output is a file in the making. Nothing shows at its target before Commit.
-type Output struct {
+// A Draft is a file in the making. Nothing shows at its target before Commit.
+type Draft struct {
 	name    string
 	file    *os.File
 	behind  writeBehind
@@ -42,12 +43,12 @@ type Output struct {
 
 // Create starts an output with the given permissions, less the umask. It
 // refuses a target that is a symbolic link, a directory, or one of inputs.
-func Create(t Target, perm fs.FileMode, inputs ...*Input) (*Output, error) {
-	out := &Output{name: t.Name()}
+func Create(t Output, perm fs.FileMode, inputs ...*Content) (*Draft, error) {
+	out := &Draft{name: t.Name()}
 	var err error
 	if t.Writer != nil {
 		err = out.createStream(func() (io.Writer, func() error, error) { return t.Writer, func() error { return nil }, nil })
-	} else if stream, refusal := inspectTarget(t.Path, inputs); refusal != nil {
+	} else if stream, refusal := inspectOutput(t.Path, inputs); refusal != nil {
 		err = refusal
 	} else if stream {
 		err = out.createStream(func() (io.Writer, func() error, error) {
@@ -64,21 +65,21 @@ func Create(t Target, perm fs.FileMode, inputs ...*Input) (*Output, error) {
 	return out, nil
 }
 
-// CheckTarget returns the refusal that Create would give.
-func CheckTarget(t Target, inputs ...*Input) error {
+// CheckOutput returns the refusal that Create would give.
+func CheckOutput(t Output, inputs ...*Content) error {
 	if t.Writer != nil {
 		return nil
 	}
-	_, err := inspectTarget(t.Path, inputs)
-	return Describe("cannot write "+t.Path, err)
+	_, err := inspectOutput(t.Path, inputs)
+	return diag.Cannot("write", t.Path, err)
 }
 
-// inspectTarget reports whether path must be written to rather than replaced.
-func inspectTarget(path string, inputs []*Input) (stream bool, err error) {
+// inspectOutput reports whether path must be written to rather than replaced.
+func inspectOutput(path string, inputs []*Content) (stream bool, err error) {
 	if followed, err := os.Stat(path); err == nil {
 		for _, in := range inputs {
 			if in.Info != nil && os.SameFile(in.Info, followed) {
-				return false, fmt.Errorf("it is the input %s; choose another output", in.Name)
+				return false, diag.Errorf(diag.ErrRefused, "it is the input %s; choose another output", in.Name)
 			}
 		}
 	}
@@ -93,14 +94,14 @@ func inspectTarget(path string, inputs []*Input) (stream bool, err error) {
 	case info.Mode()&fs.ModeSymlink != 0:
 		return false, errSymlink
 	case !info.Mode().IsRegular():
-		return false, errors.New("it is a directory, pipe or device; choose another output, or - for standard output")
+		return false, diag.Errorf(diag.ErrRefused, "it is a directory, pipe or device; choose another output, or - for standard output")
 	}
 	return false, nil
 }
 
-var errSymlink = errors.New("it is a symbolic link; remove it, or choose another output")
+var errSymlink = diag.Errorf(diag.ErrRefused, "it is a symbolic link; remove it, or choose another output")
 
-func (o *Output) createFile(path string, perm fs.FileMode) error {
+func (o *Draft) createFile(path string, perm fs.FileMode) error {
 	if f, err := createUnnamed(filepath.Dir(path), perm); err == nil {
 		o.file, o.discard = f, f.Close
 		o.publish = func(context.Context) error { return nameFile(f, path) }
@@ -116,7 +117,7 @@ func (o *Output) createFile(path string, perm fs.FileMode) error {
 }
 
 // createStream spools the output, so that a failed run sends nothing.
-func (o *Output) createStream(open func() (io.Writer, func() error, error)) error {
+func (o *Draft) createStream(open func() (io.Writer, func() error, error)) error {
 	f, err := scratchFile()
 	if err != nil {
 		return err
@@ -142,16 +143,16 @@ func (o *Output) createStream(open func() (io.Writer, func() error, error)) erro
 	return nil
 }
 
-func (o *Output) describe(err error) error { return Describe("cannot write "+o.name, err) }
+func (o *Draft) describe(err error) error { return diag.Cannot("write", o.name, err) }
 
 // IsStream reports whether the target is a pipe or device, not a file.
-func (o *Output) IsStream() bool { return o.stream }
+func (o *Draft) IsStream() bool { return o.stream }
 
 // Prepend sends b to a stream ahead of all that is written.
-func (o *Output) Prepend(b []byte) { o.prefix = b }
+func (o *Draft) Prepend(b []byte) { o.prefix = b }
 
 // WriteAt implements [io.WriterAt]. A failure may only show in a later call.
-func (o *Output) WriteAt(b []byte, offset int64) (int, error) {
+func (o *Draft) WriteAt(b []byte, offset int64) (int, error) {
 	if err := o.behind.writeAt(b, offset); err != nil {
 		return 0, o.describe(err)
 	}
@@ -160,19 +161,19 @@ func (o *Output) WriteAt(b []byte, offset int64) (int, error) {
 }
 
 // Write appends b.
-func (o *Output) Write(b []byte) (int, error) { return o.WriteAt(b, o.size) }
+func (o *Draft) Write(b []byte) (int, error) { return o.WriteAt(b, o.size) }
 
 // Flush waits for the writes so far, and returns their first error.
-func (o *Output) Flush() error { return o.describe(o.behind.wait()) }
+func (o *Draft) Flush() error { return o.describe(o.behind.wait()) }
 
 // Content returns a reader of what was written.
-func (o *Output) Content() (*io.SectionReader, error) {
+func (o *Draft) Content() (*io.SectionReader, error) {
 	return io.NewSectionReader(o.file, 0, o.size), o.Flush()
 }
 
 // Commit puts the output at its target, whole or not at all. It does not wait
 // for the disk: outputs can be made again, and that would triple their cost.
-func (o *Output) Commit(ctx context.Context) error {
+func (o *Draft) Commit(ctx context.Context) error {
 	if err := errors.Join(ctx.Err(), o.Flush()); err != nil {
 		return err
 	}
@@ -180,7 +181,7 @@ func (o *Output) Commit(ctx context.Context) error {
 }
 
 // Close releases the output, and discards it unless it was committed.
-func (o *Output) Close() {
+func (o *Draft) Close() {
 	_ = o.behind.wait() // Commit has reported it, or nobody needs the file
 	_ = o.discard()
 }
@@ -203,7 +204,7 @@ func MakeDirs(root, relative string) (created []string, err error) {
 		} else if statErr == nil && (part == "." || info.IsDir()) {
 			continue
 		}
-		return created, Describe("cannot create "+dir, err)
+		return created, diag.Cannot("create", dir, err)
 	}
 	return created, nil
 }

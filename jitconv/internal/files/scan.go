@@ -5,12 +5,12 @@ import "golang.org/x/sys/unix"
 // A Scan follows a reader that goes through an input from front to back. What
 // lies behind it leaves resident memory, and remains readable.
 type Scan struct {
-	in       *Input
+	in       *Content
 	released int
 }
 
 // Scan starts a scan. The first keep bytes stay resident.
-func (in *Input) Scan(keep int) *Scan { return &Scan{in, keep} }
+func (in *Content) Scan(keep int) *Scan { return &Scan{in, keep} }
 
 // Passed says that the reader is done with all before offset.
 func (s *Scan) Passed(offset int) {

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // scratchFile returns a temporary file that has no name, and so cannot be left
@@ -28,7 +29,7 @@ func scratchFile() (*os.File, error) {
 }
 
 func describeScratch(err error) error {
-	return Describe("temporary file in "+os.TempDir()+" (set TMPDIR to use another place)", err)
+	return diag.InFile("temporary file in "+os.TempDir()+" (set TMPDIR to use another place)", err)
 }
 
 // A spoolWriter stops at cancellation and at a limit, and keeps its failure
@@ -44,8 +45,8 @@ type spoolWriter struct {
 
 func (w *spoolWriter) Write(b []byte) (n int, err error) {
 	if w.size += int64(len(b)); w.size > w.limit {
-		w.err = fmt.Errorf("%s: it expands past the limit of %d MiB (%d times its size, and at least %d MiB); decompress it first if it is genuine",
-			w.name, w.limit>>20, maxExpansion, minExpansionLimit>>20)
+		w.err = diag.InFile(w.name, diag.Errorf(diag.ErrLimit, "it expands past the limit of %d MiB (%d times its size, and at least %d MiB); decompress it first if it is genuine",
+			w.limit>>20, maxExpansion, minExpansionLimit>>20))
 	} else if w.err = w.ctx.Err(); w.err == nil {
 		n, err = w.file.Write(b)
 		w.err = describeScratch(err)
@@ -55,7 +56,7 @@ func (w *spoolWriter) Write(b []byte) (n int, err error) {
 
 // spool collects what fill writes. If fill fails by itself, the input holds
 // what came before, and the failure as its Damage.
-func spool(ctx context.Context, name string, limit int64, fill func(io.Writer) error) (*Input, error) {
+func spool(ctx context.Context, name string, limit int64, fill func(io.Writer) error) (*Content, error) {
 	f, err := scratchFile()
 	if err != nil {
 		return nil, err
@@ -79,8 +80,8 @@ const maxStream = 1 << 40
 
 // openStream spools a stream. That happens on a goroutine of its own, because
 // a stream can block for ever and cancellation must not.
-func openStream(ctx context.Context, name string, open func() (io.ReadCloser, error)) (*Input, error) {
-	var in *Input
+func openStream(ctx context.Context, name string, open func() (io.ReadCloser, error)) (*Content, error) {
+	var in *Content
 	done := make(chan error)
 	go func() {
 		var err error
@@ -94,7 +95,7 @@ func openStream(ctx context.Context, name string, open func() (io.ReadCloser, er
 			return err
 		})
 		if err == nil && in.Damage != nil {
-			err = errors.Join(Describe(name, in.Damage), in.Close())
+			err = errors.Join(diag.InFile(name, in.Damage), in.Close())
 		}
 		select {
 		case done <- err:
@@ -122,9 +123,9 @@ const (
 )
 
 // Expand returns what fill makes of the compressed input in, and closes in.
-func Expand(ctx context.Context, in *Input, fill func(io.Writer) error) (*Input, error) {
+func Expand(ctx context.Context, in *Content, fill func(io.Writer) error) (*Content, error) {
 	defer in.Close()
-	var out *Input
+	var out *Content
 	err := Guard(in.Verify, func() (err error) {
 		out, err = spool(ctx, in.Name, max(minExpansionLimit, maxExpansion*int64(len(in.Data))), fill)
 		return err
@@ -147,7 +148,7 @@ func NewZstdReader(r io.Reader) (*zstd.Decoder, error) {
 }
 
 // decompress replaces in by its content, if it is gzip or zstd.
-func decompress(ctx context.Context, in *Input) (*Input, error) {
+func decompress(ctx context.Context, in *Content) (*Content, error) {
 	var magic string
 	if err := Guard(in.Verify, func() error { magic = string(in.Data[:min(4, len(in.Data))]); return nil }); err != nil {
 		in.Close()

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // Walk calls visit, in lexical order, for each regular file under root whose
@@ -14,7 +16,7 @@ import (
 func Walk(ctx context.Context, root string, wanted func(name string) bool, visit func(path string, info fs.FileInfo, err error)) error {
 	entries, err := os.ReadDir(root)
 	if err != nil {
-		visit(root, nil, Describe(root, err))
+		visit(root, nil, diag.InFile(root, err))
 	}
 	for _, entry := range entries {
 		if err := ctx.Err(); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // fillCache enters files into perf's build-id cache, in perf's layout:

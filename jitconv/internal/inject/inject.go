@@ -15,15 +15,15 @@ import (
 	"path/filepath"
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // Options say where the outputs go.
 type Options struct {
-	Output files.Target
+	Output files.Output
 	// SymsDir gets the ELF files. It defaults to a name like the output's.
 	SymsDir string
 	// AllCode keeps the code that no sample touches, too.
@@ -41,7 +41,7 @@ type Result struct {
 
 // Run rewrites the session's recording. If it fails, it leaves nothing behind.
 func Run(ctx context.Context, session *attribute.Session, options Options) (*Result, error) {
-	out, err := files.Create(options.Output, session.Recording.Input.Perm(), session.Inputs()...)
+	out, err := files.Create(options.Output, session.Recording.Content.Perm(), session.Inputs()...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 			r.layout.addAll(session.Sources())
 		}
 		// The dumps are only known now.
-		if err := files.CheckTarget(options.Output, session.Inputs()...); err != nil {
+		if err := files.CheckOutput(options.Output, session.Inputs()...); err != nil {
 			return err
 		}
 		if err := stage.write(ctx, r.layout); err != nil {
@@ -87,14 +87,14 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 	}
 
 	result := &Result{Report: session.Report(), Files: stage.paths}
-	warn := func(kind model.Kind, message string) {
-		result.Warnings = append(result.Warnings, model.NewWarning(kind, "", message))
+	warn := func(kind diag.Kind, message string) {
+		result.Warnings = append(result.Warnings, diag.NewWarning(kind, "", message))
 	}
 	if len(result.Processes) == 0 {
-		warn(model.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
+		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
 	}
 	if err := fillCache(ctx, options.CacheDir, stage.binaries); err != nil {
-		warn(model.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
+		warn(diag.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
 	}
 	return result, nil
 }

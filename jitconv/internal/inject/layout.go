@@ -7,10 +7,9 @@ import (
 
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
-	"github.com/jitconv/jitconv/jitconv/internal/ehframe"
-	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 )
 
 // An image is an ELF file that the new recording maps.
@@ -19,13 +18,13 @@ type image struct {
 	owner *attribute.Process
 	// given is set for a file from convert, which is mapped as it is.
 	given    *attribute.Source
-	versions []emit.Version
+	versions []version
 	// end is where the next version goes in a packed image.
 	end uint64
 
 	// These are for an image with unwind tables. tables is where its start is mapped.
 	tables interval.Range
-	frames ehframe.Table
+	frames cfi.Table
 	taken  *interval.Set
 }
 
@@ -51,12 +50,12 @@ type layout struct {
 	// slots holds the name at each range of offsets, in any image. perf report
 	// takes symbols with the same range in files with the same base name for
 	// one, so two different functions must never have that.
-	slots map[interval.Range]string
+	slots map[interval.Range]dump.Text
 }
 
 // A piece is a region, or a part of a huge one.
 type piece struct {
-	region *model.Region
+	region *dump.Region
 	start  uint64
 }
 
@@ -64,7 +63,7 @@ func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
 		dir: dir, unwinding: unwinding, tables: interval.NewSet(),
 		packed: map[*attribute.Process]*image{}, unwound: map[*attribute.Process][]*image{}, given: map[*attribute.Source]*image{},
-		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]string{},
+		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]dump.Text{},
 	}
 }
 
@@ -72,7 +71,7 @@ func newLayout(dir string, unwinding bool) *layout {
 const maxPiece = 16 << 20
 
 // partAround returns the piece of a region that holds addr.
-func partAround(region *model.Region, addr uint64) interval.Range {
+func partAround(region *dump.Region, addr uint64) interval.Range {
 	if region.CodeAt != 0 {
 		return region.Range()
 	}
@@ -99,7 +98,7 @@ func (l *layout) place(f *attribute.Frame) (placement, interval.Range) {
 
 // placeGiven finds addr in a file from convert, if perf can read that file.
 func (l *layout) placeGiven(src *attribute.Source, addr uint64) (placement, bool) {
-	if src.ELF == nil || !src.File.IsPlainFile() {
+	if src.ELF == nil || !src.Content.IsPlainFile() {
 		return placement{}, false
 	}
 	offset, found := src.ELF.Offset(addr)
@@ -134,7 +133,7 @@ func (l *layout) newImage(owner *attribute.Process) *image {
 }
 
 // claimSlot reports whether a function may lie at the given offsets.
-func (l *layout) claimSlot(offset, size uint64, name string) bool {
+func (l *layout) claimSlot(offset, size uint64, name dump.Text) bool {
 	slot := interval.Range{Lo: offset, Hi: offset + size}
 	if holder, taken := l.slots[slot]; taken {
 		return holder == name
@@ -144,7 +143,7 @@ func (l *layout) claimSlot(offset, size uint64, name string) bool {
 }
 
 // pack puts a version after the others in its process's main image.
-func (l *layout) pack(src *attribute.Source, region *model.Region, part interval.Range) placement {
+func (l *layout) pack(src *attribute.Source, region *dump.Region, part interval.Range) placement {
 	const alignment = 16
 	img := l.packed[src.Owner]
 	if img == nil {
@@ -158,7 +157,7 @@ func (l *layout) pack(src *attribute.Source, region *model.Region, part interval
 		offset += alignment
 	}
 	img.end = offset + part.Len()
-	img.versions = append(img.versions, emit.Version{Dump: src.Dump.Dump, Region: region, Part: part, Offset: offset})
+	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: part, Offset: offset})
 	return placement{img, part.Lo - offset}
 }
 

@@ -8,9 +8,8 @@ import (
 
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
-	"github.com/jitconv/jitconv/jitconv/internal/emit"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A staging holds the ELF files back until everything has been written.
@@ -20,7 +19,7 @@ type staging struct {
 
 	binaries []perfdata.BuildID
 	paths    map[*attribute.Process][]string
-	outputs  []*files.Output
+	outputs  []*files.Draft
 	// created holds what to remove if the run fails, outermost first.
 	created []string
 }
@@ -58,7 +57,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 	if _, err := os.Lstat(img.path); err != nil {
 		s.created = append(s.created, img.path)
 	}
-	out, err := files.Create(files.Target{Path: img.path}, s.session.Perm(), s.session.Inputs()...)
+	out, err := files.Create(files.Output{Path: img.path}, s.session.Perm(), s.session.Inputs()...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +76,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 		unwind = new(elfwriter.Unwind)
 		unwind.Header, unwind.Frames = img.frames.Encode()
 	}
-	result, err := emit.ImageELF(ctx, out, img.owner.PID, img.versions, unwind)
+	result, err := writeELF(ctx, out, img.owner.PID, img.versions, unwind)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 }
 
 // commit publishes the ELF files, and then the recording that needs them.
-func (s *staging) commit(ctx context.Context, recording *files.Output) error {
+func (s *staging) commit(ctx context.Context, recording *files.Draft) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -3,10 +3,10 @@ package inject
 import (
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
-	"github.com/jitconv/jitconv/jitconv/internal/ehframe"
-	"github.com/jitconv/jitconv/jitconv/internal/emit"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
+	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 )
 
 // perf reads a file's unwind tables through the process's mappings, and takes
@@ -25,7 +25,7 @@ const (
 )
 
 // placeUnwound places code that has unwind tables, if perf will need them.
-func (l *layout) placeUnwound(src *attribute.Source, region *model.Region) (placement, bool) {
+func (l *layout) placeUnwound(src *attribute.Source, region *dump.Region) (placement, bool) {
 	if !l.unwinding || region.Detail == 0 || region.CodeAt == 0 {
 		return placement{}, false
 	}
@@ -34,10 +34,10 @@ func (l *layout) placeUnwound(src *attribute.Source, region *model.Region) (plac
 		return placement{}, false
 	}
 	giveUp := func(why string) (placement, bool) {
-		src.Warnings.Add(model.KindUnwind, model.At(int(region.NameAt)).In(src.Name(region)), why+"; perf will rely on frame pointers there")
+		src.Warnings.Add(diag.KindUnwind, diag.At(int(region.NameAt)).In(src.Name(region).View()), why+"; perf will rely on frame pointers there")
 		return placement{}, false
 	}
-	function, err := ehframe.Parse(frames, region.Size)
+	function, err := cfi.Parse(frames, region.Size)
 	if err != nil {
 		return giveUp(err.Error())
 	}
@@ -74,10 +74,10 @@ func inReach(tables, code interval.Range) bool {
 
 func (img *image) bias() uint64 { return img.tables.Lo }
 
-func (img *image) addUnwound(src *attribute.Source, region *model.Region, function *ehframe.Function) placement {
+func (img *image) addUnwound(src *attribute.Source, region *dump.Region, function *cfi.Function) placement {
 	img.taken.Add(region.Range())
 	img.frames.Add(function, uint32(region.Addr-img.bias()-elfwriter.ImageBase))
-	img.versions = append(img.versions, emit.Version{Dump: src.Dump.Dump, Region: region, Part: region.Range(), Offset: region.Addr - img.bias()})
+	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: region.Range(), Offset: region.Addr - img.bias()})
 	return placement{img, img.bias()}
 }
 

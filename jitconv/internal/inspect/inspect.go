@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Function is all the versions of one function.
@@ -30,20 +31,20 @@ type Summary struct {
 
 // Summarize reads all of a dump, and so also finds the faults in its line
 // records. Its lists have up to top entries.
-func Summarize(ctx context.Context, dump *model.Dump, top int) (*Summary, error) {
+func Summarize(ctx context.Context, d *dump.Dump, top int) (*Summary, error) {
 	byRawName, byName := map[string]*Function{}, map[string]*Function{}
 	var functions []*Function
-	var rows []elfwriter.Line
+	var rows []dump.Line
 	used := interval.NewSet()
-	for i := range dump.Regions {
+	for i := range d.Regions {
 		if i%4096 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		region := &dump.Regions[i]
-		raw := dump.Name(region)
+		region := &d.Regions[i]
+		raw := d.Name(region).View()
 		f := byRawName[raw]
 		if f == nil {
-			name := commonName(raw, dump.Format)
+			name := commonName(raw, d.Format)
 			if f = byName[name]; f == nil {
 				f = &Function{Name: name}
 				byName[name], functions = f, append(functions, f)
@@ -54,24 +55,24 @@ func Summarize(ctx context.Context, dump *model.Dump, top int) (*Summary, error)
 		used.Claim(region.Range(), func(fresh interval.Range) { reused -= fresh.Len() })
 		f.Versions++
 		f.Overwrote += min(reused, math.MaxUint64-f.Overwrote)
-		if region.Detail != 0 && dump.Format.Timed() {
-			rows = dump.Details.AppendLines(rows[:0], region)
+		if region.Detail != 0 && d.Format.Timed() {
+			rows = d.Details.AppendLines(rows[:0], region)
 		}
 	}
 
 	return &Summary{
-		Runtime:        guessRuntime(dump),
+		Runtime:        guessRuntime(d),
 		Overwriters:    greatest(functions, top, func(f *Function) uint64 { return f.Overwrote }),
 		MostRecompiled: greatest(functions, top, func(f *Function) uint64 { return uint64(f.Versions - 1) }),
 	}, nil
 }
 
 // commonName returns one name for all versions of a function, and for no other.
-func commonName(raw string, format model.Format) string {
-	if format == model.ELF {
-		raw, _ = names.SplitMarks(raw)
+func commonName(raw string, format dump.Format) string {
+	if format == dump.ELF {
+		raw, _ = resolve.SplitMarks(raw)
 	}
-	return names.Parse(raw).String()
+	return runtimes.Parse(raw).String()
 }
 
 // greatest returns the functions with the greatest scores above 0.
@@ -85,11 +86,11 @@ func greatest(functions []*Function, top int, score func(*Function) uint64) []Fu
 	return best
 }
 
-func guessRuntime(dump *model.Dump) string {
+func guessRuntime(d *dump.Dump) string {
 	const sampleSize, longestName = 200, 500
 	var sample []string
-	for i := 0; i < len(dump.Regions); i += len(dump.Regions)/sampleSize + 1 {
-		sample = append(sample, names.Shorten(dump.Name(&dump.Regions[i]), longestName))
+	for i := 0; i < len(d.Regions); i += len(d.Regions)/sampleSize + 1 {
+		sample = append(sample, diag.Shorten(d.Name(&d.Regions[i]).View(), longestName))
 	}
-	return names.GuessRuntime(sample)
+	return runtimes.GuessEngine(sample)
 }

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/testenv"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
 // The models are arrays with one cell an address, at either end of the address space.

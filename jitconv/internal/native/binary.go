@@ -88,7 +88,7 @@ func withELF(ctx context.Context, path string, wanted []byte, use func(f *elf.Fi
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return os.ErrNotExist
 	}
-	in, err := files.Open(ctx, files.Source{Path: path})
+	in, err := files.Open(ctx, files.Input{Path: path})
 	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
 	}

@@ -7,8 +7,9 @@ import (
 	"math"
 	"sort"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
-	"github.com/jitconv/jitconv/jitconv/internal/radix"
 )
 
 type symbol struct {
@@ -29,6 +30,7 @@ type symbols []symbol
 
 func symbolsOf(f *elf.File, data []byte, table *elf.Section) symbols {
 	const longestName = 1 << 16
+	machine := arch.Of(elfread.Target(f))
 	all := make(symbols, 0, len(elfread.Content(table, data))/elf.Sym64Size)
 	for s := range elfread.Symbols(f, data, table) {
 		if s.NameAt == 0 || s.Name == 0 || s.Shndx == 0 || int(s.Shndx) >= len(f.Sections) {
@@ -40,11 +42,8 @@ func symbolsOf(f *elf.File, data []byte, table *elf.Section) symbols {
 		if section.Flags&elf.SHF_EXECINSTR == 0 || kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !label {
 			continue
 		}
-		if f.Machine == elf.EM_ARM {
-			s.Value &^= 1 // the Thumb bit
-		}
 		all = append(all, symbol{
-			addr: s.Value, size: s.Size, limit: section.Addr + section.Size,
+			addr: s.Value &^ machine.ModeBit, size: s.Size, limit: section.Addr + section.Size,
 			binding: elf.ST_BIND(s.Info), name: data[s.NameAt:min(len(data), s.NameAt+longestName)],
 		})
 	}
@@ -53,11 +52,11 @@ func symbolsOf(f *elf.File, data []byte, table *elf.Section) symbols {
 
 // fill names those of addrs that have no name yet.
 func (all symbols) fill(names []string, addrs []uint64) {
-	order := make([]radix.Item, len(all))
+	order := make([]bulk.Item, len(all))
 	for i := range all {
-		order[i] = radix.Item{Key: all[i].addr, Value: uint64(i)}
+		order[i] = bulk.Item{Key: all[i].addr, Value: uint64(i)}
 	}
-	new(radix.Sorter).Sort(order)
+	new(bulk.Sorter).Sort(order)
 	chosen := map[int]*symbol{} // among the aliases that end at an index
 	for i, addr := range addrs {
 		if names[i] != "" {
@@ -76,7 +75,7 @@ func (all symbols) fill(names []string, addrs []uint64) {
 }
 
 // lastOf returns the best of the symbols at the last address in order, or nil.
-func (all symbols) lastOf(order []radix.Item) (best *symbol) {
+func (all symbols) lastOf(order []bulk.Item) (best *symbol) {
 	for k := len(order) - 1; k >= 0 && order[k].Key == order[len(order)-1].Key; k-- {
 		if s := &all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
 			best = s

@@ -10,16 +10,17 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/input"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
-	"github.com/jitconv/jitconv/jitconv/internal/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // fromProfile names the JIT addresses in a profile.
-func fromProfile(ctx context.Context, in *files.Input, options Options, write writeFunc) (*attribute.Report, error) {
+func fromProfile(ctx context.Context, in *files.Content, options Options, write writeFunc) (*attribute.Report, error) {
 	p, err := parse(in)
 	if err != nil {
 		return nil, err
@@ -40,30 +41,30 @@ func fromProfile(ctx context.Context, in *files.Input, options Options, write wr
 const maxProfile = 1 << 30
 
 // parse reads a profile in any of the formats that pprof does.
-func parse(in *files.Input) (p *pprof.Profile, err error) {
+func parse(in *files.Content) (p *pprof.Profile, err error) {
 	err = files.Guard(in.Verify, func() error {
 		switch {
 		case len(in.Data) == 0:
-			return errors.New("the file is empty")
+			return diag.Errorf(diag.ErrFormat, "the file is empty")
 		case len(in.Data) > maxProfile:
-			return errors.New("it is no perf.data recording, and larger than the limit of 1 GiB for a profile")
+			return diag.Errorf(diag.ErrLimit, "it is no perf.data recording, and larger than the limit of 1 GiB for a profile")
 		case in.Damage != nil:
-			return fmt.Errorf("it cannot be decompressed: %w", in.Damage)
+			return diag.Errorf(diag.ErrDamaged, "it cannot be decompressed: %w", in.Damage)
 		}
 		if p, err = pprof.ParseData(bytes.Clone(in.Data)); err != nil {
-			return errors.New("it is neither a perf.data recording nor a pprof profile; dumps and maps go after --symbols")
+			return diag.Errorf(diag.ErrFormat, "it is neither a perf.data recording nor a pprof profile; dumps and maps go after --symbols")
 		}
 		return nil
 	})
-	return p, files.Describe(in.Name, err)
+	return p, diag.InFile(in.Name, err)
 }
 
 // A namer names the JIT addresses of an existing profile. Profiles have no
 // times, so it uses tables.
 type namer struct {
 	tables   []*table
-	inputs   []*files.Input
-	warnings []model.Warning
+	inputs   []*files.Content
+	warnings []diag.Warning
 }
 
 type table struct {
@@ -77,7 +78,7 @@ type table struct {
 // newNamer reads the files that hints name.
 func newNamer(ctx context.Context, options attribute.Options) (*namer, error) {
 	n := new(namer)
-	skip := func(err error) { n.warn(model.KindUnreadable, "", err.Error()) }
+	skip := func(err error) { n.warn(diag.KindUnreadable, "", err.Error()) }
 	for _, hint := range options.Symbols {
 		paths, isTree, err := attribute.ListTree(ctx, hint.Path, skip)
 		if !isTree {
@@ -96,23 +97,23 @@ func newNamer(ctx context.Context, options attribute.Options) (*namer, error) {
 	return n, nil
 }
 
-func (n *namer) warn(kind model.Kind, file, message string) {
-	n.warnings = append(n.warnings, model.NewWarning(kind, file, message))
+func (n *namer) warn(kind diag.Kind, file, message string) {
+	n.warnings = append(n.warnings, diag.NewWarning(kind, file, message))
 }
 
 func (n *namer) add(ctx context.Context, path string, given bool, options attribute.Options) error {
-	dump, err := input.Open(ctx, files.Source{Path: path}, model.ReadOptions{})
+	d, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{})
 	if err != nil {
 		return err
 	}
-	n.inputs = append(n.inputs, dump.File)
-	if err := dump.CheckAddresses(); err != nil {
+	n.inputs = append(n.inputs, d.Content)
+	if err := d.CheckAddresses(); err != nil {
 		return err
 	}
-	return files.Guard(dump.File.Verify, func() error {
-		resolved, err := options.PlainTable(ctx, dump.Dump)
+	return files.Guard(d.Content.Verify, func() error {
+		resolved, err := options.PlainTable(ctx, d.Dump)
 		if err == nil {
-			n.tables = append(n.tables, &table{Table: resolved, reused: resolve.Reused(dump.Dump), given: given})
+			n.tables = append(n.tables, &table{Table: resolved, reused: resolve.Reused(d.Dump), given: given})
 		}
 		return err
 	})
@@ -196,7 +197,7 @@ func (n *namer) nameLocation(l *pprof.Location, functions *functions) outcome {
 
 // differ reports whether two tables that cover addr name it differently.
 func differ(a, b *table, addr uint64) bool {
-	name := func(t *table) string {
+	name := func(t *table) dump.Text {
 		symbol, _ := t.Around(addr)
 		return t.Dump.Name(t.Region(symbol))
 	}
@@ -209,20 +210,20 @@ func (n *namer) report(summary attribute.Summary) *attribute.Report {
 			summary.Symbols = append(summary.Symbols, t.Dump.Path)
 			n.warnings = append(n.warnings, t.Dump.Warnings.List()...)
 		} else if t.given {
-			n.warn(model.KindUnusedSymbols, t.Dump.Path, "it covers none of the profile's unnamed addresses; is it from the same run?")
+			n.warn(diag.KindUnusedSymbols, t.Dump.Path, "it covers none of the profile's unnamed addresses; is it from the same run?")
 		}
 	}
-	add := func(kind model.Kind, count int, state, cause string) {
+	add := func(kind diag.Kind, count int, state, cause string) {
 		if count > 0 {
 			summary.Causes = append(summary.Causes, cause)
 			n.warn(kind, "", fmt.Sprintf("%d of the profile's samples are %s: %s", count, state, cause))
 		}
 	}
-	add(model.KindUncertain, summary.Uncertain, "uncertain",
+	add(diag.KindUncertain, summary.Uncertain, "uncertain",
 		"their addresses were reused, and a profile has no times; narrow the table with --start and --end, or start from perf.data")
-	add(model.KindUnnamed, summary.Unnamed, "unnamed", "their code is in none of the files given with --symbols")
+	add(diag.KindUnnamed, summary.Unnamed, "unnamed", "their code is in none of the files given with --symbols")
 	if len(summary.Symbols) == 0 && len(n.warnings) == 0 {
-		n.warn(model.KindUnusedSymbols, "", "no address was named; give the process's dump or map with --symbols")
+		n.warn(diag.KindUnusedSymbols, "", "no address was named; give the process's dump or map with --symbols")
 	}
 	return &attribute.Report{Samples: summary.Samples, Processes: []attribute.Summary{summary}, Warnings: n.warnings}
 }

@@ -6,8 +6,10 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // functions adds each distinct function to a profile once.
@@ -16,13 +18,13 @@ type functions struct {
 	// merge gives all versions of a function one name.
 	merge  bool
 	known  map[pprof.Function]*pprof.Function
-	parsed map[string]names.Function
+	parsed map[string]runtimes.Function
 	lastID uint64
-	lines  model.LineReader
+	lines  dump.LineReader
 }
 
 func newFunctions(p *pprof.Profile, merge bool) *functions {
-	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]names.Function{}}
+	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]runtimes.Function{}}
 	for _, existing := range p.Function {
 		f.lastID = max(f.lastID, existing.ID)
 	}
@@ -41,7 +43,7 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 	if known := f.known[key]; known != nil {
 		return known
 	}
-	own := func(s string) string { return strings.Clone(names.Escape(s)) }
+	own := func(s string) string { return strings.Clone(diag.Escape(s)) }
 	f.lastID++
 	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: key.StartLine}
 	f.known[key], f.profile.Function = added, append(f.profile.Function, added)
@@ -49,27 +51,27 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 }
 
 // jitLine returns the function and line at addr in a region.
-func (f *functions) jitLine(dump *model.Dump, region *model.Region, addr uint64) []pprof.Line {
-	raw := dump.Name(region)
+func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64) []pprof.Line {
+	raw := d.Name(region).View()
 	plain := raw
-	if dump.Format == model.ELF {
-		plain, _ = names.SplitMarks(raw)
+	if d.Format == dump.ELF {
+		plain, _ = resolve.SplitMarks(raw)
 	}
 	parsed, known := f.parsed[plain]
 	if !known {
-		parsed = names.Parse(plain)
+		parsed = runtimes.Parse(plain)
 		f.parsed[plain] = parsed
 	}
 
-	row := f.lines.At(dump, region, addr)
-	file, line, startLine := cmp.Or(row.File, parsed.File), int(row.Line), 0
+	row := f.lines.At(d, region, addr)
+	file, line, startLine := cmp.Or(row.File.View(), parsed.File), int(row.Line), 0
 	// pprof's listings hide what lies above a start line, as inlined code may.
 	if file == parsed.File && (line == 0 || line >= parsed.Line) {
 		line, startLine = cmp.Or(line, parsed.Line), parsed.Line
 	}
-	shown := names.DemangleJVM(raw)
+	shown := runtimes.DemangleJVM(raw)
 	if f.merge {
-		if shown = names.DemangleJVM(parsed.Name); shown == parsed.Name {
+		if shown = runtimes.DemangleJVM(parsed.Name); shown == parsed.Name {
 			raw = shown
 		} else {
 			raw = plain

@@ -13,10 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // natives collects the locations outside JIT code, to name them file by file.
@@ -79,7 +78,7 @@ func (n *natives) want(f *attribute.Frame, location *pprof.Location) {
 }
 
 // name names what it can. The rest keeps its mapping and address.
-func (n *natives) name(ctx context.Context, functions *functions) []model.Warning {
+func (n *natives) name(ctx context.Context, functions *functions) []diag.Warning {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, b := range n.batches {
@@ -94,18 +93,18 @@ func (n *natives) name(ctx context.Context, functions *functions) []model.Warnin
 	}
 	_ = group.Wait() // each batch keeps its own error
 
-	var warnings []model.Warning
+	var warnings []diag.Warning
 	var unread []string
 	var fix string
-	warn := func(kind model.Kind, file, message string) {
-		warnings = append(warnings, model.NewWarning(kind, file, message))
+	warn := func(kind diag.Kind, file, message string) {
+		warnings = append(warnings, diag.NewWarning(kind, file, message))
 	}
 	for _, b := range n.batches {
 		switch {
 		case b.err == nil:
 			label(functions, b.locations, b.names)
 		case errors.Is(b.err, native.ErrMismatch):
-			warn(model.KindBuildID, b.Path, "its frames are unnamed: "+b.err.Error())
+			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.err.Error())
 		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
 			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.err))
 			if errors.Is(b.err, native.ErrNotFound) {
@@ -114,10 +113,10 @@ func (n *natives) name(ctx context.Context, functions *functions) []model.Warnin
 		}
 	}
 	if len(unread) > 0 {
-		warn(model.KindNativeSymbols, "", "native frames are unnamed in "+names.List(unread)+fix)
+		warn(diag.KindNativeSymbols, "", "native frames are unnamed in "+diag.List(unread)+fix)
 	}
 	if err := n.nameKernel(functions); err != nil {
-		warn(model.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
+		warn(diag.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
 	}
 	return warnings
 }

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // Options say where symbols are, and what to write.
@@ -23,10 +24,10 @@ type Options struct {
 }
 
 // Run reads a recording or a profile, and writes the named profile.
-func Run(ctx context.Context, src files.Source, dst files.Target, options Options) (*attribute.Report, error) {
+func Run(ctx context.Context, src files.Input, dst files.Output, options Options) (*attribute.Report, error) {
 	in, err := files.Open(ctx, src)
 	if errors.Is(err, unix.EISDIR) {
-		return nil, files.Describe(src.Name(), perfdata.ErrDirectory)
+		return nil, diag.InFile(src.Name(), perfdata.ErrDirectory)
 	} else if err != nil {
 		return nil, err
 	}
@@ -34,13 +35,13 @@ func Run(ctx context.Context, src files.Source, dst files.Target, options Option
 	var isRecording bool
 	err = files.Guard(in.Verify, func() error {
 		isRecording = perfdata.Detect(in.Data)
-		return files.CheckTarget(dst, in)
+		return files.CheckOutput(dst, in)
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	write := func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Input) error {
+	write := func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Content) error {
 		out, err := files.Create(dst, perm, inputs...)
 		if err != nil {
 			return err
@@ -62,4 +63,4 @@ func Run(ctx context.Context, src files.Source, dst files.Target, options Option
 }
 
 // A writeFunc writes the output, which must be none of inputs.
-type writeFunc func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Input) error
+type writeFunc func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Content) error

@@ -10,14 +10,14 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv/internal/attribute"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/model"
-	"github.com/jitconv/jitconv/jitconv/internal/names"
-	"github.com/jitconv/jitconv/jitconv/internal/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // fromRecording turns a recording into a symbolized profile.
-func fromRecording(ctx context.Context, in *files.Input, options Options, write writeFunc) (*attribute.Report, error) {
+func fromRecording(ctx context.Context, in *files.Content, options Options, write writeFunc) (*attribute.Report, error) {
 	recording, err := perfdata.Read(ctx, in)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func fromRecording(ctx context.Context, in *files.Input, options Options, write 
 	defer session.Close()
 
 	b := newBuilder(session, options.MergeVersions)
-	var nativeWarnings []model.Warning
+	var nativeWarnings []diag.Warning
 	err = files.Guard(session.Verify, func() error {
 		if err := session.Replay(ctx, b, attribute.AllFrames); err != nil {
 			return err
@@ -48,7 +48,7 @@ func fromRecording(ctx context.Context, in *files.Input, options Options, write 
 	report := session.Report()
 	report.Warnings = append(report.Warnings, nativeWarnings...)
 	if session.Recording.HasStackDumps() {
-		report.Warnings = append(report.Warnings, model.NewWarning(model.KindCallChains, session.Recording.Input.Name,
+		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name,
 			"a --call-graph dwarf recording has no ready call chains, so stacks end at their first user frame; "+
 				"for full stacks use jitconv inject and perf, or record with -g"))
 	}
@@ -79,7 +79,7 @@ type mappingKey struct {
 
 type locationKey struct {
 	addr    uint64
-	region  *model.Region
+	region  *dump.Region
 	mapping *pprof.Mapping
 }
 
@@ -107,7 +107,7 @@ func newBuilder(session *attribute.Session, mergeVersions bool) *builder {
 			continue
 		}
 		b.columns = append(b.columns, len(p.SampleType))
-		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: names.Escape(name), Unit: unit})
+		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: diag.Escape(name), Unit: unit})
 	}
 	// pprof would show the last, and perf shows the first.
 	shown := p.SampleType[min(1, len(p.SampleType)-1)]
@@ -166,7 +166,7 @@ func (b *builder) newSample(who thread, frames []*attribute.Frame) *pprof.Sample
 	if labelled == nil {
 		// pprof takes -tagfocus=tid=7 for a number, and would match no string.
 		labelled = &pprof.Sample{
-			Label:    map[string][]string{"comm": {names.Escape(who.comm)}},
+			Label:    map[string][]string{"comm": {diag.Escape(who.comm)}},
 			NumLabel: map[string][]int64{"pid": {int64(who.pid)}, "tid": {int64(who.tid)}},
 		}
 		b.labels[who] = labelled
@@ -196,7 +196,7 @@ func (b *builder) locate(f *attribute.Frame) uint64 {
 	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
 	b.locations[key], b.profile.Location = location.ID, append(b.profile.Location, location)
 	if f.Region != nil {
-		location.Line = b.functions.jitLine(f.Source.Dump.Dump, f.Region, f.Addr)
+		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Addr)
 	} else {
 		b.natives.want(f, location)
 	}
@@ -216,7 +216,7 @@ func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
 	}
 	jit := key.path == jitMapping
 	m := &pprof.Mapping{
-		Start: key.lo, Limit: key.hi, Offset: key.offset, File: names.Escape(key.path), BuildID: hex.EncodeToString(buildID),
+		Start: key.lo, Limit: key.hi, Offset: key.offset, File: diag.Escape(key.path), BuildID: hex.EncodeToString(buildID),
 		HasFunctions: jit, HasFilenames: jit, HasLineNumbers: jit,
 	}
 	b.mappings[key], b.profile.Mapping = m, append(b.profile.Mapping, m)

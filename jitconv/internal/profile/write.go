@@ -13,7 +13,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/jitconv/jitconv/jitconv/internal/names"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // writeProto writes p as pprof reads it.
@@ -77,4 +77,4 @@ func foldedFrames(l *pprof.Location) string {
 	return foldedName("[" + path.Base(l.Mapping.File) + "]")
 }
 
-func foldedName(name string) string { return strings.ReplaceAll(names.Escape(name), ";", ":") }
+func foldedName(name string) string { return strings.ReplaceAll(diag.Escape(name), ";", ":") }

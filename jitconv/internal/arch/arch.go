@@ -1,0 +1,90 @@
+// Package arch describes the machines that jitconv knows, one row each.
+package arch
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/elfwriter"
+)
+
+// A Machine is a processor, with its word size and byte order.
+type Machine struct {
+	Name string
+	// Aliases are Go's, uname's and BFD's names for it.
+	Aliases []string
+	Target  elfwriter.Target
+	// PC is the bit of the program counter in perf's mask of registers.
+	PC int
+	// ModeBit is set in the address of a function to pick its instruction set,
+	// and is no part of that address.
+	ModeBit uint64
+}
+
+// WordSize returns the size of an address in bytes.
+func (m *Machine) WordSize() int {
+	if m.Target.Class == elf.ELFCLASS32 {
+		return 4
+	}
+	return 8
+}
+
+// ByteOrder returns the order of the bytes in a word.
+func (m *Machine) ByteOrder() binary.ByteOrder {
+	if m.Target.Data == elf.ELFDATA2MSB {
+		return binary.BigEndian
+	}
+	return binary.LittleEndian
+}
+
+// Named returns the machine with the given name or alias, or nil.
+func Named(name string) *Machine {
+	name = strings.ToLower(name)
+	for _, m := range machines {
+		if name == m.Name || slices.Contains(m.Aliases, name) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Parse is Named for a name that the user gave.
+func Parse(name string) (elfwriter.Target, error) {
+	if m := Named(name); m != nil {
+		return m.Target, nil
+	}
+	var known []string
+	for _, m := range machines {
+		known = append(known, m.Name)
+	}
+	return elfwriter.Target{}, fmt.Errorf("unknown machine %q: use one of %s", name, strings.Join(known, ", "))
+}
+
+// Of returns the machine of an ELF target. An unlisted one is named by its number.
+func Of(t elfwriter.Target) *Machine {
+	for _, m := range machines {
+		if m.Target == t {
+			return m
+		}
+	}
+	return &Machine{Name: t.Machine.String(), Target: t, PC: -1}
+}
+
+// TargetFor completes a machine number and a byte order with a class. A
+// machine that it does not know is taken to be 64-bit.
+func TargetFor(number elf.Machine, data elf.Data) (t elfwriter.Target, known bool) {
+	for _, m := range machines {
+		if m.Target.Machine == number {
+			return elfwriter.Target{Class: m.Target.Class, Data: data, Machine: number}, true
+		}
+	}
+	return elfwriter.Target{Class: elf.ELFCLASS64, Data: data, Machine: number}, false
+}
+
+// Host returns this machine, or x86-64 on an unlisted one.
+func Host() *Machine { return cmp.Or(Named(runtime.GOARCH), machines[0]) }

@@ -1,0 +1,78 @@
+package convert
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/perfmap"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
+)
+
+// writeELF writes a table at its runtime addresses.
+func writeELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe string) error {
+	d := t.Dump
+	source := &tableSource{Table: t}
+	note := symfile.Note{
+		View: symfile.ViewTable, PID: d.PID, Origin: d.Format,
+		Recipe: recipe, Stats: t.Stats, Warnings: len(d.Warnings.List()),
+	}
+	result, err := elfwriter.Write(ctx, w, &elfwriter.File{
+		Target: d.Target, Functions: source, Notes: []elfwriter.Note{note.Encode()},
+	})
+	if err != nil {
+		return err
+	}
+	if result.Unbacked > 0 {
+		d.Warnings.Add(diag.KindNoCode, diag.Place{}, fmt.Sprintf(
+			"the output has no bytes for %d of its %d symbols, whose gaps would pass the limit of 1 GiB of holes or 128 MiB of padding; "+
+				"those keep their names and lines, but cannot be disassembled, and opreport and standalone pprof will not name them", result.Unbacked, len(t.Symbols)))
+	}
+	return nil
+}
+
+// A tableSource presents a table as an [elfwriter.Source].
+type tableSource struct {
+	*resolve.Table
+	lines dump.LineReader
+}
+
+func (s *tableSource) Len() int { return len(s.Symbols) }
+
+func (s *tableSource) Extent(i int) (addr, size uint64) { return s.Symbols[i].Lo, s.Symbols[i].Len() }
+
+func (s *tableSource) Code(i int) []byte {
+	return s.Dump.Code(s.Region(&s.Symbols[i]), s.Symbols[i].Range)
+}
+
+func (s *tableSource) AppendName(dst []byte, i int) []byte { return s.AppendNextName(dst, i) }
+
+func (s *tableSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
+	return s.lines.AppendForELF(dst, s.Dump, s.Region(&s.Symbols[i]), s.Symbols[i].Range)
+}
+
+// writeMap writes a table as a perf map.
+func writeMap(ctx context.Context, w io.Writer, t *resolve.Table) error {
+	const chunkSize = 128 << 10
+	var chunk, name []byte
+	for i := range t.Symbols {
+		s := &t.Symbols[i]
+		name = t.AppendNextName(name[:0], i)
+		chunk = perfmap.AppendEntry(chunk, s.Lo, s.Len(), name)
+		if len(chunk) < chunkSize && i < len(t.Symbols)-1 {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
+		chunk = chunk[:0]
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+// Package diag is how jitconv tells of problems: warnings and their kinds, errors
+// that say where they are, and names made safe to show.
+package diag
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Place is where in a file something is. Zero fields are unknown.
+type Place struct {
+	Offset   int64
+	Line     int
+	Function string
+}
+
+// At returns the place at a byte offset.
+func At(offset int) Place { return Place{Offset: int64(offset)} }
+
+// In returns p, within the named function.
+func (p Place) In(function string) Place {
+	p.Function = function
+	return p
+}
+
+// A Warning is a problem that was worked around. Its place is that of the
+// first of Count occurrences.
+type Warning struct {
+	Kind Kind
+	File string
+	Place
+	Message string
+	Count   int
+}
+
+// NewWarning returns a problem that has no place. file may be empty.
+func NewWarning(kind Kind, file, message string) Warning {
+	return Warning{Kind: kind, File: file, Message: message, Count: 1}
+}
+
+// Warnings collects the problems of one file, each kind once.
+type Warnings struct {
+	File string
+	list []Warning
+}
+
+// Add records a problem. Only the first of a kind keeps its place and message.
+func (w *Warnings) Add(kind Kind, at Place, message string) {
+	if !w.Again(kind) {
+		at.Function = strings.Clone(at.Function) // it may point into a mapped file
+		w.list = append(w.list, Warning{Kind: kind, File: w.File, Place: at, Message: message, Count: 1})
+	}
+}
+
+// Again counts one more problem of a kind that was added before, and reports
+// whether it was. It spares hot paths the making of a message.
+func (w *Warnings) Again(kind Kind) bool {
+	for i := range w.list {
+		if w.list[i].Kind == kind {
+			w.list[i].Count++
+			return true
+		}
+	}
+	return false
+}
+
+// List returns the warnings in the order of their first occurrence.
+func (w *Warnings) List() []Warning { return slices.Clone(w.list) }

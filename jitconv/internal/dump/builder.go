@@ -1,0 +1,87 @@
+package dump
+
+import (
+	"debug/elf"
+	"math"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+)
+
+// MaxNameLen is the longest name that is read. V8 cuts its own at 4 KiB.
+const MaxNameLen = 1 << 20
+
+// A Record describes one record or line of an input, for listing.
+type Record struct {
+	Offset, Length int
+	Type           string
+	Time           uint64
+	Addr, Size     uint64
+	Name           Text
+}
+
+// ReadOptions adjust how an input is read. The zero value reads everything.
+type ReadOptions struct {
+	// Target, if set, overrides the input's.
+	Target elfwriter.Target
+	// OnRecord is called for each whole record.
+	OnRecord func(Record)
+	// Progress is called with the offset reached, and returns the one at which
+	// to call it next. Its error ends the reading.
+	Progress func(offset int) (next int, err error)
+}
+
+// A Builder fills a Dump, with the checks that all formats share.
+type Builder struct {
+	*Dump
+	Options ReadOptions
+
+	nextProgress int
+}
+
+// NewBuilder starts a dump of data.
+func NewBuilder(path string, data []byte, options ReadOptions) *Builder {
+	d := &Dump{Path: path, Data: data, Records: map[string]int{}, Warnings: &diag.Warnings{File: path}}
+	return &Builder{Dump: d, Options: options}
+}
+
+// SetTarget sets the target, unless the options override it.
+func (b *Builder) SetTarget(t elfwriter.Target) {
+	if b.Target = b.Options.Target; b.Target == (elfwriter.Target{}) {
+		b.Target = t
+	}
+}
+
+// Reached reports progress, and returns an error if reading should stop.
+func (b *Builder) Reached(offset int) (err error) {
+	if offset >= b.nextProgress && b.Options.Progress != nil {
+		b.nextProgress, err = b.Options.Progress(offset)
+	}
+	return err
+}
+
+// Add appends a region that was read at the given place, unless it is unusable.
+func (b *Builder) Add(r Region, at diag.Place) bool {
+	top := uint64(math.MaxUint64)
+	if b.Target.Class == elf.ELFCLASS32 {
+		top = math.MaxUint32
+	}
+	switch {
+	case r.NameLen > MaxNameLen:
+		b.Warnings.Add(diag.KindNameLimit, at, "the name is longer than the limit of 1 MiB; the function is left out")
+	case r.Size == 0:
+		b.Warnings.Add(diag.KindZeroSize, at.In(b.Name(&r).View()), "the function has size 0, and is left out")
+	case r.Addr > top || r.Size > top-r.Addr:
+		b.Warnings.Add(diag.KindAddressRange, at.In(b.Name(&r).View()),
+			"the function runs past the end of the machine's address space, and is left out")
+	default:
+		if r.NameLen == 0 {
+			b.Warnings.Add(diag.KindEmptyName, at.In(b.Name(&r).View()), "the function has no name, and is named for its address")
+		}
+		b.Regions = append(bulk.Project(b.Regions, int(at.Offset), len(b.Data)), r)
+		return true
+	}
+	b.Unusable++
+	return false
+}

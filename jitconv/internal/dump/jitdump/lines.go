@@ -1,0 +1,142 @@
+package jitdump
+
+import (
+	"bytes"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/framing"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// An entry of a line record: address, line, discriminator, file name.
+const (
+	entryLineAt  = 8
+	entryNameAt  = 16
+	longestEntry = 64 << 10
+	// sameFile as a name stands for that of the entry before.
+	sameFile = "\xff"
+)
+
+// AppendLines implements [dump.Details].
+func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
+	own := &t.list[region.Detail-1]
+	if own.lines == 0 {
+		return dst
+	}
+	start := len(dst)
+	dst, complete := t.appendEntries(dst, t.record(own.lines))
+	faults := dump.LineFaults{Short: !complete}
+
+	bias := t.lineBias()
+	var previous, shown, fallback dump.Text
+	for i := start; i < len(dst); i++ {
+		row := &dst[i]
+		row.Offset -= bias
+		faults.Stray = faults.Stray || dump.Stray(row.Offset, region.Size)
+		if row.File != sameFile && row.File != previous {
+			previous, shown = row.File, row.File
+			if !diag.Printable(shown.View()) {
+				if !faults.Garbled {
+					fallback = dump.Text(runtimes.Parse(t.dump.Name(region).View()).File)
+				}
+				faults.Garbled, shown = true, fallback
+			}
+		}
+		row.File = shown
+	}
+	if !own.decoded {
+		own.decoded = true
+		faults.Report(t.dump, region, own.lines)
+	}
+	return dst
+}
+
+// appendEntries appends the entries of a line record as they stand, and
+// reports whether they are as many as it claims.
+func (t *details) appendEntries(dst []dump.Line, record []byte) (_ []dump.Line, complete bool) {
+	start := len(dst)
+	base, count := t.order.U64(record, debugAddrAt), t.order.U64(record, debugCountAt)
+	walk := func(nameLength func(rest []byte, last bool) int) (rest []byte) {
+		dst, rest = dst[:start], record[debugEntriesAt:]
+		for left := count; left > 0 && len(rest) > entryNameAt; left-- {
+			n := nameLength(rest[entryNameAt:], left == 1)
+			if n < 0 {
+				break
+			}
+			dst = append(dst, dump.Line{
+				Offset: t.order.U64(rest, 0) - base,
+				Line:   t.order.U32(rest, entryLineAt),
+				File:   dump.Borrow(rest[entryNameAt:][:n]),
+			})
+			rest = rest[entryNameAt+n+1:]
+		}
+		return rest
+	}
+
+	rest := walk(func(rest []byte, _ bool) int { return bytes.IndexByte(rest, 0) })
+	if len(bytes.TrimRight(rest, "\x00")) > 0 {
+		walk(func(rest []byte, last bool) int { return t.garbledNameLength(rest, base, last) })
+	}
+	return dst, uint64(len(dst)-start) == count
+}
+
+// garbledNameLength measures a file name that may hold NULs, as Node 20's do:
+// it ends at the NUL that is followed by an address in the code.
+func (t *details) garbledNameLength(rest []byte, base uint64, last bool) int {
+	const largestCode = 1 << 28
+	if last {
+		if n := len(bytes.TrimRight(rest, "\x00")); n < len(rest) {
+			return n
+		}
+		return -1
+	}
+	for n := 0; n+entryNameAt < len(rest); n++ {
+		name, terminated := framing.CString(rest[n:])
+		if n += len(name); !terminated || n+entryNameAt >= len(rest) {
+			break
+		}
+		if t.order.U64(rest, n+1)-base < largestCode {
+			return n
+		}
+	}
+	return -1
+}
+
+// findLineBias returns what the writer added to every row's address. Nothing in
+// the dump says so, so each bias that some runtime has is tried on the rows.
+func (t *details) findLineBias() uint64 {
+	for _, bias := range runtimes.LineBiases() {
+		if t.rowsShowBias(bias) {
+			return bias
+		}
+	}
+	return 0
+}
+
+// rowsShowBias reports whether no row lies below bias, and most tables start right there.
+func (t *details) rowsShowBias(bias uint64) bool {
+	const sample, largestCode = 256, 1 << 32
+	var rows []dump.Line
+	tables, startAtBias := 0, 0
+	for i := 0; i < len(t.list) && tables < sample; i++ {
+		if t.list[i].lines == 0 {
+			continue
+		}
+		rows, _ = t.appendEntries(rows[:0], t.record(t.list[i].lines))
+		lowest := uint64(largestCode)
+		for _, row := range rows {
+			if !dump.Stray(row.Offset, bias-1) {
+				return false
+			}
+			lowest = min(lowest, row.Offset)
+		}
+		if lowest < largestCode {
+			tables++
+		}
+		if lowest == bias {
+			startAtBias++
+		}
+	}
+	return startAtBias > 0 && 2*startAtBias >= tables
+}

@@ -1,0 +1,112 @@
+package resolve
+
+import (
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+)
+
+// A cutMarker works out the #0 and #1 marks of finished symbols. A region was
+// first cut by the best winner that overlaps it, the remaining piece by the best
+// one that overlaps that, and so on until the piece itself is the best.
+type cutMarker struct {
+	ranks []uint64
+	// tree is a segment tree of the best symbol in each run. It is built
+	// only if some region spans many symbols.
+	tree []uint32
+}
+
+// mark marks symbols, which ascend. Higher ranks won first, and equal ranks
+// from left to right.
+func (m *cutMarker) mark(symbols []Symbol, ranks []uint64, regions []dump.Region) {
+	m.ranks, m.tree = ranks, m.tree[:0]
+	for i := range symbols {
+		s := &symbols[i]
+		whole := regions[s.region].Range()
+		if whole == s.Range {
+			continue
+		}
+		from, to := reachDown(symbols, i, whole.Lo), reachUp(symbols, i, whole.Hi)
+		for s.cuts < maxCuts {
+			cutter := m.best(from, to)
+			if cutter == i {
+				break
+			}
+			if cutter < i {
+				from, s.cutBits = cutter+1, s.cutBits|1<<s.cuts
+			} else {
+				to = cutter
+			}
+			s.cuts++
+		}
+	}
+}
+
+func (m *cutMarker) better(a, b int) int {
+	if m.ranks[a] > m.ranks[b] || m.ranks[a] == m.ranks[b] && a < b {
+		return a
+	}
+	return b
+}
+
+// best returns the symbol that won first among those from one index up to another.
+func (m *cutMarker) best(from, to int) int {
+	const scanLimit = 16
+	best := from
+	if to-from <= scanLimit {
+		for i := from + 1; i < to; i++ {
+			best = m.better(best, i)
+		}
+		return best
+	}
+	n := len(m.ranks)
+	if len(m.tree) == 0 {
+		m.tree = slices.Grow(m.tree, 2*n)[:2*n]
+		for i := range n {
+			m.tree[n+i] = uint32(i)
+		}
+		for node := n - 1; node > 0; node-- {
+			m.tree[node] = uint32(m.better(int(m.tree[2*node]), int(m.tree[2*node+1])))
+		}
+	}
+	for node := range coveringNodes(n, from, to) {
+		best = m.better(best, int(m.tree[node]))
+	}
+	return best
+}
+
+// coveringNodes yields the nodes that cover the leaves from one index up to
+// another, in a segment tree whose n leaves start at node n.
+func coveringNodes(n, from, to int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for from, to := from+n, to+n; from < to; from, to = (from+1)/2, to/2 {
+			if from%2 == 1 && !yield(from) || to%2 == 1 && !yield(to-1) {
+				return
+			}
+		}
+	}
+}
+
+// reachUp returns the first index from i on whose symbol starts at or above hi.
+func reachUp(symbols []Symbol, i int, hi uint64) int {
+	return i + gallop(len(symbols)-i, func(k int) bool { return symbols[i+k].Lo >= hi })
+}
+
+// reachDown returns the lowest index from which all symbols before i end above lo.
+func reachDown(symbols []Symbol, i int, lo uint64) int {
+	return i - gallop(i, func(k int) bool { return symbols[i-1-k].Hi <= lo })
+}
+
+// gallop is sort.Search for an answer that is usually close to 0.
+func gallop(n int, reached func(int) bool) int {
+	from, to := 0, 0
+	for to < n && !reached(to) {
+		from, to = to+1, 2*to+1
+	}
+	if to = min(to, n); from == to {
+		return from
+	}
+	return from + sort.Search(to-from, func(k int) bool { return reached(from + k) })
+}

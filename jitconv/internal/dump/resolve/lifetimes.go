@@ -1,0 +1,127 @@
+package resolve
+
+import (
+	"math"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+)
+
+// A life is the time from a region's birth to its death.
+type life struct {
+	born, died uint64
+}
+
+func (l life) length() uint64 { return l.died - l.born }
+
+// lifeOf returns the life of region i. Only a jitdump's is clipped to the
+// window; an OProfile dump's counts whole, as it does in opjitconv.
+func (r *resolver) lifeOf(i uint64) life {
+	l := life{r.Dump.Regions[i].Time, r.deaths[i]}
+	if r.Dump.Format == dump.Jitdump {
+		l = life{max(l.born, r.options.Start), min(l.died, r.options.End)}
+	}
+	l.died = max(l.died, l.born)
+	return l
+}
+
+// findDeaths fills in r.deaths. order is what byAddress returned.
+func (r *resolver) findDeaths(order []bulk.Item) {
+	if r.Dump.Format == dump.OProfile {
+		r.deaths = unloadTimes(r.Dump, order, r.options.End, &r.sorter)
+	} else {
+		r.deaths = overwriteTimes(r.Dump, order, r.options.End)
+	}
+}
+
+// UnloadTimes returns when each region is unloaded: the greatest time if never.
+func UnloadTimes(d *dump.Dump) []uint64 {
+	var sorter bulk.Sorter
+	return unloadTimes(d, byAddress(d.Regions, &sorter), math.MaxUint64, &sorter)
+}
+
+func deathsAt(end uint64, d *dump.Dump) []uint64 {
+	deaths := bulk.Make[uint64](len(d.Regions), len(d.Regions))
+	for i := range deaths {
+		deaths[i] = end
+	}
+	return deaths
+}
+
+// unloadTimes gives each unload to the latest open load at its address. Sorting
+// both by address makes that a merge, with a stack for each address.
+func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorter) []uint64 {
+	deaths := deathsAt(end, d)
+	unloads := bulk.Items(len(d.Unloads))
+	for i, u := range d.Unloads {
+		unloads[i] = bulk.Item{Key: u.Addr, Value: uint64(i)}
+	}
+	sorter.Sort(unloads)
+
+	const spare = math.MaxUint64
+	var unmatched []uint64
+	for run := range bulk.Runs(unloads) {
+		for len(order) > 0 && order[0].Key < run[0].Key {
+			order = order[1:]
+		}
+		unopened := 0 // loads at this address; the earliest is the last
+		for unopened < len(order) && order[unopened].Key == run[0].Key {
+			unopened++
+		}
+		unmatched = unmatched[:0]
+		for _, item := range run {
+			u := &d.Unloads[item.Value]
+			for ; unopened > 0 && order[unopened-1].Value < uint64(u.After); unopened-- {
+				unmatched = append(unmatched, order[unopened-1].Value)
+			}
+			switch {
+			case u.Spare:
+				unmatched = append(unmatched, spare)
+			case len(unmatched) > 0 && u.Time != end: // opjitconv takes a death at the end for none
+				if i := unmatched[len(unmatched)-1]; i != spare {
+					deaths[i] = max(u.Time, d.Regions[i].Time)
+				}
+				unmatched = unmatched[:len(unmatched)-1]
+			}
+		}
+	}
+	return deaths
+}
+
+// overwriteTimes ends each life when later code first overlaps the region, or
+// when it moves away.
+func overwriteTimes(d *dump.Dump, order []bulk.Item, end uint64) []uint64 {
+	regions := d.Regions
+	deaths := deathsAt(end, d)
+	contested := make([]bool, len(regions))
+	for cluster := range clusters(regions, order) {
+		for _, item := range cluster {
+			contested[item.Value] = len(cluster) > 1
+		}
+	}
+
+	// Each half of the addresses is replayed by itself. A region that has some
+	// of both dies in the one where that happens first.
+	replay := func(half interval.Range, deaths []uint64) {
+		live := interval.NewTree[uint32]()
+		for i := range regions {
+			if r := regions[i].Range(); contested[i] && r.Lo < half.Hi && half.Lo < r.Hi {
+				live.Evict(r, uint32(i), func(old interval.Entry[uint32]) { deaths[old.Value] = min(end, regions[i].Time) })
+			}
+		}
+	}
+	if len(order) > 0 {
+		middle, upper := order[len(order)/2].Key, deathsAt(end, d)
+		bulk.Both(len(order) >= bulk.Many,
+			func() { replay(interval.Range{Hi: middle}, deaths) },
+			func() { replay(interval.Range{Lo: middle, Hi: math.MaxUint64}, upper) })
+		for i := range deaths {
+			deaths[i] = min(deaths[i], upper[i])
+		}
+	}
+	for _, move := range d.Moves {
+		deaths[move.From] = min(deaths[move.From], regions[move.To].Time)
+	}
+	return deaths
+}

@@ -1,0 +1,200 @@
+package resolve
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+)
+
+// Options say which regions take part, and which one wins.
+type Options struct {
+	// Latest lets the later record win, not the longest-lived. Formats
+	// without times always resolve this way.
+	Latest bool
+	// Start and End bound the time window. Without HasEnd, it ends at the
+	// latest record.
+	Start, End uint64
+	HasEnd     bool
+	PlainNames bool
+	// Clock is the one that Start and End are on, if not the dump's own.
+	Clock dump.Clock
+}
+
+type resolver struct {
+	*Table
+	options Options
+	sorter  bulk.Sorter
+	// deaths holds, for each region, when its life ended.
+	deaths []uint64
+}
+
+// Resolve builds the table of a dump, in O(n log n) time whatever its shape.
+func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error) {
+	d = d.On(options.Clock)
+	if !d.Format.Timed() {
+		options = Options{Latest: true, PlainNames: options.PlainNames || d.Format == dump.ELF}
+	}
+	if !options.HasEnd {
+		options.End = max(d.Last, options.Start)
+	}
+	r := &resolver{Table: &Table{Dump: d}, options: options}
+	r.Stats = Stats{Regions: len(d.Regions) + d.Unusable, Excluded: d.Unusable}
+
+	resolve := r.keepLongest
+	if options.Latest {
+		resolve = r.keepLatest
+	}
+	if err := resolve(ctx); err != nil {
+		return nil, err
+	}
+	r.Stats.Symbols = len(r.Symbols)
+	if options.PlainNames {
+		for i := range r.Symbols {
+			r.Symbols[i].marks = marks{}
+		}
+	} else {
+		r.numberDuplicates()
+	}
+	return r.Table, ctx.Err()
+}
+
+// byAddress returns the regions' indexes, keyed and sorted by address. Those at
+// one address come later record first.
+func byAddress(regions []dump.Region, sorter *bulk.Sorter) []bulk.Item {
+	order := bulk.Items(len(regions))
+	for i := range regions {
+		order[i] = bulk.Item{Key: regions[i].Addr, Value: uint64(i)}
+	}
+	// Sorting forwards is free for a dump that only ever appends code.
+	sorter.Sort(order)
+	for run := range bulk.Runs(order) {
+		slices.Reverse(run)
+	}
+	return order
+}
+
+// clusters yields the runs of order whose regions overlap in a chain.
+func clusters(regions []dump.Region, order []bulk.Item) iter.Seq[[]bulk.Item] {
+	return func(yield func([]bulk.Item) bool) {
+		for rest := order; len(rest) > 0; {
+			n, end := 0, rest[0].Key+1
+			for ; n < len(rest) && rest[n].Key < end; n++ {
+				end = max(end, rest[n].Key+regions[rest[n].Value].Size)
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// excluded reports whether region i lies outside the time window.
+func (r *resolver) excluded(i int) bool {
+	return r.Dump.Regions[i].Time > r.options.End || r.options.Start > 0 && r.deaths[i] < r.options.Start
+}
+
+// account adds a region to the statistics, given how many of its bytes it kept.
+func (r *resolver) account(size, kept uint64) {
+	saturate := func(total, n uint64) uint64 { return total + min(n, math.MaxUint64-total) }
+	r.Stats.CodeBytes = saturate(r.Stats.CodeBytes, size)
+	r.Stats.OverwrittenBytes = saturate(r.Stats.OverwrittenBytes, size-kept)
+	if kept == 0 {
+		r.Stats.Dropped++
+	} else if kept < size {
+		r.Stats.Cut++
+	}
+}
+
+// checkEvery is how many regions are handled between looks at the context.
+const checkEvery = 1 << 16
+
+// keepLatest lets the regions claim their addresses from the last to the first.
+func (r *resolver) keepLatest(ctx context.Context) error {
+	regions := r.Dump.Regions
+	if r.options.Start > 0 {
+		r.findDeaths(byAddress(regions, &r.sorter))
+	}
+	var pieces []Symbol
+	claimed := interval.NewSet()
+	for i := len(regions) - 1; i >= 0; i-- {
+		if i%checkEvery == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if r.excluded(i) {
+			r.Stats.Excluded++
+			continue
+		}
+		var kept uint64
+		claimed.Claim(regions[i].Range(), func(won interval.Range) {
+			pieces = append(bulk.Project(pieces, len(regions)-i, len(regions)), Symbol{Range: won, region: uint32(i)})
+			kept += won.Len()
+		})
+		r.account(regions[i].Size, kept)
+	}
+
+	order := bulk.Items(len(pieces))
+	for i := range pieces {
+		last := len(pieces) - 1 - i // which is in order for a dump that only appends
+		order[i] = bulk.Item{Key: pieces[last].Lo, Value: uint64(last)}
+	}
+	r.sorter.Sort(order)
+	r.Symbols = bulk.Make[Symbol](len(pieces), len(pieces))
+	ranks := make([]uint64, len(pieces))
+	for i, item := range order {
+		r.Symbols[i], ranks[i] = pieces[item.Value], uint64(pieces[item.Value].region)
+	}
+	new(cutMarker).mark(r.Symbols, ranks, regions)
+	return nil
+}
+
+// keepLongest holds a contest in each cluster of overlapping regions.
+func (r *resolver) keepLongest(ctx context.Context) error {
+	regions := r.Dump.Regions
+	order := byAddress(regions, &r.sorter)
+	r.findDeaths(order)
+	if r.options.Start > 0 || r.options.HasEnd {
+		order = slices.DeleteFunc(order, func(item bulk.Item) bool { return r.excluded(int(item.Value)) })
+		r.Stats.Excluded += len(regions) - len(order)
+	}
+
+	r.Symbols = bulk.Make[Symbol](0, 2*len(order)) // each region splits one other at most
+	c := contest{resolver: r, claimed: interval.NewSet()}
+	sinceCheck := 0
+	for cluster := range clusters(regions, order) {
+		if sinceCheck += len(cluster); sinceCheck >= checkEvery {
+			if sinceCheck = 0; ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+		if len(cluster) > 1 {
+			c.hold(cluster)
+			continue
+		}
+		alone := &regions[cluster[0].Value]
+		r.Symbols = append(r.Symbols, Symbol{Range: alone.Range(), region: uint32(cluster[0].Value)})
+		r.account(alone.Size, alone.Size)
+	}
+	return nil
+}
+
+// Reused returns the addresses that have held code under more than one name.
+func Reused(d *dump.Dump) *interval.Set {
+	reused := interval.NewSet()
+	var furthest *dump.Region
+	for _, item := range byAddress(d.Regions, new(bulk.Sorter)) {
+		region := &d.Regions[item.Value]
+		if furthest != nil && furthest.Range().Contains(region.Addr) && d.Name(furthest) != d.Name(region) {
+			reused.Add(region.Range().Intersect(furthest.Range()))
+		}
+		if furthest == nil || region.Range().Hi > furthest.Range().Hi {
+			furthest = region
+		}
+	}
+	return reused
+}

@@ -1,0 +1,137 @@
+// Package timeline answers what a dump had at an address at a given time.
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+)
+
+// Grace is how long after code first ran its load may be logged.
+const Grace = dump.Second / 100
+
+// A Cursor replays the loads of a dump. It only moves forward.
+type Cursor struct {
+	Dump *dump.Dump
+	// loads is in time order. Those before next have happened, and those
+	// before horizon will have within the grace period.
+	loads         []dump.Region
+	next, horizon int
+	now           uint64
+	// live holds indexes of loads. Each overlays only the bytes it covers.
+	live    *interval.Tree[uint32]
+	unloads []uint64
+}
+
+// New returns a cursor before the first load.
+func New(d *dump.Dump) *Cursor {
+	c := &Cursor{Dump: d, loads: d.Regions, live: interval.NewTree[uint32]()}
+	if d.Format == dump.OProfile { // which alone has unloads, and is in file order
+		unloads := resolve.UnloadTimes(d)
+		order := make([]int, len(d.Regions))
+		for i := range order {
+			order[i] = i
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(d.Regions[a].Time, d.Regions[b].Time) })
+		c.loads = nil
+		for _, i := range order {
+			c.loads, c.unloads = append(c.loads, d.Regions[i]), append(c.unloads, unloads[i])
+		}
+	}
+	return c
+}
+
+// Frozen returns a copy of c that has the loads up to now, and never gets more.
+func (c *Cursor) Frozen() *Cursor {
+	frozen := *c
+	frozen.loads, frozen.horizon, frozen.live = c.loads[:c.next], c.next, c.live.Clone()
+	return &frozen
+}
+
+// Advance moves to time t, unless that is in the past. It calls changed for the
+// addresses at which a load may have changed an answer.
+func (c *Cursor) Advance(t uint64, changed func(interval.Range)) {
+	c.now = max(c.now, t)
+	if due := c.until(c.next, c.now); due > c.next {
+		c.apply(due, changed)
+	}
+	c.horizon = max(c.horizon, c.next)
+	for end := c.until(c.horizon, max(c.now, c.now+Grace)); c.horizon < end; c.horizon++ {
+		changed(c.loads[c.horizon].Range())
+	}
+}
+
+// until returns the first index from i on whose load comes after t.
+func (c *Cursor) until(i int, t uint64) int {
+	const usual = 4 // loads between two samples, at most
+	for end := i + usual; i < end; i++ {
+		if i == len(c.loads) || c.loads[i].Time > t {
+			return i
+		}
+	}
+	return i + sort.Search(len(c.loads)-i, func(k int) bool { return c.loads[i+k].Time > t })
+}
+
+// apply performs the loads before index due. A long stretch, such as the hours
+// before a recording began, is mostly code that is overwritten again. Going
+// backwards skips that code.
+func (c *Cursor) apply(due int, changed func(interval.Range)) {
+	const longStretch = 256
+	put := func(r interval.Range, load int) {
+		c.live.Put(r, uint32(load))
+		changed(r)
+	}
+	if due-c.next < longStretch {
+		for ; c.next < due; c.next++ {
+			put(c.loads[c.next].Range(), c.next)
+		}
+		return
+	}
+	overwritten := interval.NewSet()
+	for i := due - 1; i >= c.next; i-- {
+		overwritten.Claim(c.loads[i].Range(), func(visible interval.Range) { put(visible, i) })
+	}
+	c.next = due
+}
+
+// Loaded returns the newest load that covers addr, or nil.
+func (c *Cursor) Loaded(addr uint64) *dump.Region {
+	entry, found := c.live.At(addr)
+	if !found || c.unloads != nil && c.unloads[entry.Value] <= c.now {
+		return nil
+	}
+	return &c.loads[entry.Value]
+}
+
+// Imminent returns the earliest load within the grace period that covers addr, or nil.
+func (c *Cursor) Imminent(addr uint64) *dump.Region {
+	for i := c.next; i < c.horizon; i++ {
+		if c.loads[i].Range().Contains(addr) {
+			return &c.loads[i]
+		}
+	}
+	return nil
+}
+
+// LoadedSpan returns the addresses around addr for which Loaded gives the same.
+func (c *Cursor) LoadedSpan(addr uint64) interval.Range {
+	entry, _ := c.live.Around(addr)
+	return entry.Range
+}
+
+// ImminentSpan is like LoadedSpan for Imminent.
+func (c *Cursor) ImminentSpan(addr uint64) interval.Range {
+	span := interval.Everything()
+	for i := c.next; i < c.horizon; i++ {
+		r := c.loads[i].Range()
+		if r.Contains(addr) {
+			return span.Intersect(r)
+		}
+		span = span.Avoid(r, addr)
+	}
+	return span
+}

@@ -1,0 +1,61 @@
+package inject
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+)
+
+// A version is a region, or part of a huge one, at its place in an image.
+type version struct {
+	Dump   *dump.Dump
+	Region *dump.Region
+	// Part is its range at run time.
+	Part interval.Range
+	// Offset is both its address and its offset in the image.
+	Offset uint64
+}
+
+// writeELF writes versions of code, which it sorts. unwind may be nil.
+func writeELF(ctx context.Context, w io.WriterAt, pid int, versions []version, unwind *elfwriter.Unwind) (*elfwriter.Result, error) {
+	slices.SortFunc(versions, func(a, b version) int { return cmp.Compare(a.Offset, b.Offset) })
+	// A dump knows its machine; a map only guesses.
+	origin := versions[max(slices.IndexFunc(versions, func(v version) bool { return v.Dump.Format != dump.PerfMap }), 0)].Dump
+	note := symfile.Note{View: symfile.ViewTimeline, PID: pid, Origin: origin.Format}
+	return elfwriter.Write(ctx, w, &elfwriter.File{
+		Target: origin.Target, Layout: elfwriter.Image, Functions: &imageSource{versions: versions},
+		Notes: []elfwriter.Note{note.Encode()}, Unwind: unwind,
+	})
+}
+
+// An imageSource presents versions as an [elfwriter.Source].
+type imageSource struct {
+	versions []version
+	lines    dump.LineReader
+}
+
+func (s *imageSource) Len() int { return len(s.versions) }
+
+func (s *imageSource) Extent(i int) (addr, size uint64) {
+	return s.versions[i].Offset, s.versions[i].Part.Len()
+}
+
+func (s *imageSource) Code(i int) []byte {
+	v := &s.versions[i]
+	return v.Dump.Code(v.Region, v.Part)
+}
+
+func (s *imageSource) AppendName(dst []byte, i int) []byte {
+	return append(dst, s.versions[i].Dump.Name(s.versions[i].Region)...)
+}
+
+func (s *imageSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
+	v := &s.versions[i]
+	return s.lines.AppendForELF(dst, v.Dump, v.Region, v.Part)
+}

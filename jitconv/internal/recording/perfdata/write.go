@@ -1,0 +1,209 @@
+package perfdata
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+)
+
+// A Writer writes a recording with the header of another. A file gets file mode
+// and a stream pipe mode, whichever the source had: perf reads those everywhere.
+type Writer struct {
+	source *File
+	out    *files.Draft
+	buffer []byte
+	// start and end are the offsets of the records in out.
+	start, end int64
+}
+
+const bufferSize = 256 << 10
+
+// NewWriter starts a recording like source, which has been walked once.
+func NewWriter(out *files.Draft, source *File) *Writer {
+	w := &Writer{source: source, out: out, buffer: make([]byte, 0, bufferSize)}
+	if !out.IsStream() {
+		w.start = int64(len(w.fileHeader()))
+		w.end = w.start
+	}
+	return w
+}
+
+// Write adds a record.
+func (w *Writer) Write(record []byte) error {
+	if len(w.buffer)+len(record) > bufferSize {
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	w.buffer = append(w.buffer, record...)
+	return nil
+}
+
+func (w *Writer) flush() error {
+	_, err := w.out.WriteAt(w.buffer, w.end)
+	w.end, w.buffer = w.end+int64(len(w.buffer)), w.buffer[:0]
+	return err
+}
+
+// Map adds an MMAP2 record at the given time, in the thread and with the layout
+// of sample s.
+func (w *Writer) Map(m *Mapping, s *Sample, time uint64) {
+	const protRead, protExec, mapPrivate = 1, 4, 2
+	task := func(b []byte) []byte { return order.AppendUint32(order.AppendUint32(b, uint32(s.PID)), uint32(s.TID)) }
+	b, start := openRecord(w.buffer, RecordMmap2, ModeUser)
+	b = task(b)
+	for _, field := range [...]uint64{m.Lo, m.Len(), m.Offset, 0, 0, 0} { // no device or inode
+		b = order.AppendUint64(b, field)
+	}
+	b = order.AppendUint32(order.AppendUint32(b, protRead|protExec), mapPrivate)
+	b = appendPadded(b, m.Path, 8)
+
+	if s.Event.trailer&sampleTID != 0 {
+		b = task(b)
+	}
+	for _, field := range [...]struct{ bit, value uint64 }{
+		{sampleTime, time}, {sampleID, s.id}, {sampleStreamID, s.streamID}, {sampleCPU, s.cpu}, {sampleIdentifier, s.id},
+	} {
+		if s.Event.trailer&field.bit != 0 {
+			b = order.AppendUint64(b, field.value)
+		}
+	}
+	w.buffer = closeRecord(b, start)
+}
+
+// Finish writes the header, with the given entries in its table of build ids.
+func (w *Writer) Finish(binaries []BuildID) error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	replaced := map[string]bool{}
+	var table []byte
+	for _, entry := range binaries {
+		replaced[entry.Path] = true
+	}
+	for _, r := range w.source.buildIDRecords() {
+		if !replaced[cString(r.Data[buildIDPathAt:])] {
+			table = append(table, r.Data...)
+		}
+	}
+	for _, entry := range binaries {
+		table = appendBuildID(table, entry)
+	}
+	if table != nil {
+		w.source.features[featureBuildID] = table
+	}
+
+	if w.out.IsStream() {
+		w.out.Prepend(w.pipeHeader())
+		return nil
+	}
+	if _, err := w.out.WriteAt(w.fileFeatures(), w.end); err != nil {
+		return err
+	}
+	_, err := w.out.WriteAt(w.fileHeader(), 0)
+	return err
+}
+
+func appendSection(b []byte, offset, size int64) []byte {
+	return order.AppendUint64(order.AppendUint64(b, uint64(offset)), uint64(size))
+}
+
+// fileHeader returns all that comes before the records: header, ids, attributes.
+func (w *Writer) fileHeader() []byte {
+	var ids, attrs []byte
+	attrSize := 0
+	for _, e := range w.source.Events {
+		attrSize = max(attrSize, len(e.raw))
+	}
+	for _, e := range w.source.Events {
+		attrs = append(append(attrs, e.raw...), make([]byte, attrSize-len(e.raw))...)
+		attrs = appendSection(attrs, int64(fileHeaderSize+len(ids)), int64(len(e.ids)))
+		ids = append(ids, e.ids...)
+	}
+
+	b := order.AppendUint64(appendMagic(nil), fileHeaderSize)
+	b = order.AppendUint64(b, uint64(attrSize+sectionSize))
+	b = appendSection(b, int64(fileHeaderSize+len(ids)), int64(len(attrs)))
+	b = appendSection(b, w.start, w.end-w.start)
+	b = appendSection(b, 0, 0) // event types, long unused
+	var flags [maxFeatures / 64]uint64
+	for feature, content := range w.source.features {
+		if content != nil {
+			flags[feature/64] |= 1 << (feature % 64)
+		}
+	}
+	for _, word := range flags {
+		b = order.AppendUint64(b, word)
+	}
+	return append(append(b, ids...), attrs...)
+}
+
+// fileFeatures returns all that comes after the records.
+func (w *Writer) fileFeatures() []byte {
+	var contents [][]byte
+	for _, content := range w.source.features {
+		if content != nil {
+			contents = append(contents, content)
+		}
+	}
+	var index, all []byte
+	for _, content := range contents {
+		index = appendSection(index, w.end+int64(len(contents)*sectionSize+len(all)), int64(len(content)))
+		all = append(all, content...)
+	}
+	return append(index, all...)
+}
+
+func (w *Writer) pipeHeader() []byte {
+	b := order.AppendUint64(appendMagic(nil), pipeHeaderSize)
+	add := func(kind uint32, what string, parts ...[]byte) {
+		var start int
+		b, start = openRecord(b, kind, 0)
+		for _, part := range parts {
+			b = append(b, part...)
+		}
+		if b = closeRecord(padded(b, start, 8), start); len(b)-start > math.MaxUint16 {
+			b = b[:start]
+			w.source.Warnings.Add(diag.KindFeatureLost, diag.Place{}, what+" is too large for a pipe, and is left out; write to a file to keep it")
+		}
+	}
+	for _, e := range w.source.Events {
+		add(recordAttr, "an event's list of ids", e.raw, e.ids)
+	}
+	for feature, content := range w.source.features {
+		if content != nil && feature != featureTracingData && feature != featureBuildID {
+			add(recordFeature, fmt.Sprintf("header section %d", feature), order.AppendUint64(nil, uint64(feature)), content)
+		}
+	}
+	if tracing := w.source.features[featureTracingData]; tracing != nil {
+		tracing = padded(tracing, 0, 8)
+		add(recordTracingData, "", order.AppendUint32(nil, uint32(len(tracing))))
+		b = append(b, tracing...)
+	}
+	for _, r := range w.source.buildIDRecords() {
+		b = append(order.AppendUint32(b, recordBuildID), r.Data[4:]...) // in a file they have no type
+	}
+	return b
+}
+
+func appendMagic(b []byte) []byte { return order.AppendUint64(b, magicNumber) }
+
+func openRecord(b []byte, kind uint32, misc uint16) (_ []byte, start int) {
+	return append(order.AppendUint16(order.AppendUint32(b, kind), misc), 0, 0), len(b)
+}
+
+func closeRecord(b []byte, start int) []byte {
+	order.PutUint16(b[start+6:], uint16(len(b)-start))
+	return b
+}
+
+// padded appends NULs until what follows start is a multiple of align.
+func padded(b []byte, start, align int) []byte {
+	return append(b, make([]byte, (align-(len(b)-start)%align)%align)...)
+}
+
+func appendPadded(b []byte, s string, align int) []byte {
+	return padded(append(append(b, s...), 0), len(b), align)
+}

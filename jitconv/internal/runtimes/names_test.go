@@ -1,0 +1,46 @@
+package runtimes_test
+
+import (
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+func TestParse(t *testing.T) {
+	type function = runtimes.Function
+	for want, versions := range map[function][]string{
+		{Name: "JS:hot", File: "/p/a.js", Line: 1}:               {"JS:~hot /p/a.js:1:18", "JS:^hot /p/a.js:1:18", "JS:+hot /p/a.js:1:9", "JS:*'hot /p/a.js:1", "JS:o*hot /p/a.js:1:2"},
+		{Name: "JS:get size", File: "/my app/a.js", Line: 20}:    {"JS:*get size /my app/a.js:20:3"},
+		{Name: "JS:load", File: "node:internal/loader", Line: 7}: {"JS:~load node:internal/loader:7:3"},
+		{Name: "JS:serve", File: "file:///srv/a.ts", Line: 4}:    {"JS:^serve file:///srv/a.ts:4:1"},
+		{Name: "JS:(anonymous) a", File: "/p/a.js", Line: 1}:     {"JS:~ /p/a.js:1:1", "JS:* /p/a.js:1:1"},
+		{Name: "JS:made", Line: 3}:                               {"JS:*made :3:21"},
+		{Name: "JS:open", Line: 1, File: "bundle.js"}:            {"JS:open bundle.js:1:1"},
+		{Name: "JS:wasm_hot-0"}:                                  {"JS:wasm_hot-0-turbofan", "JS:wasm_hot-0-liftoff"},
+		{Name: "JSC: hot"}:                                       {"JSC-FTL: hot#A0Tw7i", "JSC-Baseline: hot#BxT09a"},
+		{Name: "int64 [Hot] Hot::Alpha(int32)"}:                  {"int64 [Hot] Hot::Alpha(int32)[OptimizedTier1]", "int64 [Hot] Hot::Alpha(int32)[QuickJitted]"},
+		{Name: "py::Work.run", File: "/p/hot.py"}:                {"py::Work.run:/p/hot.py"},
+		{Name: "[JIT] hot", File: "hot.rb", Line: 1}:             {"[JIT] hot@hot.rb:1"},
+		{Name: "julia_hot"}:                                      {"julia_hot_16", "julia_hot_204"},
+		{Name: "TRACE$hot", Line: 2}:                             {"TRACE-1$hot$2", "TRACE-17$hot$2"},
+		{Name: "Builtin:ArrayPush"}:                              {"Builtin:ArrayPush"},
+		{Name: "RegExp:^a:1:2"}:                                  {"RegExp:^a:1:2"},
+	} {
+		for _, raw := range versions {
+			testenv.Equal(t, raw, runtimes.Parse(raw), want)
+		}
+	}
+}
+
+func TestDemangleJVM(t *testing.T) {
+	for raw, want := range map[string]string{
+		"LHot;hotAlpha(I)J":                    "Hot.hotAlpha(int)",
+		"Ljava/util/Map;put([[BLa/B;Z)La/C;#0": "java.util.Map.put(byte[][], a.B, boolean)#0",
+		"La/B;<init>()V":                       "a.B.<init>()",
+		"La/B;broken(Q)V":                      "La/B;broken(Q)V",
+		"long Hot.hotAlpha(int)":               "long Hot.hotAlpha(int)",
+	} {
+		testenv.Equal(t, raw, runtimes.DemangleJVM(raw), want)
+	}
+}

@@ -1,0 +1,76 @@
+// Package runtimes describes the JIT runtimes that jitconv knows, one row each:
+// how to recognise one, how it spells names, and how to turn its log on.
+package runtimes
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+)
+
+// A Runtime is a JIT, as one program embeds it.
+type Runtime struct {
+	// Engine names the JIT. Several programs may share one.
+	Engine string
+	// Logging says how to make it write a dump or a map.
+	Logging string
+
+	// program matches the base name of its executable or library.
+	program pattern
+	// function matches the names of its functions.
+	function pattern
+	// shapes takes those names apart. The first that matches counts.
+	shapes []shape
+	// dumpName matches the names of its dumps, if they are not jit-PID.dump.
+	// The first group is the pid.
+	dumpName pattern
+	// lineBias is what it may add to the address of every line row.
+	lineBias uint64
+}
+
+// A pattern is a regular expression that is compiled at its first use.
+type pattern func() *regexp.Regexp
+
+func re(expression string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// GuessEngine returns the engine that most of the function names look like, or "".
+func GuessEngine(functions []string) string {
+	best, bestVotes := "", 0
+	for _, r := range table {
+		votes := 0
+		for _, name := range functions {
+			if r.function().MatchString(name) {
+				votes++
+			}
+		}
+		if votes > bestVotes {
+			best, bestVotes = r.Engine, votes
+		}
+	}
+	return best
+}
+
+// OfPrograms returns the runtime of a process, or nil, given the base names of
+// its command and of the files that it mapped.
+func OfPrograms(programs []string) *Runtime {
+	for _, program := range programs {
+		for _, r := range table {
+			if r.program().MatchString(program) {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// LineBiases returns the amounts that some runtime adds to its line rows' addresses.
+func LineBiases() (biases []uint64) {
+	for _, r := range table {
+		if r.lineBias != 0 && !slices.Contains(biases, r.lineBias) {
+			biases = append(biases, r.lineBias)
+		}
+	}
+	return biases
+}

@@ -1,0 +1,90 @@
+package runtimes
+
+// oldPerfBias is the size of an ELF header. V8 and LLVM add it to their line rows
+// to suit a perf of before 2020.
+const oldPerfBias = 0x40
+
+var table = []*Runtime{
+	{
+		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
+		function: v8Function, shapes: v8Shapes, lineBias: oldPerfBias,
+	},
+	{
+		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
+		function: v8Function, lineBias: oldPerfBias,
+	},
+	{
+		Engine: "JavaScriptCore", program: re(`^bun\b`), Logging: "run bun with BUN_JSC_useJITDump=1",
+		function: re(`^JSC-`),
+		shapes:   []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
+		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
+	},
+	{
+		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
+		function: re(`^py::`),
+		shapes:   []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
+	},
+	{
+		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
+		Logging:  "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
+	},
+	{
+		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
+		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`),
+		shapes:   []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
+	},
+	{
+		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true",
+		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$`),
+	},
+	{
+		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20",
+		function: re(`^(TRACE-\d|JIT\$)`),
+		shapes:   []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
+	},
+	{
+		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
+		function: re(`^(julia|jfptr|japi\d)_`), lineBias: oldPerfBias,
+		shapes: []shape{newShape("j", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
+	},
+	{
+		Engine: "PostgreSQL", program: re(`^postgres`), Logging: "set jit_profiling_support=on",
+		function: re(`^(evalexpr|deform)_\d`), lineBias: oldPerfBias,
+	},
+	{
+		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
+		function: re(`^(\[JIT\] |zjit::)`),
+		shapes:   []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
+	},
+	{
+		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
+		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`),
+	},
+	{
+		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
+		function: re(`^TRACE_\d+::`),
+		shapes:   []shape{newShape("TRACE_", `TRACE_\d+::(?P<file>.*):(?P<line>\d+)$`, "TRACE::$file:$line")},
+	},
+	{
+		Engine: "Wasmtime", program: re(`^wasmtime`), Logging: "run wasmtime with --profile=jitdump",
+		function: re(`^(_?wasm[\[:_]|.*wasm-function)`),
+	},
+}
+
+const (
+	v8Kind = `(?P<kind>JS|LazyCompile|Function|Eval|Script|InterpretedFunction):(?:o?[~^+*]'?)?`
+	v8Tail = `:(?P<line>\d+)(?::\d+)?$`
+	// A function name may hold spaces ("get size"), and so may a path, so a
+	// path that is recognisable by its start is tried first.
+	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*?)`
+)
+
+var v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):`)
+
+var v8Shapes = []shape{
+	newShape(`/|\|node:|ext:`, v8Kind+`(?P<name>.*?) `+v8RootedFile+v8Tail, "$kind:$name"),
+	newShape(":", v8Kind+`(?P<name>.*) (?P<file>[^ ]*?)`+v8Tail, "$kind:$name"),
+	newShape("JS:", `JS:(?P<name>.*)-(?:liftoff|turbofan|turboshaft)$`, "JS:$name"),
+	newShape(":", v8Kind+`(?P<name>.*)$`, "$kind:$name"),
+}

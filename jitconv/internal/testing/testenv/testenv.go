@@ -1,0 +1,141 @@
+// Package testenv finds what tests need beyond Go: fixtures, the corpus, and
+// programs. What is missing skips a test, but fails it in CI.
+package testenv
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Root returns a path below the root of the repository.
+func Root(path ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", "..", ".."}, path...)...)
+}
+
+// Fixture returns a path below fixtures/.
+func Fixture(path string) string { return Root("fixtures", path) }
+
+// Missing skips a test for want of something, or fails it if the environment
+// says that everything is installed.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("JITCONV_REQUIRE_ALL") != "" {
+		t.Fatalf("%s is missing", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Corpus returns the paths in the corpus of real dumps that match a pattern.
+func Corpus(t testing.TB, pattern string) []string {
+	t.Helper()
+	root := os.Getenv("JITCONV_CORPUS")
+	if root == "" {
+		Missing(t, "the corpus of real dumps, which JITCONV_CORPUS names")
+	}
+	paths, err := filepath.Glob(filepath.Join(root, pattern))
+	if len(paths) == 0 {
+		t.Fatalf("the corpus %s has no %s (%v)", root, pattern, err)
+	}
+	return paths
+}
+
+// Need makes sure that the programs are installed.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Missing(t, "the program "+program)
+		}
+	}
+}
+
+// Python returns a CPython that can write a jitdump.
+func Python(t testing.TB) string {
+	t.Helper()
+	python := cmp.Or(os.Getenv("JITCONV_PYTHON"), "python3")
+	if exec.Command(python, "-c", "import sys; sys.exit(sys.version_info < (3, 13))").Run() != nil {
+		Missing(t, "CPython 3.13 or later, which JITCONV_PYTHON names")
+	}
+	return python
+}
+
+// NeedRecording makes sure that perf can record. A kernel that refuses skips the
+// test even in CI.
+func NeedRecording(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the live recordings")
+	}
+	Need(t, "perf")
+	probe := exec.Command("perf", "record", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock", "-o", filepath.Join(t.TempDir(), "perf.data"), "true")
+	out, err := probe.CombinedOutput()
+	if err == nil {
+		return
+	}
+	for _, refusal := range []string{"perf_event_paranoid", "No permission", "not permitted", "sys_perf_event_open"} {
+		if bytes.Contains(out, []byte(refusal)) {
+			t.Skipf("the kernel refuses perf record: %s", out)
+		}
+	}
+	Missing(t, "a perf that works: "+string(out))
+}
+
+// A Dir is a temporary directory in which programs run, with a build-id cache of
+// its own.
+type Dir struct {
+	t    testing.TB
+	root string
+}
+
+// NewDir returns an empty directory.
+func NewDir(t testing.TB) Dir { return Dir{t, t.TempDir()} }
+
+// Path returns a path in d.
+func (d Dir) Path(name string) string { return filepath.Join(d.root, name) }
+
+// Write creates a file and its directories, and returns its path.
+func (d Dir) Write(name string, data []byte) string {
+	d.t.Helper()
+	path := d.Path(name)
+	Check(d.t, os.MkdirAll(filepath.Dir(path), 0o777))
+	Check(d.t, os.WriteFile(path, data, 0o644))
+	return path
+}
+
+// Command prepares to run a program in d.
+func (d Dir) Command(program string, args ...string) *exec.Cmd {
+	d.t.Helper()
+	Need(d.t, program)
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = d.root, append(os.Environ(), "LC_ALL=C", "DEBUGINFOD_URLS=")
+	if program == "perf" { // which puts its cache in the home directory
+		cmd.Env = append(cmd.Env, "HOME="+d.root)
+	}
+	return cmd
+}
+
+// Output runs a program, which must succeed, and returns both of its outputs.
+func (d Dir) Output(program string, args ...string) (stdout, stderr string) {
+	d.t.Helper()
+	var out, messages strings.Builder
+	cmd := d.Command(program, args...)
+	cmd.Stdout, cmd.Stderr = &out, &messages
+	if err := cmd.Run(); err != nil {
+		d.t.Fatalf("%s: %v\n%.2000s\n%.2000s", cmd, err, &out, &messages)
+	}
+	return out.String(), messages.String()
+}
+
+// Run is Output for standard output alone.
+func (d Dir) Run(program string, args ...string) string {
+	d.t.Helper()
+	stdout, _ := d.Output(program, args...)
+	return stdout
+}
