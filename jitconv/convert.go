@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // ConvertOptions say what [Convert] writes. The zero value gives an ELF file.
@@ -69,7 +69,8 @@ type Conversion struct {
 func Convert(ctx context.Context, in Input, out Output, options ConvertOptions) (*Conversion, error) {
 	prepared, warnings, err := options.prepare(ctx)
 	if err == nil && out.Path == "" && out.Writer == nil {
-		if out.Path = prepared.Beside(in.Path); in.Path == "" {
+		out.Path = prepared.Beside(in.Path)
+		if in.Path == "" {
 			err = errors.New("an input without a path needs an output")
 		}
 	}
@@ -103,19 +104,21 @@ func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, w
 	if !o.Start.IsZero() || !o.End.IsZero() {
 		return options, nil, errors.New("a recording gives the time window, so a start or an end cannot")
 	}
-	window, warnings, err := attribute.ReadWindow(ctx, files.Input(o.During))
+	window, warnings, err := locate.ReadWindow(ctx, files.Input(o.During))
 	if err != nil {
 		return options, warnings, err
 	}
 	options.TableKey += fmt.Sprintln(window.First, window.Last)
 	options.Table = func(d *dump.Dump) (resolve.Options, error) {
-		start, end, err := window.Bounds(d)
+		start, end, clock, err := window.Bounds(d)
 		if err != nil {
 			return resolve.Options{}, fmt.Errorf("its times cannot be compared with those of %s: %w", files.Input(o.During).Name(), err)
 		}
 		during := o.TableOptions
 		during.Start, during.End = ClockTime(start), ClockTime(end)
-		return during.forDump(d)
+		options, err := during.forDump(d)
+		options.Clock = clock
+		return options, err
 	}
 	return options, warnings, nil
 }
@@ -178,7 +181,8 @@ func ConvertAll(ctx context.Context, inputs []string, options BatchOptions) ([]*
 	conversions := make([]*Conversion, len(batch.Jobs))
 	err = batch.Run(ctx, options.Jobs, func(i int, result *convert.Result) {
 		result.Warnings, warnings = append(warnings, result.Warnings...), nil // the recording's, once
-		if conversions[i] = exportResult(result); options.OnDone != nil {
+		conversions[i] = exportResult(result)
+		if options.OnDone != nil {
 			options.OnDone(conversions[i], len(conversions))
 		}
 	})

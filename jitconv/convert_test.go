@@ -104,7 +104,7 @@ func TestFileThatChangesWhileOpen(t *testing.T) {
 	path := NewDir(t).Write("1.dump", data)
 	dump := openDump(t, fromPath(path))
 	Check(t, os.Truncate(path, 2*int64(len(data))))
-	Equal(t, "symbols after it grew", resolve(t, dump).Stats().Symbols, 20_000)
+	Equal(t, "symbols after it grew", tableOf(t, dump).Stats().Symbols, 20_000)
 
 	Check(t, os.Truncate(path, int64(len(data))/2)) // the half that a second goroutine reads
 	_, err := dump.Resolve(t.Context(), jitconv.TableOptions{})

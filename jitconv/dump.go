@@ -1,9 +1,10 @@
 package jitconv
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
+	"iter"
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -11,16 +12,23 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
 // A Dump is an open dump, perf map, or ELF file that jitconv wrote. It and its
 // views are safe for concurrent use, and fail once it is closed.
 type Dump struct {
 	mutex  sync.Mutex
-	dump   *open.File
-	lines  dump.LineReader
+	file   *open.File
 	closed bool
+	// listings counts the calls of Records under way, which keep the file open.
+	listings int
+
+	// These are made when they are first needed.
+	lines  dump.LineReader
+	index  *timeline.Index
+	deaths []uint64
+
+	warnedOfEarlyTime bool
 }
 
 // Open reads a dump. It holds what the file had at that moment.
@@ -29,7 +37,7 @@ func Open(ctx context.Context, in Input) (*Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dump{dump: opened}, nil
+	return &Dump{file: opened}, nil
 }
 
 // Close releases the dump.
@@ -37,17 +45,27 @@ func (d *Dump) Close() error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.closed = true
-	return d.dump.Content.Close()
+	return d.release()
 }
+
+// release closes the file once nothing needs it.
+func (d *Dump) release() error {
+	if !d.closed || d.listings > 0 {
+		return nil
+	}
+	return d.file.Content.Close()
+}
+
+func (d *Dump) errClosed() error { return diag.InFile(d.file.Path, fs.ErrClosed) }
 
 // use runs work, which may touch the dump's bytes.
 func (d *Dump) use(work func() error) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.closed {
-		return diag.InFile(d.dump.Path, fs.ErrClosed)
+		return d.errClosed()
 	}
-	return files.Guard(d.dump.Content.Verify, work)
+	return files.Guard(d.file.Content.Verify, work)
 }
 
 // Warnings returns the problems found so far. Those in line records only show
@@ -55,7 +73,7 @@ func (d *Dump) use(work func() error) error {
 func (d *Dump) Warnings() []Warning {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	return exportWarnings(d.dump.Warnings.List())
+	return exportWarnings(d.file.Warnings.List())
 }
 
 // A Record is one record of a dump, one line of a map, or one ELF symbol.
@@ -73,13 +91,13 @@ type Record struct {
 }
 
 // Records calls visit for each whole record in file order, until it returns an
-// error. visit must not call the methods of d.
+// error. visit may call the methods of d and of its views.
 func (d *Dump) Records(ctx context.Context, visit func(Record) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	list := func(r dump.Record) {
 		record := Record{Offset: r.Offset, Length: r.Length, Type: r.Type, Address: Address(r.Addr), Size: r.Size, Name: r.Name.Copy()}
-		if d.dump.Format.Timed() {
+		if d.file.Format.Timed() {
 			record.Time = ClockTime(r.Time)
 		}
 		if ctx.Err() == nil {
@@ -88,13 +106,53 @@ func (d *Dump) Records(ctx context.Context, visit func(Record) error) error {
 			}
 		}
 	}
-	return d.use(func() error {
-		_, err := open.Content(ctx, d.dump.Content, dump.ReadOptions{OnRecord: list})
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+	// Listing reads the bytes anew and shares nothing else, so it needs no lock.
+	if err := d.beginListing(); err != nil {
 		return err
-	})
+	}
+	defer d.endListing()
+	_, err := open.Content(ctx, d.file.Content, dump.ReadOptions{OnRecord: list})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (d *Dump) beginListing() error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.closed {
+		return d.errClosed()
+	}
+	d.listings++
+	return nil
+}
+
+func (d *Dump) endListing() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.listings--
+	_ = d.release() // Close has returned long ago
+}
+
+// AllRecords yields what [Dump.Records] visits. An error comes last, with a zero record.
+func (d *Dump) AllRecords(ctx context.Context) iter.Seq2[Record, error] {
+	return iterate(func(visit func(Record) error) error { return d.Records(ctx, visit) })
+}
+
+// iterate turns a function that takes a callback into an iterator.
+func iterate[T any](each func(visit func(T) error) error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		stopped := false
+		err := each(func(value T) error {
+			if !yield(value, nil) {
+				stopped = true
+				return context.Canceled
+			}
+			return nil
+		})
+		if err != nil && !stopped {
+			var none T
+			yield(none, err)
+		}
+	}
 }
 
 // A Location is what an address belongs to.
@@ -109,46 +167,6 @@ type Location struct {
 }
 
 func (d *Dump) locate(symbol Symbol, region *dump.Region, addr Address) *Location {
-	row := d.lines.At(d.dump.Dump, region, uint64(addr))
+	row := d.lines.At(d.file.Dump, region, uint64(addr))
 	return &Location{Symbol: symbol, Offset: uint64(addr - symbol.Address), File: row.File.Copy(), Line: int(row.Line)}
-}
-
-// A Snapshot is the code that was in memory at one time.
-type Snapshot struct {
-	dump   *Dump
-	cursor *timeline.Cursor
-}
-
-// At returns the snapshot at t. Only jitdumps and OProfile dumps have times.
-func (d *Dump) At(t Time) (*Snapshot, error) {
-	if !d.dump.Format.Timed() {
-		return nil, fmt.Errorf("%s: it has no times; only a jitdump or an OProfile dump can answer for a moment", d.dump.Path)
-	}
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	cursor, moment := timeline.New(d.dump.Dump), t.in(d.dump.Dump)
-	cursor.Advance(moment, func(interval.Range) {})
-	if first := d.dump.First; moment < first && first-moment > timeline.Grace {
-		d.dump.Warnings.Add(diag.KindClock, diag.Place{}, fmt.Sprintf(
-			"%s is before its first record, at %s; +%[1]ss counts from that record", t, dump.FormatTime(first)))
-	}
-	return &Snapshot{d, cursor}, nil
-}
-
-// Lookup returns the newest code loaded at addr, or failing that the code loaded
-// there within the next 10 ms, since runtimes log a little late. It returns nil
-// if there is none.
-func (s *Snapshot) Lookup(addr Address) (location *Location, err error) {
-	err = s.dump.use(func() error {
-		region := s.cursor.Loaded(uint64(addr))
-		if region == nil {
-			region = s.cursor.Imminent(uint64(addr))
-		}
-		if region != nil {
-			symbol := Symbol{Address(region.Addr), region.Size, s.cursor.Dump.Name(region).Copy()}
-			location = s.dump.locate(symbol, region, addr)
-		}
-		return nil
-	})
-	return location, err
 }

@@ -79,7 +79,7 @@ func exercise(t *testing.T, dump *jitconv.Dump) []string {
 	_, err := dump.Info(t.Context())
 	Check(t, err)
 	Check(t, dump.Records(t.Context(), func(jitconv.Record) error { return nil }))
-	table := resolve(t, dump)
+	table := tableOf(t, dump)
 	var end jitconv.Address
 	Check(t, table.Symbols(func(s jitconv.Symbol) error {
 		location, err := table.Lookup(s.Address)
@@ -155,7 +155,7 @@ func FuzzRecording(f *testing.F) {
 		Equal(t, "samples in the output", again.Samples, injected.Samples)
 		for _, process := range injected.Processes {
 			for _, written := range process.Written {
-				Equal(t, "symbols", tableRows(t, resolve(t, openDump(t, fromPath(written)))), elfRows(t, openELF(t, written)))
+				Equal(t, "symbols", tableRows(t, tableOf(t, openDump(t, fromPath(written)))), elfRows(t, openELF(t, written)))
 			}
 		}
 	})

@@ -67,7 +67,7 @@ func openDump(t *testing.T, in jitconv.Input) *jitconv.Dump {
 	return dump
 }
 
-func resolve(t *testing.T, dump *jitconv.Dump) *jitconv.Table {
+func tableOf(t *testing.T, dump *jitconv.Dump) *jitconv.Table {
 	t.Helper()
 	table, err := dump.Resolve(t.Context(), jitconv.TableOptions{})
 	Check(t, err)

@@ -46,7 +46,7 @@ func (d *Dump) Info(ctx context.Context) (*Info, error) {
 	const listed = 10
 	var summary *inspect.Summary
 	err := d.use(func() (err error) {
-		summary, err = inspect.Summarize(ctx, d.dump.Dump, listed)
+		summary, err = inspect.Summarize(ctx, d.file.Dump, listed)
 		return err
 	})
 	if err != nil {
@@ -60,7 +60,7 @@ func (d *Dump) Info(ctx context.Context) (*Info, error) {
 		return exported
 	}
 
-	opened := d.dump
+	opened := d.file
 	info := &Info{
 		Format: Format(opened.Format), Machine: arch.Of(opened.Target).Name, PID: opened.PID, Runtime: summary.Runtime,
 		Cycles: opened.Ticks, Records: maps.Clone(opened.Records),

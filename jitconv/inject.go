@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
-	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // InjectOptions adjust [Inject]. The zero value suits most recordings.
@@ -39,7 +39,7 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if err != nil {
 		return nil, err
 	}
-	session, err := attribute.Open(ctx, data, attributeOptions(options.Symbols, TableOptions{}))
+	session, err := replay.Open(ctx, data, locateOptions(options.Symbols, TableOptions{}))
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 
 	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode}
 	if !options.NoBuildIDCache {
-		run.CacheDir = native.CacheDir()
+		run.Cache = perfcache.Default()
 	}
 	result, err := inject.Run(ctx, session, run)
 	if err != nil {

@@ -20,9 +20,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-
-	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // An Input is a file to read.
@@ -77,49 +74,4 @@ func (a *Address) UnmarshalText(text []byte) error {
 	}
 	*a = Address(value)
 	return nil
-}
-
-// A Warning is a problem that was worked around. A repeated one is given once,
-// with the place of its first occurrence.
-type Warning struct {
-	// Kind is a stable name for the kind of problem; docs/warnings.md lists them.
-	Kind string `json:"kind"`
-	// File, Offset, Line and Function say where it is, as far as they apply.
-	File     string `json:"file,omitempty"`
-	Offset   int64  `json:"offset,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Function string `json:"function,omitempty"`
-	// Message is for people, and its wording may change.
-	Message string `json:"message"`
-	Count   int    `json:"count"`
-}
-
-// String returns the warning as one line, with control characters escaped.
-func (w Warning) String() string {
-	const longestName = 120
-	var parts []string
-	if w.File != "" {
-		parts = append(parts, w.File)
-	}
-	if w.Line > 0 {
-		parts = append(parts, fmt.Sprintf("line %d", w.Line))
-	} else if w.Offset > 0 {
-		parts = append(parts, fmt.Sprintf("offset %d", w.Offset))
-	}
-	if w.Function != "" {
-		parts = append(parts, "in "+diag.Shorten(w.Function, longestName))
-	}
-	text := strings.Join(append(parts, w.Message), ": ")
-	if w.Count > 1 {
-		text += fmt.Sprintf(" (%d times)", w.Count)
-	}
-	return diag.Escape(text)
-}
-
-func exportWarnings(warnings []diag.Warning) []Warning {
-	exported := make([]Warning, len(warnings))
-	for i, w := range warnings {
-		exported[i] = Warning{string(w.Kind), w.File, w.Offset, w.Line, w.Function, w.Message, w.Count}
-	}
-	return exported
 }

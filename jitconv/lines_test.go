@@ -14,7 +14,7 @@ import (
 // sourceAt returns "FILE:LINE" for each address.
 func sourceAt(t *testing.T, in jitconv.Input, addrs ...jitconv.Address) (positions []string) {
 	t.Helper()
-	table := resolve(t, openDump(t, in))
+	table := tableOf(t, openDump(t, in))
 	for _, addr := range addrs {
 		location, err := table.Lookup(addr)
 		if Check(t, err); location == nil {

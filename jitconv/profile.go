@@ -37,7 +37,7 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
 	}
 	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
-		Options:       attributeOptions(options.Symbols, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
+		Options:       locateOptions(options.Symbols, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
 		MergeVersions: options.MergeVersions,
 		Folded:        options.Format == FormatFolded,
 	})

@@ -1,6 +1,10 @@
 package jitconv
 
-import "github.com/jitconv/jitconv/jitconv/internal/attribute"
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
 
 // Symbols says where to find symbols, beyond the usual places.
 type Symbols struct {
@@ -11,10 +15,10 @@ type Symbols struct {
 	PID int
 }
 
-func attributeOptions(symbols []Symbols, table TableOptions) attribute.Options {
-	options := attribute.Options{Table: table.forDump}
+func locateOptions(symbols []Symbols, table TableOptions) locate.Options {
+	options := locate.Options{Table: table.forDump}
 	for _, s := range symbols {
-		options.Symbols = append(options.Symbols, attribute.Hint(s))
+		options.Symbols = append(options.Symbols, locate.Hint(s))
 	}
 	return options
 }
@@ -50,7 +54,7 @@ type ProcessReport struct {
 	Written []string `json:"written,omitempty"`
 }
 
-func exportReport(r *attribute.Report, input, output string, written map[*attribute.Process][]string) *Report {
+func exportReport(r *replay.Report, input, output string, written map[*procs.Process][]string) *Report {
 	report := &Report{Input: input, Output: output, Samples: r.Samples, Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings)}
 	for _, s := range r.Processes {
 		report.Processes = append(report.Processes, ProcessReport{

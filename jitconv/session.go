@@ -36,7 +36,8 @@ func ConvertSession(ctx context.Context, options SessionOptions) ([]*Conversion,
 	var conversions []*Conversion
 	for _, result := range results {
 		c := exportResult(result.Result)
-		if c.Deleted = result.Deleted; result.Skipped {
+		c.Deleted = result.Deleted
+		if result.Skipped {
 			c.Status = StatusSkipped
 		}
 		conversions = append(conversions, c)

@@ -1,8 +1,10 @@
 package jitconv
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -90,11 +92,11 @@ type Table struct {
 func (d *Dump) Resolve(ctx context.Context, options TableOptions) (*Table, error) {
 	t := &Table{dump: d}
 	err := d.use(func() error {
-		resolved, err := options.forDump(d.dump.Dump)
+		resolved, err := options.forDump(d.file.Dump)
 		if err != nil {
-			return fmt.Errorf("%s: %w", d.dump.Path, err)
+			return diag.InFile(d.file.Path, err)
 		}
-		t.table, err = resolve.Resolve(ctx, d.dump.Dump, resolved)
+		t.table, err = resolve.Resolve(ctx, d.file.Dump, resolved)
 		return err
 	})
 	if err != nil {
@@ -105,7 +107,7 @@ func (d *Dump) Resolve(ctx context.Context, options TableOptions) (*Table, error
 
 // Stats returns what resolving did. For an ELF file, that was when it was written.
 func (t *Table) Stats() Stats {
-	if elf := t.dump.dump.ELF; elf != nil && elf.Note.Stats.Symbols > 0 {
+	if elf := t.dump.file.ELF; elf != nil && elf.Note.Stats.Symbols > 0 {
 		return Stats(elf.Note.Stats)
 	}
 	return Stats(t.table.Stats)
@@ -135,6 +137,36 @@ func (t *Table) Symbols(visit func(Symbol) error) error {
 		}
 	}
 	return nil
+}
+
+// All yields what [Table.Symbols] visits. An error comes last, with a zero symbol.
+func (t *Table) All() iter.Seq2[Symbol, error] { return iterate(t.Symbols) }
+
+// Code returns the bytes of the symbol at addr. It returns nil if there is none,
+// or if the dump lacks them.
+func (t *Table) Code(addr Address) (code []byte, err error) {
+	err = t.dump.use(func() error {
+		if symbol, _ := t.table.Around(uint64(addr)); symbol != nil {
+			code = bytes.Clone(t.table.Dump.Code(t.table.Region(symbol), symbol.Range))
+		}
+		return nil
+	})
+	return code, err
+}
+
+// Lifetime returns that of the function at addr, or a zero one. Only jitdumps and
+// OProfile dumps have times.
+func (t *Table) Lifetime(addr Address) (lifetime Lifetime, err error) {
+	err = t.dump.use(func() error {
+		if err := t.dump.needTimes(); err != nil {
+			return err
+		}
+		if symbol, _ := t.table.Around(uint64(addr)); symbol != nil {
+			lifetime = t.dump.lifetimeOf(symbol.Origin())
+		}
+		return nil
+	})
+	return lifetime, err
 }
 
 // Lookup returns what is at addr, or nil.

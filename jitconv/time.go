@@ -49,7 +49,12 @@ func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText reads seconds on the dump's clock as perf script prints them
 // ("462.712304"), or a distance from the first record ("+2.5s", "+300ms").
+// Empty text is the zero Time.
 func (t *Time) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*t = Time{}
+		return nil
+	}
 	number, relative := strings.CutPrefix(string(text), "+")
 	if d, err := time.ParseDuration(number); relative && err == nil && d >= 0 {
 		*t = AfterFirstRecord(d)

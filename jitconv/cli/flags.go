@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -56,11 +57,21 @@ func choice[T ~string](c *cli.Context, name string, allowed ...T) (T, error) {
 	return value, nil
 }
 
+// parseTime reads a time that the user gave, which cannot be empty.
+func parseTime(text string) (t jitconv.Time, err error) {
+	if text == "" {
+		return t, errors.New("the time is missing")
+	}
+	err = t.UnmarshalText([]byte(text))
+	return t, err
+}
+
 func timeFlag(c *cli.Context, name string) (t jitconv.Time, err error) {
-	if c.IsSet(name) {
-		if err := t.UnmarshalText([]byte(c.String(name))); err != nil {
-			return t, usagef("--%s: %v", name, err)
-		}
+	if !c.IsSet(name) {
+		return t, nil
+	}
+	if t, err = parseTime(c.String(name)); err != nil {
+		return t, usagef("--%s: %v", name, err)
 	}
 	return t, nil
 }

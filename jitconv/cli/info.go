@@ -33,15 +33,15 @@ func infoCommand() *cli.Command {
 }
 
 // withDump runs a command on its first argument, and then gives the warnings.
-func withDump(c *cli.Context, run func(con *console, opened *jitconv.Dump) error) error {
-	opened, err := jitconv.Open(c.Context, inputAt(c.Args().First()))
+func withDump(c *cli.Context, run func(con *console, dump *jitconv.Dump) error) error {
+	dump, err := jitconv.Open(c.Context, inputAt(c.Args().First()))
 	if err != nil {
 		return err
 	}
-	defer opened.Close()
+	defer dump.Close()
 	con := newConsole(c)
-	err = run(con, opened)
-	con.warn(opened.Warnings())
+	err = run(con, dump)
+	con.warn(dump.Warnings())
 	return con.finish(err)
 }
 
@@ -63,16 +63,16 @@ func runInfo(c *cli.Context) error {
 	case c.Bool("records") && c.Bool("table"):
 		return usagef("--records and --table would both write to standard output")
 	}
-	return withDump(c, func(con *console, opened *jitconv.Dump) error {
-		table, err := opened.Resolve(c.Context, options)
+	return withDump(c, func(con *console, dump *jitconv.Dump) error {
+		table, err := dump.Resolve(c.Context, options)
 		switch {
 		case err != nil:
 		case c.Bool("records"):
-			err = opened.Records(c.Context, con.printRecord)
+			err = dump.Records(c.Context, con.printRecord)
 		case c.Bool("table"):
 			err = table.Symbols(func(s jitconv.Symbol) error { return cmp.Or(c.Err(), con.printSymbol(s)) })
 		default:
-			err = con.describe(c.Context, c.Args().First(), opened, table.Stats())
+			err = con.describe(c.Context, c.Args().First(), dump, table.Stats())
 		}
 		if err != nil {
 			return err
@@ -95,8 +95,8 @@ func (c *console) printSymbol(s jitconv.Symbol) error {
 	return c.line("%s\t%d\t%s", s.Address, s.Size, s.Name)
 }
 
-func (c *console) describe(ctx context.Context, path string, opened *jitconv.Dump, stats jitconv.Stats) error {
-	info, err := opened.Info(ctx)
+func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump, stats jitconv.Stats) error {
+	info, err := dump.Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (c *console) describe(ctx context.Context, path string, opened *jitconv.Dum
 			*jitconv.Info
 			Stats    jitconv.Stats     `json:"stats"`
 			Warnings []jitconv.Warning `json:"warnings"`
-		}{path, info, stats, opened.Warnings()})
+		}{path, info, stats, dump.Warnings()})
 	}
 
 	field := func(label, value string) { c.line("%-9s %s", label+":", cmp.Or(value, "unknown")) }
@@ -121,7 +121,7 @@ func (c *console) describe(ctx context.Context, path string, opened *jitconv.Dum
 	for _, kind := range slices.Sorted(maps.Keys(info.Records)) {
 		records = append(records, grouped(info.Records[kind])+" "+kind)
 	}
-	for _, w := range opened.Warnings() {
+	for _, w := range dump.Warnings() {
 		damage = append(damage, w.Kind)
 	}
 	field("format", format)

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,13 +20,15 @@ func lookupCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "lookup",
 		Usage:     "print the function, offset and source line at addresses",
-		UsageText: "jitconv lookup [OPTIONS] FILE [ADDRESS...]",
+		UsageText: "jitconv lookup [OPTIONS] FILE [ADDRESS[@T]...]",
 		Description: `Addresses are hexadecimal. Without any, they are read from standard input.
+ADDRESS@T asks for the code that was there at time T, in any order of time.
 An address that has no code prints ??, and fails only with --strict.
 
 Examples:
   jitconv lookup jit-1234.dump 0x7fd7780077e7
-  jitconv lookup --at +2.5s jit-1234.dump 0x7fd7780077e7`,
+  jitconv lookup --at +2.5s jit-1234.dump 0x7fd7780077e7
+  jitconv lookup jit-1234.dump 0x7fd7780077e7@+2.5s 0x7fd7780077e7@+0.5s`,
 		Flags: slices.Concat([]cli.Flag{
 			option("at", "answer for time `T`: seconds on the dump's clock, or +2.5s from its first record"),
 		}, tableFlags(), []cli.Flag{jsonFlag(), strictFlag()}),
@@ -31,9 +36,48 @@ Examples:
 	}
 }
 
-// A view is a table or a snapshot.
-type view interface {
-	Lookup(jitconv.Address) (*jitconv.Location, error)
+// A question is an address, and the time that it is asked for, if any.
+type question struct {
+	addr jitconv.Address
+	at   jitconv.Time
+}
+
+func parseQuestion(word string) (q question, err error) {
+	addr, at, timed := strings.Cut(word, "@")
+	if err := q.addr.UnmarshalText([]byte(addr)); err != nil || !timed {
+		return q, err
+	}
+	q.at, err = parseTime(at)
+	return q, err
+}
+
+// An oracle answers questions from a dump's timeline, or without a time from its table.
+type oracle struct {
+	dump *jitconv.Dump
+	// at is the time of the questions that have none.
+	at    jitconv.Time
+	table func() (*jitconv.Table, error)
+}
+
+func (o oracle) answer(q question) (*jitconv.Location, error) {
+	if at := cmp.Or(q.at, o.at); !at.IsZero() {
+		return o.dump.LookupAt(q.addr, at)
+	}
+	table, err := o.table()
+	if err != nil {
+		return nil, err
+	}
+	return table.Lookup(q.addr)
+}
+
+// check fails at once for a dump that can answer nothing.
+func (o oracle) check() (err error) {
+	if o.at.IsZero() {
+		_, err = o.table()
+	} else {
+		_, err = o.dump.At(o.at)
+	}
+	return err
 }
 
 func runLookup(c *cli.Context) error {
@@ -52,23 +96,25 @@ func runLookup(c *cli.Context) error {
 	case c.NArg() == 1 && c.Args().First() == standardStream:
 		return usagef("standard input cannot hold both the dump and the addresses")
 	}
-	addrs := make([]jitconv.Address, c.NArg()-1)
+	questions := make([]question, c.NArg()-1)
 	for i, word := range c.Args().Tail() {
-		if err := addrs[i].UnmarshalText([]byte(word)); err != nil {
+		if questions[i], err = parseQuestion(word); err != nil {
 			return usageError{err}
 		}
 	}
-
-	return withDump(c, func(con *console, opened *jitconv.Dump) error {
-		v, err := openView(c, opened, at, options)
-		if err != nil {
-			return err
+	return withDump(c, func(con *console, dump *jitconv.Dump) error {
+		o := oracle{dump: dump, at: at, table: sync.OnceValues(func() (*jitconv.Table, error) {
+			table, err := dump.Resolve(c.Context, options)
+			if err != nil {
+				return nil, err
+			}
+			return table, requireSymbols(c, table)
+		})}
+		if len(questions) == 0 {
+			return con.lookUpStdin(c.Context, o)
 		}
-		if len(addrs) == 0 {
-			return con.lookUpStdin(c.Context, v)
-		}
-		for _, addr := range addrs {
-			if err := con.lookUp(v, addr); err != nil {
+		for _, q := range questions {
+			if err := con.lookUp(o, q); err != nil {
 				return err
 			}
 		}
@@ -76,29 +122,21 @@ func runLookup(c *cli.Context) error {
 	})
 }
 
-func openView(c *cli.Context, opened *jitconv.Dump, at jitconv.Time, options jitconv.TableOptions) (view, error) {
-	if !at.IsZero() {
-		return opened.At(at)
-	}
-	table, err := opened.Resolve(c.Context, options)
-	if err != nil {
-		return nil, err
-	}
-	return table, requireSymbols(c, table)
-}
-
 // lookUpStdin answers each line before it waits for the next, so that another
 // program can hold a dialogue with it.
-func (c *console) lookUpStdin(ctx context.Context, v view) error {
+func (c *console) lookUpStdin(ctx context.Context, o oracle) error {
+	if err := o.check(); err != nil {
+		return err
+	}
 	lines := make(chan string, 1024)
 	scanner := bufio.NewScanner(os.Stdin)
+	scanner.Buffer(nil, math.MaxInt)
 	go func() { // reading cannot be interrupted
 		defer close(lines)
 		for scanner.Scan() {
 			lines <- scanner.Text()
 		}
 	}()
-
 	var outcome error
 	for number := 1; ; number++ {
 		if len(lines) == 0 {
@@ -114,11 +152,10 @@ func (c *console) lookUpStdin(ctx context.Context, v view) error {
 				return outcome
 			}
 			for word := range strings.FieldsSeq(strings.TrimPrefix(line, "\ufeff")) {
-				var addr jitconv.Address
-				if err := addr.UnmarshalText([]byte(word)); err != nil {
+				if q, err := parseQuestion(word); err != nil {
 					c.tell("standard input: line %d: %v", number, err)
 					outcome = errReported
-				} else if err := c.lookUp(v, addr); err != nil {
+				} else if err := c.lookUp(o, q); err != nil {
 					return err
 				}
 			}
@@ -126,8 +163,8 @@ func (c *console) lookUpStdin(ctx context.Context, v view) error {
 	}
 }
 
-func (c *console) lookUp(v view, addr jitconv.Address) error {
-	location, err := v.Lookup(addr)
+func (c *console) lookUp(o oracle, q question) error {
+	location, err := o.answer(q)
 	if err != nil {
 		return err
 	}
@@ -143,20 +180,25 @@ func (c *console) lookUp(v view, addr jitconv.Address) error {
 		}
 		answer := struct {
 			Address jitconv.Address `json:"address"`
+			Time    jitconv.Time    `json:"time,omitzero"`
 			Found   bool            `json:"found"`
 			*found
-		}{Address: addr, Found: location != nil}
+		}{Address: q.addr, Time: q.at, Found: location != nil}
 		if l := location; l != nil {
 			answer.found = &found{l.Symbol.Name, l.Symbol.Address, l.Symbol.Size, l.Offset, l.File, l.Line}
 		}
 		return printJSON(c, answer)
 	}
 
+	asked := q.addr.String()
+	if !q.at.IsZero() {
+		asked += "@" + q.at.String()
+	}
 	switch {
 	case location == nil:
-		return c.line("%s\t??", addr)
+		return c.line("%s\t??", asked)
 	case location.File == "":
-		return c.line("%s\t%s+%#x", addr, location.Symbol.Name, location.Offset)
+		return c.line("%s\t%s+%#x", asked, location.Symbol.Name, location.Offset)
 	}
-	return c.line("%s\t%s+%#x\t%s:%d", addr, location.Symbol.Name, location.Offset, location.File, location.Line)
+	return c.line("%s\t%s+%#x\t%s:%d", asked, location.Symbol.Name, location.Offset, location.File, location.Line)
 }

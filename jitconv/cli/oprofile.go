@@ -40,7 +40,7 @@ func runOProfile(c *cli.Context) error {
 		return usagef("give --session-dir, and the start and end of profiling")
 	}
 	for i, t := range []*jitconv.Time{&options.Start, &options.End} {
-		if word := c.Args().Get(i); t.UnmarshalText([]byte(word)) != nil || strings.HasPrefix(word, "+") {
+		if word := c.Args().Get(i); t.UnmarshalText([]byte(word)) != nil || t.IsZero() || strings.HasPrefix(word, "+") {
 			return usagef("%q is not a time in seconds since 1970", word)
 		}
 	}

@@ -14,11 +14,13 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // Options say where the outputs go.
@@ -28,20 +30,20 @@ type Options struct {
 	SymsDir string
 	// AllCode keeps the code that no sample touches, too.
 	AllCode bool
-	// CacheDir is perf's build-id cache, or "" to leave it alone.
-	CacheDir string
+	// Cache gets the ELF files too, unless it is empty.
+	Cache perfcache.Cache
 }
 
 // A Result is what Run wrote.
 type Result struct {
-	*attribute.Report
+	*replay.Report
 	// Files holds the paths of the ELF files, by the process that owns them.
-	Files map[*attribute.Process][]string
+	Files map[*procs.Process][]string
 }
 
 // Run rewrites the session's recording. If it fails, it leaves nothing behind.
-func Run(ctx context.Context, session *attribute.Session, options Options) (*Result, error) {
-	out, err := files.Create(options.Output, session.Recording.Content.Perm(), session.Inputs()...)
+func Run(ctx context.Context, session *replay.Session, options Options) (*Result, error) {
+	out, err := files.Create(options.Output, session.Recording.Content.Perm(), session.Contents()...)
 	if err != nil {
 		return nil, err
 	}
@@ -64,14 +66,14 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 	stage := staging{session: session, symsDir: symsDir}
 	defer stage.close()
 	err = files.Guard(session.Verify, func() error {
-		if err := session.Replay(ctx, r, attribute.JITFrames); err != nil {
+		if err := replay.Run(ctx, session, r, replay.JITFrames); err != nil {
 			return err
 		}
 		if options.AllCode {
-			r.layout.addAll(session.Sources())
+			r.layout.addAll(session.Finder.Sources())
 		}
 		// The dumps are only known now.
-		if err := files.CheckOutput(options.Output, session.Inputs()...); err != nil {
+		if err := files.CheckOutput(options.Output, session.Contents()...); err != nil {
 			return err
 		}
 		if err := stage.write(ctx, r.layout); err != nil {
@@ -93,20 +95,37 @@ func Run(ctx context.Context, session *attribute.Session, options Options) (*Res
 	if len(result.Processes) == 0 {
 		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
 	}
-	if err := fillCache(ctx, options.CacheDir, stage.binaries); err != nil {
+	if err := fillCache(ctx, options.Cache, stage.binaries); err != nil {
 		warn(diag.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
 	}
 	return result, nil
 }
 
+func fillCache(ctx context.Context, cache perfcache.Cache, binaries []perfdata.BuildID) error {
+	for _, binary := range binaries {
+		if err := cache.Add(ctx, binary.Path, binary.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shownAt is the note on a frame: the mark at which perf was last known to see it right.
+type shownAt uint64
+
+type (
+	frame  = replay.Frame[shownAt]
+	sample = replay.Sample[shownAt]
+)
+
 type rewriter struct {
-	session *attribute.Session
+	session *replay.Session
 	out     *perfdata.Writer
 	layout  *layout
 	// views holds the mappings of ours that perf has, by pid: it keeps them
 	// across an exec.
 	views map[int]*view
-	// changes covers all views. A frame's Memo marks when it was last mapped.
+	// changes covers all views.
 	changes interval.Changes
 	// latest is the time of the last record written.
 	latest uint64
@@ -121,13 +140,14 @@ func (r *rewriter) viewOf(pid int) *view {
 	return r.views[pid]
 }
 
-// Other implements [attribute.Visitor].
-func (r *rewriter) Other(record *perfdata.Record, change attribute.Change) error {
+// Other implements [replay.Visitor].
+func (r *rewriter) Other(record *perfdata.Record, change procs.Change) error {
 	if m := change.Mapped; m != nil && r.views[m.PID] != nil {
 		v := r.views[m.PID]
 		if _, hidden := v.Overlap(m.Range); hidden {
 			v.Remove(m.Range)
-			if r.changes.Add(m.Range); r.layout.unwinding {
+			r.changes.Add(m.Range)
+			if r.layout.unwinding {
 				r.changes.Add(interval.Everything()) // it may hide the tables of code elsewhere
 			}
 		}
@@ -140,30 +160,29 @@ func (r *rewriter) Other(record *perfdata.Record, change attribute.Change) error
 	return r.out.Write(record.Data)
 }
 
-// Sample implements [attribute.Visitor].
-func (r *rewriter) Sample(record *perfdata.Record, s *attribute.Sample) error {
-	show := func(f *attribute.Frame) {
-		if r.changes.Since(f.Memo, f.Addr) {
-			r.show(f, s)
+// Sample implements [replay.Visitor].
+func (r *rewriter) Sample(record *perfdata.Record, s *sample) error {
+	for _, frames := range [...][]*frame{s.Frames, s.Pointers} {
+		for _, f := range frames {
+			if f.Region == nil || f.Note == shownAt(r.changes.Mark()) {
+				continue
+			}
+			if r.changes.Since(uint64(f.Note), f.Addr) {
+				r.show(f, s)
+			}
+			f.Note = shownAt(r.changes.Mark())
 		}
-		f.Memo = r.changes.Mark()
 	}
-	for _, f := range s.Frames {
-		if f.Region != nil && f.Memo != r.changes.Mark() {
-			show(f)
-		}
-	}
-	r.session.Pointers(s, show)
 	r.latest = max(r.latest, record.Time)
 	return r.out.Write(record.Data)
 }
 
 // show makes perf see a frame's code, and the unwind tables that go with it.
-func (r *rewriter) show(f *attribute.Frame, s *attribute.Sample) {
+func (r *rewriter) show(f *frame, s *sample) {
 	v := r.viewOf(s.PID)
-	place, part := r.layout.place(f)
+	place, part := r.layout.place(&f.Site)
 	if shown, _ := v.At(f.Addr); shown.Value != place {
-		r.addMapping(v, s, s.Process.Span(f).Intersect(part), place)
+		r.addMapping(v, s, s.Symbols.Span(f.Addr, f.Source).Intersect(part), place)
 	}
 	if tables := place.image.tables; tables.Len() > 0 {
 		if shown, _ := v.At(tables.Lo); shown.Range != tables || shown.Value != place {
@@ -173,7 +192,7 @@ func (r *rewriter) show(f *attribute.Frame, s *attribute.Sample) {
 }
 
 // addMapping maps span just before a sample.
-func (r *rewriter) addMapping(v *view, s *attribute.Sample, span interval.Range, place placement) {
+func (r *rewriter) addMapping(v *view, s *sample, span interval.Range, place placement) {
 	// An earlier time keeps the order in readers whose sort is not stable.
 	time := s.Time
 	if time > r.latest+1 {

@@ -6,18 +6,20 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // An image is an ELF file that the new recording maps.
 type image struct {
 	path  string
-	owner *attribute.Process
+	owner *procs.Process
 	// given is set for a file from convert, which is mapped as it is.
-	given    *attribute.Source
+	given    *locate.Source
 	versions []version
 	// end is where the next version goes in a packed image.
 	end uint64
@@ -40,9 +42,9 @@ type layout struct {
 	// unwinding is set if perf will unwind stack dumps.
 	unwinding bool
 	images    []*image
-	packed    map[*attribute.Process]*image
-	unwound   map[*attribute.Process][]*image
-	given     map[*attribute.Source]*image
+	packed    map[*procs.Process]*image
+	unwound   map[*procs.Process][]*image
+	given     map[*locate.Source]*image
 	paths     map[string]int
 	placed    map[piece]placement
 	// tables holds where the unwind tables of all images are mapped.
@@ -62,7 +64,7 @@ type piece struct {
 func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
 		dir: dir, unwinding: unwinding, tables: interval.NewSet(),
-		packed: map[*attribute.Process]*image{}, unwound: map[*attribute.Process][]*image{}, given: map[*attribute.Source]*image{},
+		packed: map[*procs.Process]*image{}, unwound: map[*procs.Process][]*image{}, given: map[*locate.Source]*image{},
 		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]dump.Text{},
 	}
 }
@@ -80,7 +82,7 @@ func partAround(region *dump.Region, addr uint64) interval.Range {
 }
 
 // place returns where a frame's code is, and the addresses that this holds for.
-func (l *layout) place(f *attribute.Frame) (placement, interval.Range) {
+func (l *layout) place(f *replay.Site) (placement, interval.Range) {
 	if place, mappable := l.placeGiven(f.Source, f.Addr); mappable {
 		return place, f.Region.Range()
 	}
@@ -88,7 +90,8 @@ func (l *layout) place(f *attribute.Frame) (placement, interval.Range) {
 	key := piece{f.Region, part.Lo}
 	place, known := l.placed[key]
 	if !known {
-		if place, known = l.placeUnwound(f.Source, f.Region); !known {
+		place, known = l.placeUnwound(f.Source, f.Region)
+		if !known {
 			place = l.pack(f.Source, f.Region, part)
 		}
 		l.placed[key] = place
@@ -97,7 +100,7 @@ func (l *layout) place(f *attribute.Frame) (placement, interval.Range) {
 }
 
 // placeGiven finds addr in a file from convert, if perf can read that file.
-func (l *layout) placeGiven(src *attribute.Source, addr uint64) (placement, bool) {
+func (l *layout) placeGiven(src *locate.Source, addr uint64) (placement, bool) {
 	if src.ELF == nil || !src.Content.IsPlainFile() {
 		return placement{}, false
 	}
@@ -115,7 +118,7 @@ func (l *layout) placeGiven(src *attribute.Source, addr uint64) (placement, bool
 
 // newImage names a file for a process. All of its files have the same base name,
 // which has no pid in it, so that perf diff pairs them across runs.
-func (l *layout) newImage(owner *attribute.Process) *image {
+func (l *layout) newImage(owner *procs.Process) *image {
 	safe := strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("._+-", r) {
 			return r
@@ -124,7 +127,8 @@ func (l *layout) newImage(owner *attribute.Process) *image {
 	}, owner.Comm)
 	dir, name := filepath.Join(l.dir, strconv.Itoa(owner.PID)), "jitted-"+safe+".so"
 	path := filepath.Join(dir, name)
-	if l.paths[path]++; l.paths[path] > 1 {
+	l.paths[path]++
+	if l.paths[path] > 1 {
 		path = filepath.Join(dir, strconv.Itoa(l.paths[path]), name)
 	}
 	img := &image{path: path, owner: owner}
@@ -143,7 +147,7 @@ func (l *layout) claimSlot(offset, size uint64, name dump.Text) bool {
 }
 
 // pack puts a version after the others in its process's main image.
-func (l *layout) pack(src *attribute.Source, region *dump.Region, part interval.Range) placement {
+func (l *layout) pack(src *locate.Source, region *dump.Region, part interval.Range) placement {
 	const alignment = 16
 	img := l.packed[src.Owner]
 	if img == nil {
@@ -162,7 +166,7 @@ func (l *layout) pack(src *attribute.Source, region *dump.Region, part interval.
 }
 
 // addAll packs the code that no sample asked for.
-func (l *layout) addAll(sources []*attribute.Source) {
+func (l *layout) addAll(sources []*locate.Source) {
 	for _, src := range sources {
 		for i := 0; i < len(src.Regions) && src.ELF == nil; i++ {
 			region := &src.Regions[i]

@@ -7,25 +7,26 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // A staging holds the ELF files back until everything has been written.
 type staging struct {
-	session *attribute.Session
+	session *replay.Session
 	symsDir string
 
 	binaries []perfdata.BuildID
-	paths    map[*attribute.Process][]string
+	paths    map[*procs.Process][]string
 	outputs  []*files.Draft
 	// created holds what to remove if the run fails, outermost first.
 	created []string
 }
 
 func (s *staging) write(ctx context.Context, l *layout) error {
-	s.paths = map[*attribute.Process][]string{}
+	s.paths = map[*procs.Process][]string{}
 	for _, img := range l.images {
 		var id []byte
 		if img.given != nil {
@@ -51,13 +52,14 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 		return nil, err
 	}
 	created, err := files.MakeDirs(parent, dir)
-	if s.created = append(s.created, created...); err != nil {
+	s.created = append(s.created, created...)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Lstat(img.path); err != nil {
 		s.created = append(s.created, img.path)
 	}
-	out, err := files.Create(files.Output{Path: img.path}, s.session.Perm(), s.session.Inputs()...)
+	out, err := files.Create(files.Output{Path: img.path}, s.session.Perm(), s.session.Contents()...)
 	if err != nil {
 		return nil, err
 	}

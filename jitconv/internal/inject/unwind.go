@@ -2,11 +2,12 @@ package inject
 
 import (
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // perf reads a file's unwind tables through the process's mappings, and takes
@@ -25,7 +26,7 @@ const (
 )
 
 // placeUnwound places code that has unwind tables, if perf will need them.
-func (l *layout) placeUnwound(src *attribute.Source, region *dump.Region) (placement, bool) {
+func (l *layout) placeUnwound(src *locate.Source, region *dump.Region) (placement, bool) {
 	if !l.unwinding || region.Detail == 0 || region.CodeAt == 0 {
 		return placement{}, false
 	}
@@ -58,7 +59,8 @@ func (l *layout) placeUnwound(src *attribute.Source, region *dump.Region) (place
 		if !inReach(img.tables, code) || img.frames.Size()+function.Size() > tableRoom {
 			return giveUp("there is no room for its unwind data")
 		}
-		if below = img.tables.Lo; fits(img) {
+		below = img.tables.Lo
+		if fits(img) {
 			named := l.newImage(src.Owner)
 			named.tables, named.taken = img.tables, img.taken
 			l.tables.Add(img.tables)
@@ -74,7 +76,7 @@ func inReach(tables, code interval.Range) bool {
 
 func (img *image) bias() uint64 { return img.tables.Lo }
 
-func (img *image) addUnwound(src *attribute.Source, region *dump.Region, function *cfi.Function) placement {
+func (img *image) addUnwound(src *locate.Source, region *dump.Region, function *cfi.Function) placement {
 	img.taken.Add(region.Range())
 	img.frames.Add(function, uint32(region.Addr-img.bias()-elfwriter.ImageBase))
 	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: region.Range(), Offset: region.Addr - img.bias()})
@@ -83,7 +85,7 @@ func (img *image) addUnwound(src *attribute.Source, region *dump.Region, functio
 
 // freeRange returns room for tables as close below addr as it can, where the
 // process never had code or files. It is empty if there is none.
-func (l *layout) freeRange(p *attribute.Process, addr uint64) interval.Range {
+func (l *layout) freeRange(p *procs.Process, addr uint64) interval.Range {
 	for top := addr &^ (pageSize - 1); top > headRoom; {
 		room := interval.Range{Lo: top - headRoom, Hi: top}
 		obstacle, blocked := p.Occupied(room)

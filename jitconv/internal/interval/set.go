@@ -1,5 +1,7 @@
 package interval
 
+import "iter"
+
 // A Set is a set of addresses. Touching ranges merge, so a claim costs
 // amortised logarithmic time however many earlier claims it spans.
 type Set struct {
@@ -35,6 +37,13 @@ func (s *Set) Contains(addr uint64) bool {
 func (s *Set) Overlap(r Range) (Range, bool) {
 	run, found := s.runs.Overlap(r)
 	return run.Range, found
+}
+
+// All yields the set's ranges in ascending order.
+func (s *Set) All() iter.Seq[Range] {
+	return func(yield func(Range) bool) {
+		s.runs.entries.Ascend(func(run Entry[struct{}]) bool { return yield(run.Range) })
+	}
 }
 
 // Add adds r to the set.

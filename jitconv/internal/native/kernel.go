@@ -46,7 +46,7 @@ func (k Kernel) isRunning() bool {
 
 // KernelSymbols is the symbol table of the running kernel.
 type KernelSymbols struct {
-	symbols symbols
+	symbols *symbolTable
 	// slide is how far the kernel has moved since the recorded boot.
 	slide uint64
 }
@@ -70,7 +70,8 @@ func (k Kernel) Symbols() (*KernelSymbols, error) {
 }
 
 func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
-	table := &KernelSymbols{symbols: make(symbols, 0, bytes.Count(kallsyms, []byte("\n")))}
+	table := new(KernelSymbols)
+	all := make([]symbol, 0, bytes.Count(kallsyms, []byte("\n")))
 	for line := range bytes.Lines(kallsyms) {
 		number, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
 		addr, err := strconv.ParseUint(string(number), 16, 64)
@@ -83,12 +84,13 @@ func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
 		}
 		if kind := strings.IndexByte("tTWw", rest[0]); kind >= 0 {
 			binding := [...]elf.SymBind{elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_WEAK}[kind]
-			table.symbols = append(table.symbols, symbol{addr: addr, name: name, binding: binding})
+			all = append(all, symbol{addr: addr, name: name, binding: binding})
 		}
 	}
-	if len(table.symbols) == 0 {
+	if len(all) == 0 {
 		return nil, errors.New("/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict=0")
 	}
+	table.symbols = newSymbolTable(all)
 	return table, nil
 }
 
@@ -96,13 +98,10 @@ func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
 // kernel can then still be named, but its modules cannot.
 func (t *KernelSymbols) Moved() bool { return t.slide != 0 }
 
-// Names returns the name of the function at each recorded address, or "".
-func (t *KernelSymbols) Names(addrs []uint64) []string {
-	now := make([]uint64, len(addrs))
-	for i, addr := range addrs {
-		now[i] = addr + t.slide
+// Name returns the name of the function at a recorded address, or "".
+func (t *KernelSymbols) Name(addr uint64) string {
+	if s := t.symbols.at(addr + t.slide); s != nil {
+		return string(s.text())
 	}
-	names := make([]string, len(addrs))
-	t.symbols.fill(names, now)
-	return names
+	return ""
 }

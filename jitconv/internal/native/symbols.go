@@ -26,12 +26,33 @@ func (s *symbol) text() []byte {
 	return name
 }
 
-type symbols []symbol
+// A symbolTable finds the function at an address.
+type symbolTable struct {
+	all []symbol
+	// order holds indexes into all, keyed and sorted by address.
+	order []bulk.Item
+	// chosen holds the best of the aliases that end at an index into order.
+	chosen map[int]*symbol
+}
 
-func symbolsOf(f *elf.File, data []byte, table *elf.Section) symbols {
+func newSymbolTable(all []symbol) *symbolTable {
+	t := &symbolTable{all: all, order: bulk.Items(len(all)), chosen: map[int]*symbol{}}
+	for i := range all {
+		t.order[i] = bulk.Item{Key: all[i].addr, Value: uint64(i)}
+	}
+	new(bulk.Sorter).Sort(t.order)
+	return t
+}
+
+// symbols returns the functions in a kind of symbol table, or nil if there is none.
+func (img *image) symbols(kind elf.SectionType) *symbolTable {
+	f, data, table := img.File, img.content.Data, img.SectionByType(kind)
+	if table == nil {
+		return nil
+	}
 	const longestName = 1 << 16
 	machine := arch.Of(elfread.Target(f))
-	all := make(symbols, 0, len(elfread.Content(table, data))/elf.Sym64Size)
+	all := make([]symbol, 0, len(elfread.Content(table, data))/elf.Sym64Size)
 	for s := range elfread.Symbols(f, data, table) {
 		if s.NameAt == 0 || s.Name == 0 || s.Shndx == 0 || int(s.Shndx) >= len(f.Sections) {
 			continue
@@ -47,37 +68,34 @@ func symbolsOf(f *elf.File, data []byte, table *elf.Section) symbols {
 			binding: elf.ST_BIND(s.Info), name: data[s.NameAt:min(len(data), s.NameAt+longestName)],
 		})
 	}
-	return all
+	return newSymbolTable(all)
 }
 
-// fill names those of addrs that have no name yet.
-func (all symbols) fill(names []string, addrs []uint64) {
-	order := make([]bulk.Item, len(all))
-	for i := range all {
-		order[i] = bulk.Item{Key: all[i].addr, Value: uint64(i)}
+// at returns the function that holds addr, or nil.
+func (t *symbolTable) at(addr uint64) *symbol {
+	above := sort.Search(len(t.order), func(k int) bool { return t.order[k].Key > addr })
+	best := t.chosen[above]
+	if best == nil {
+		best = t.lastOf(t.order[:above])
+		t.chosen[above] = best
 	}
-	new(bulk.Sorter).Sort(order)
-	chosen := map[int]*symbol{} // among the aliases that end at an index
-	for i, addr := range addrs {
-		if names[i] != "" {
-			continue
-		}
-		above := sort.Search(len(order), func(k int) bool { return order[k].Key > addr })
-		best := chosen[above]
-		if best == nil {
-			best = all.lastOf(order[:above])
-			chosen[above] = best
-		}
-		if best != nil && (addr-best.addr < best.size || best.size == 0 && addr < cmp.Or(best.limit, math.MaxUint64)) {
-			names[i] = string(best.text())
-		}
+	if best == nil || !best.holds(addr) {
+		return nil
 	}
+	return best
+}
+
+func (s *symbol) holds(addr uint64) bool {
+	if s.size == 0 {
+		return addr < cmp.Or(s.limit, math.MaxUint64)
+	}
+	return addr-s.addr < s.size
 }
 
 // lastOf returns the best of the symbols at the last address in order, or nil.
-func (all symbols) lastOf(order []bulk.Item) (best *symbol) {
+func (t *symbolTable) lastOf(order []bulk.Item) (best *symbol) {
 	for k := len(order) - 1; k >= 0 && order[k].Key == order[len(order)-1].Key; k-- {
-		if s := &all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
+		if s := &t.all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
 			best = s
 		}
 	}

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"runtime"
@@ -12,34 +11,35 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // natives collects the locations outside JIT code, to name them file by file.
 type natives struct {
-	kernel native.Kernel
+	session *replay.Session
+	kernel  native.Kernel
 	// kernelSymbols starts at the first kernel frame: reading kallsyms takes
 	// as long as the rest of a small recording.
 	kernelSymbols func() (*native.KernelSymbols, error)
 	inKernel      []*pprof.Location
 	batches       []*batch
-	byBinary      map[[2]string]*batch
+	byBinary      map[*native.Binary]*batch
 }
 
 // A batch is the locations in one binary.
 type batch struct {
-	native.Binary
+	*native.Binary
 	locations []*pprof.Location
 	names     []string
-	err       error
 }
 
-func newNatives(recording *perfdata.File) *natives {
+func newNatives(session *replay.Session) *natives {
+	recording := session.Recording
 	kernel := native.Kernel{BuildID: recording.BuildIDs()[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
-	return &natives{kernel: kernel, byBinary: map[[2]string]*batch{}}
+	return &natives{session: session, kernel: kernel, byBinary: map[*native.Binary]*batch{}}
 }
 
 // noteKernel takes the kernel's place from its mapping, if r is that.
@@ -49,13 +49,14 @@ func (n *natives) noteKernel(r *perfdata.Record) {
 	}
 	m, _ := r.DecodeMapping()
 	if reference, found := strings.CutPrefix(m.Path, native.KernelPath); found {
-		if n.kernel.Reference, n.kernel.ReferenceAddr = reference, m.Offset; len(m.BuildID) > 0 {
+		n.kernel.Reference, n.kernel.ReferenceAddr = reference, m.Offset
+		if len(m.BuildID) > 0 {
 			n.kernel.BuildID = m.BuildID
 		}
 	}
 }
 
-func (n *natives) want(f *attribute.Frame, location *pprof.Location) {
+func (n *natives) want(ctx context.Context, f *replay.Site, location *pprof.Location) {
 	if f.Mode == perfdata.ModeKernel {
 		if n.kernelSymbols == nil {
 			n.kernelSymbols = sync.OnceValues(n.kernel.Symbols)
@@ -67,27 +68,28 @@ func (n *natives) want(f *attribute.Frame, location *pprof.Location) {
 	if f.Mapping == nil || f.Mapping.Anonymous() {
 		return
 	}
-	key := [2]string{f.Mapping.Path, location.Mapping.BuildID}
-	b := n.byBinary[key]
+	binary := n.session.Binary(ctx, f.Mapping)
+	b := n.byBinary[binary]
 	if b == nil {
-		id, _ := hex.DecodeString(location.Mapping.BuildID) // it was encoded here
-		b = &batch{Binary: native.Binary{Path: f.Mapping.Path, BuildID: id, PID: f.Mapping.PID}}
-		n.byBinary[key], n.batches = b, append(n.batches, b)
+		b = &batch{Binary: binary}
+		n.byBinary[binary] = b
+		n.batches = append(n.batches, b)
 	}
 	b.locations = append(b.locations, location)
 }
 
 // name names what it can. The rest keeps its mapping and address.
-func (n *natives) name(ctx context.Context, functions *functions) []diag.Warning {
+func (n *natives) name(functions *functions) []diag.Warning {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, b := range n.batches {
 		group.Go(func() error {
-			offsets := make([]uint64, len(b.locations))
+			b.names = make([]string, len(b.locations))
 			for i, l := range b.locations {
-				offsets[i] = l.Address - l.Mapping.Start + l.Mapping.Offset
+				if addr, found := b.Address(l.Address - l.Mapping.Start + l.Mapping.Offset); found {
+					b.names[i] = b.Name(addr)
+				}
 			}
-			b.names, b.err = b.Names(ctx, offsets)
 			return nil
 		})
 	}
@@ -101,13 +103,13 @@ func (n *natives) name(ctx context.Context, functions *functions) []diag.Warning
 	}
 	for _, b := range n.batches {
 		switch {
-		case b.err == nil:
+		case b.Err == nil:
 			label(functions, b.locations, b.names)
-		case errors.Is(b.err, native.ErrMismatch):
-			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.err.Error())
+		case errors.Is(b.Err, native.ErrMismatch):
+			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.Err.Error())
 		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
-			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.err))
-			if errors.Is(b.err, native.ErrNotFound) {
+			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.Err))
+			if errors.Is(b.Err, native.ErrNotFound) {
 				fix = "; run where they were recorded, or unpack perf archive's output into ~/.debug"
 			}
 		}
@@ -130,13 +132,13 @@ func (n *natives) nameKernel(functions *functions) error {
 		return err
 	}
 	var locations []*pprof.Location
-	var addrs []uint64
+	var names []string
 	for _, l := range n.inKernel {
 		if l.Mapping != nil && (!symbols.Moved() || strings.HasPrefix(l.Mapping.File, native.KernelPath)) {
-			locations, addrs = append(locations, l), append(addrs, l.Address)
+			locations, names = append(locations, l), append(names, symbols.Name(l.Address))
 		}
 	}
-	label(functions, locations, symbols.Names(addrs))
+	label(functions, locations, names)
 	return nil
 }
 

@@ -10,21 +10,22 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // Options say where symbols are, and what to write.
 type Options struct {
-	attribute.Options
+	locate.Options
 	MergeVersions bool
 	Folded        bool
 }
 
 // Run reads a recording or a profile, and writes the named profile.
-func Run(ctx context.Context, src files.Input, dst files.Output, options Options) (*attribute.Report, error) {
+func Run(ctx context.Context, src files.Input, dst files.Output, options Options) (*replay.Report, error) {
 	in, err := files.Open(ctx, src)
 	if errors.Is(err, unix.EISDIR) {
 		return nil, diag.InFile(src.Name(), perfdata.ErrDirectory)

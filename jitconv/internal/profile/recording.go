@@ -9,39 +9,40 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/jitconv/jitconv/jitconv/internal/attribute"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // fromRecording turns a recording into a symbolized profile.
-func fromRecording(ctx context.Context, in *files.Content, options Options, write writeFunc) (*attribute.Report, error) {
+func fromRecording(ctx context.Context, in *files.Content, options Options, write writeFunc) (*replay.Report, error) {
 	recording, err := perfdata.Read(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	session, err := attribute.Open(ctx, recording, options.Options)
+	session, err := replay.Open(ctx, recording, options.Options)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
 
-	b := newBuilder(session, options.MergeVersions)
+	b := newBuilder(ctx, session, options.MergeVersions)
 	var nativeWarnings []diag.Warning
 	err = files.Guard(session.Verify, func() error {
-		if err := session.Replay(ctx, b, attribute.AllFrames); err != nil {
+		if err := replay.Run(ctx, session, b, replay.AllFrames); err != nil {
 			return err
 		}
-		nativeWarnings = b.natives.name(ctx, b.functions)
+		nativeWarnings = b.natives.name(b.functions)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	b.finish()
-	if err := write(b.profile, session.Perm(), session.Inputs()); err != nil {
+	if err := write(b.profile, session.Perm(), session.Contents()); err != nil {
 		return nil, err
 	}
 
@@ -57,20 +58,23 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 
 // A builder adds the samples of a recording to a profile.
 type builder struct {
-	session   *attribute.Session
+	ctx       context.Context
+	session   *replay.Session
 	profile   *pprof.Profile
 	functions *functions
 	natives   *natives
 	// columns holds the index in a sample's values for each event.
 	columns   []int
-	buildIDs  map[string][]byte
 	mappings  map[mappingKey]*pprof.Mapping
-	locations map[locationKey]uint64
+	locations map[locationKey]locationID
 	samples   map[string]*pprof.Sample
 	labels    map[thread]*pprof.Sample
 	totals    map[uint64]uint64 // of group counters, by id
 	key       []byte
 }
+
+// A locationID is the note on a frame. It is 0 until the frame has a location.
+type locationID uint64
 
 type mappingKey struct {
 	lo, hi, offset uint64
@@ -88,13 +92,13 @@ type thread struct {
 	comm     string
 }
 
-func newBuilder(session *attribute.Session, mergeVersions bool) *builder {
+func newBuilder(ctx context.Context, session *replay.Session, mergeVersions bool) *builder {
 	recording := session.Recording
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
-	expected := min(session.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
+	expected := min(session.Window.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
 	b := &builder{
-		session: session, profile: p, functions: newFunctions(p, mergeVersions), natives: newNatives(recording),
-		buildIDs: recording.BuildIDs(), mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]uint64, expected),
+		ctx: ctx, session: session, profile: p, functions: newFunctions(p, mergeVersions), natives: newNatives(session),
+		mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]locationID, expected),
 		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
 	}
 	for i, name := range recording.EventNames() {
@@ -112,31 +116,31 @@ func newBuilder(session *attribute.Session, mergeVersions bool) *builder {
 	// pprof would show the last, and perf shows the first.
 	shown := p.SampleType[min(1, len(p.SampleType)-1)]
 	p.DefaultSampleType, p.PeriodType = shown.Type, &pprof.ValueType{Type: shown.Type, Unit: shown.Unit}
-	p.DurationNanos = int64(session.Last - session.First)
-	if wall, known := recording.WallTime(session.First); known {
+	p.DurationNanos = int64(session.Window.Last - session.Window.First)
+	if wall, known := recording.WallTime(session.Window.First); known {
 		p.TimeNanos = int64(wall)
 	}
 	return b
 }
 
-// Other implements [attribute.Visitor].
-func (b *builder) Other(r *perfdata.Record, _ attribute.Change) error {
+// Other implements [replay.Visitor].
+func (b *builder) Other(r *perfdata.Record, _ procs.Change) error {
 	if r.Type == perfdata.RecordMmap || r.Type == perfdata.RecordMmap2 {
 		b.natives.noteKernel(r)
 	}
 	return nil
 }
 
-// Sample implements [attribute.Visitor].
-func (b *builder) Sample(_ *perfdata.Record, s *attribute.Sample) error {
-	who := thread{s.PID, s.TID, b.session.ThreadName(s.TID)}
+// Sample implements [replay.Visitor].
+func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample[locationID]) error {
+	who := thread{s.PID, s.TID, b.session.Processes.ThreadName(s.TID)}
 	b.key = binary.AppendVarint(binary.AppendVarint(b.key[:0], int64(who.pid)), int64(who.tid))
 	b.key = append(append(b.key, who.comm...), 0)
 	for _, f := range s.Frames {
-		if f.Memo == 0 {
-			f.Memo = b.locate(f)
+		if f.Note == 0 {
+			f.Note = b.locationOf(&f.Site)
 		}
-		b.key = binary.AppendUvarint(b.key, f.Memo)
+		b.key = binary.AppendUvarint(b.key, uint64(f.Note))
 	}
 	sample := b.samples[string(b.key)]
 	if sample == nil {
@@ -161,7 +165,7 @@ func (b *builder) Sample(_ *perfdata.Record, s *attribute.Sample) error {
 	return nil
 }
 
-func (b *builder) newSample(who thread, frames []*attribute.Frame) *pprof.Sample {
+func (b *builder) newSample(who thread, frames []*replay.Frame[locationID]) *pprof.Sample {
 	labelled := b.labels[who]
 	if labelled == nil {
 		// pprof takes -tagfocus=tid=7 for a number, and would match no string.
@@ -176,31 +180,31 @@ func (b *builder) newSample(who thread, frames []*attribute.Frame) *pprof.Sample
 		Value: make([]int64, len(b.profile.SampleType)), Location: make([]*pprof.Location, len(frames)),
 	}
 	for i, f := range frames {
-		sample.Location[i] = b.profile.Location[f.Memo-1]
+		sample.Location[i] = b.profile.Location[f.Note-1]
 	}
 	b.profile.Sample = append(b.profile.Sample, sample)
 	return sample
 }
 
-// locate returns the id of a frame's location.
-func (b *builder) locate(f *attribute.Frame) uint64 {
+// locationOf returns the id of a frame's location.
+func (b *builder) locationOf(f *replay.Site) locationID {
 	key := locationKey{addr: f.Addr, region: f.Region}
 	if f.Region != nil {
 		key.mapping = b.mapping(mappingKey{hi: math.MaxUint64, path: jitMapping}, nil)
 	} else if m := f.Mapping; m != nil {
-		key.mapping = b.mapping(mappingKey{m.Lo, m.Hi, m.Offset, m.Path}, m.BuildID)
+		key.mapping = b.mapping(mappingKey{m.Lo, m.Hi, m.Offset, m.Path}, b.session.BuildID(m))
 	}
 	if id := b.locations[key]; id != 0 {
 		return id
 	}
 	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
-	b.locations[key], b.profile.Location = location.ID, append(b.profile.Location, location)
+	b.locations[key], b.profile.Location = locationID(location.ID), append(b.profile.Location, location)
 	if f.Region != nil {
 		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Addr)
 	} else {
-		b.natives.want(f, location)
+		b.natives.want(b.ctx, f, location)
 	}
-	return location.ID
+	return locationID(location.ID)
 }
 
 // jitMapping holds all named JIT code. The brackets keep pprof from looking for
@@ -210,9 +214,6 @@ const jitMapping = "[jit]"
 func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
 	if m := b.mappings[key]; m != nil {
 		return m
-	}
-	if len(buildID) == 0 {
-		buildID = b.buildIDs[key.path]
 	}
 	jit := key.path == jitMapping
 	m := &pprof.Mapping{

@@ -137,7 +137,7 @@ func (c *contest) markWinners() {
 		for c.winners[first].Hi <= e.Lo {
 			first++
 		}
-		for node := range coveringNodes(n, first, reachUp(c.winners, first, e.Hi)) {
+		for node := range interval.CoveringNodes(n, first, reachUp(c.winners, first, e.Hi)) {
 			c.rivals[node].add(rivals{e.life, 1})
 		}
 		c.account(e.Len(), e.kept)

@@ -1,11 +1,11 @@
 package resolve
 
 import (
-	"iter"
 	"slices"
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
 // A cutMarker works out the #0 and #1 marks of finished symbols. A region was
@@ -71,22 +71,10 @@ func (m *cutMarker) best(from, to int) int {
 			m.tree[node] = uint32(m.better(int(m.tree[2*node]), int(m.tree[2*node+1])))
 		}
 	}
-	for node := range coveringNodes(n, from, to) {
+	for node := range interval.CoveringNodes(n, from, to) {
 		best = m.better(best, int(m.tree[node]))
 	}
 	return best
-}
-
-// coveringNodes yields the nodes that cover the leaves from one index up to
-// another, in a segment tree whose n leaves start at node n.
-func coveringNodes(n, from, to int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for from, to := from+n, to+n; from < to; from, to = (from+1)/2, to/2 {
-			if from%2 == 1 && !yield(from) || to%2 == 1 && !yield(to-1) {
-				return
-			}
-		}
-	}
 }
 
 // reachUp returns the first index from i on whose symbol starts at or above hi.

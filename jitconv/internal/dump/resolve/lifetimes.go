@@ -35,10 +35,14 @@ func (r *resolver) findDeaths(order []bulk.Item) {
 	}
 }
 
-// UnloadTimes returns when each region is unloaded: the greatest time if never.
-func UnloadTimes(d *dump.Dump) []uint64 {
-	var sorter bulk.Sorter
-	return unloadTimes(d, byAddress(d.Regions, &sorter), math.MaxUint64, &sorter)
+// Never is the death of a region that outlives its dump.
+const Never = math.MaxUint64
+
+// Deaths returns when the life of each region ends.
+func Deaths(d *dump.Dump) []uint64 {
+	r := resolver{Table: &Table{Dump: d}, options: Options{End: Never}}
+	r.findDeaths(byAddress(d.Regions, &r.sorter))
+	return r.deaths
 }
 
 func deathsAt(end uint64, d *dump.Dump) []uint64 {

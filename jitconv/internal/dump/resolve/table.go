@@ -43,6 +43,9 @@ type Stats struct {
 	OverwrittenBytes uint64 `json:"overwritten_bytes"`
 }
 
+// Origin returns the index of the region that s is part of.
+func (s *Symbol) Origin() int { return int(s.region) }
+
 // Region returns the region that s is part of.
 func (t *Table) Region(s *Symbol) *dump.Region { return &t.Dump.Regions[s.region] }
 

@@ -34,7 +34,7 @@ func TestCursorAgreesWithAScan(t *testing.T) {
 			d.Last += upTo(1) * tick
 			d.Regions = append(d.Regions, dump.Region{Addr: upTo(space), Size: 1 + upTo(20), Time: d.Last})
 		}
-		cursor := timeline.New(d)
+		cursor := timeline.NewCursor(d)
 		for now, step := uint64(0), 0; step < 5; step++ {
 			now += upTo(d.Last/tick) * tick
 			cursor.Advance(now, func(interval.Range) {})

@@ -156,7 +156,8 @@ func (f *File) readFileHeader() error {
 	for at := first; at+int(stride) <= first+len(attrs); at += int(stride) {
 		idsAt := at + int(stride) - sectionSize
 		ids := section(data, idsAt)
-		if budget -= len(ids); budget < 0 {
+		budget -= len(ids)
+		if budget < 0 {
 			return diag.AtOffset(idsAt, errHeader)
 		}
 		if err := f.addEvent(data[at:idsAt], ids); err != nil {

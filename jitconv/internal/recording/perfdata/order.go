@@ -95,7 +95,8 @@ func (s *roundSorter) run(f *File) error {
 			s.release(s.settled, maxPending)
 			s.settled = s.newest
 		}
-		if s.current.offsets = append(s.current.offsets, r.Offset); r.Offset-s.sent < batchBytes {
+		s.current.offsets = append(s.current.offsets, r.Offset)
+		if r.Offset-s.sent < batchBytes {
 			return nil
 		}
 		return s.send(r.Offset)

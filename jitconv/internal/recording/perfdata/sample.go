@@ -137,8 +137,11 @@ type Address struct {
 
 // A Stretch is consecutive addresses on a stack that ran in one mode.
 type Stretch struct {
-	Mode  int
-	words []byte
+	Mode int
+	// Interrupted is set if the first address is where code was stopped. All
+	// others are addresses that calls return to.
+	Interrupted bool
+	words       []byte
 }
 
 // Len returns the number of addresses.
@@ -152,7 +155,7 @@ func (s Stretch) Addr(i int) uint64 { return order.Uint64(s.words[8*i : 8*i+8]) 
 // pc is the number of the register that holds the program counter, or -1.
 func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 	if s.ip != nil {
-		dst = append(dst, Stretch{s.Mode, s.ip})
+		dst = append(dst, Stretch{s.Mode, true, s.ip})
 	}
 	mode, repeatsIP := s.Mode, s.ip != nil
 	for chain := s.chain; len(chain) > 0; {
@@ -162,10 +165,12 @@ func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 		}
 		if words := chain[:len(chain)-len(rest)]; len(words) > 0 && mode != 0 {
 			// A chain starts with the sampled address, or one just past it.
-			if repeatsIP && mode == s.Mode {
+			isRepeat := repeatsIP && mode == s.Mode
+			if isRepeat {
 				s.chainHead, words = words[:8], words[8:]
 			}
-			dst, repeatsIP = append(dst, Stretch{mode, words}), false
+			dst = append(dst, Stretch{mode, !isRepeat, words})
+			repeatsIP = false
 		}
 		if len(rest) == 0 {
 			break
@@ -174,7 +179,7 @@ func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 	}
 	mask, inUser := s.Event.field(attrUserRegsAt), len(dst) > 0 && dst[len(dst)-1].Mode == ModeUser
 	if len(s.registers) > 0 && !inUser && pc >= 0 && mask>>pc&1 != 0 {
-		dst = append(dst, Stretch{ModeUser, s.registers[span(mask, 1<<pc-1):][:8]})
+		dst = append(dst, Stretch{ModeUser, true, s.registers[span(mask, 1<<pc-1):][:8]})
 	}
 	return dst
 }

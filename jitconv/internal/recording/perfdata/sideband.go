@@ -99,7 +99,8 @@ func (r *Record) DecodeCycleClock() (clock CycleClock, usable bool) {
 	base, mask := c.u64(), c.u64()
 	if flags := c.take(2, 1); flags != nil {
 		hasZero, short := flags[0] != 0, flags[1] != 0
-		if usable = usable && hasZero; short {
+		usable = usable && hasZero
+		if short {
 			clock.base, clock.mask = base, mask
 		}
 	}

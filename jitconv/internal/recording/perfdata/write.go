@@ -164,7 +164,8 @@ func (w *Writer) pipeHeader() []byte {
 		for _, part := range parts {
 			b = append(b, part...)
 		}
-		if b = closeRecord(padded(b, start, 8), start); len(b)-start > math.MaxUint16 {
+		b = closeRecord(padded(b, start, 8), start)
+		if len(b)-start > math.MaxUint16 {
 			b = b[:start]
 			w.source.Warnings.Add(diag.KindFeatureLost, diag.Place{}, what+" is too large for a pipe, and is left out; write to a file to keep it")
 		}

@@ -1,4 +1,4 @@
-package attribute
+package replay
 
 import (
 	"math"

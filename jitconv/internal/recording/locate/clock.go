@@ -1,8 +1,9 @@
-package attribute
+package locate
 
 import (
 	"context"
 	"math"
+	"path/filepath"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -24,6 +25,9 @@ type Window struct {
 	hasCycles bool
 }
 
+// NewWindow returns an empty window, for [Window.Note] to widen.
+func NewWindow(recording *perfdata.File) *Window { return &Window{recording: recording} }
+
 // ReadWindow returns the window of a recording, and the recording's warnings.
 func ReadWindow(ctx context.Context, src files.Input) (*Window, []diag.Warning, error) {
 	recording, err := perfdata.Open(ctx, src)
@@ -31,9 +35,12 @@ func ReadWindow(ctx context.Context, src files.Input) (*Window, []diag.Warning, 
 		return nil, nil, err
 	}
 	defer recording.Close() // its header stays readable
-	w := &Window{recording: recording}
+	w := NewWindow(recording)
 	err = files.Guard(recording.Content.Verify, func() error {
-		return recording.Walk(ctx, func(r *perfdata.Record) error { w.note(r); return nil })
+		return recording.Walk(ctx, func(r *perfdata.Record) error {
+			w.Note(r)
+			return nil
+		})
 	})
 	if err == nil && w.Last == 0 {
 		err = diag.InFile(src.Name(), diag.Errorf(diag.ErrNoTimes, "the recording has no samples with times"))
@@ -41,16 +48,27 @@ func ReadWindow(ctx context.Context, src files.Input) (*Window, []diag.Warning, 
 	return w, recording.Warnings.List(), err
 }
 
-func (w *Window) note(r *perfdata.Record) {
+// Note takes a record into account.
+func (w *Window) Note(r *perfdata.Record) {
 	w.end = max(w.end, r.Time)
-	if r.Type == perfdata.RecordSample {
+	switch r.Type {
+	case perfdata.RecordSample:
 		w.Samples++
-		if w.Last = max(w.Last, r.Time); w.First == 0 || r.Time < w.First {
+		w.Last = max(w.Last, r.Time)
+		if w.First == 0 || r.Time < w.First {
 			w.First = r.Time
 		}
-	} else if r.Type == perfdata.RecordTimeConv {
+	case perfdata.RecordTimeConv:
 		w.cycles, w.hasCycles = r.DecodeCycleClock()
 	}
+}
+
+// dir returns the directory of the recording. That of a stream is the current one.
+func (w *Window) dir() string {
+	if content := w.recording.Content; content.Info != nil {
+		return filepath.Dir(content.Name)
+	}
+	return "."
 }
 
 // Why a dump's times cannot be compared with a recording's, and the fix.
@@ -62,36 +80,36 @@ var (
 	errSeconds = diag.Errorf(diag.ErrNoTimes, "an OProfile dump has only whole seconds of wall time")
 )
 
-// Bounds returns the window on the clock of a dump. It may convert the dump's
-// times to do so.
-func (w *Window) Bounds(d *dump.Dump) (start, end uint64, err error) {
+// Bounds returns the window on a clock that suits a dump.
+func (w *Window) Bounds(d *dump.Dump) (start, end uint64, clock dump.Clock, err error) {
 	if !d.Format.Timed() {
-		return w.First, w.Last, nil
+		return w.First, w.Last, nil, nil
 	}
 	if d.Format == dump.Jitdump {
-		return w.First, w.Last, w.align(d, 0, w.First)
+		clock, err = w.clockFor(d, 0, w.First)
+		return w.First, w.Last, clock, err
 	}
 	start, known := w.recording.WallTime(w.First)
 	if !known {
-		return 0, 0, errNotMonotonic
+		return 0, 0, nil, errNotMonotonic
 	}
 	end, _ = w.recording.WallTime(w.Last)
-	return start / dump.Second * dump.Second, (end/dump.Second + 1) * dump.Second, nil
+	return start / dump.Second * dump.Second, (end/dump.Second + 1) * dump.Second, nil, nil
 }
 
-// align puts a jitdump's times on the recording's clock. Its process began at
-// earliest, and probably wrote its first record at about likely.
-func (w *Window) align(d *dump.Dump, earliest, likely uint64) error {
+// clockFor returns what converts a jitdump's times to the recording's. Its process
+// began at earliest, and probably wrote its first record at about likely.
+func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, error) {
 	clock := w.recording.Clock()
 	switch {
 	case d.Format == dump.OProfile:
-		return errSeconds
+		return nil, errSeconds
 	case w.Last == 0:
-		return errNoTimes
+		return nil, errNoTimes
 	case !d.Ticks && clock == perfdata.ClockMonotonic:
-		return nil
+		return nil, nil
 	case !d.Ticks:
-		return errNotMonotonic
+		return nil, errNotMonotonic
 	}
 
 	// Some writers set the flag for cycles over nanoseconds, so both readings
@@ -104,17 +122,15 @@ func (w *Window) align(d *dump.Dump, earliest, likely uint64) error {
 	}
 	asCycles := distance(w.cycles.Time(d.Opened), w.hasCycles && clock != perfdata.ClockOther)
 	asNanoseconds := distance(d.Opened, clock == perfdata.ClockMonotonic)
-	switch {
-	case asNanoseconds < asCycles:
-		d.Ticks = false
+	if asNanoseconds < asCycles {
 		d.Warnings.Add(diag.KindClock, diag.Place{}, "the header says that times are processor cycles, but they are nanoseconds, and are read as such")
-	case asCycles == math.MaxUint64:
-		return errCycles
-	default:
-		*d = *d.On(w.cycles.Time)
-		if clock == perfdata.ClockMonotonic {
-			d.Warnings.Add(diag.KindClock, diag.Place{}, "cycles convert to perf's own clock, which may be off from the monotonic one; record without -k")
-		}
+		return nil, nil
 	}
-	return nil
+	if asCycles == math.MaxUint64 {
+		return nil, errCycles
+	}
+	if clock == perfdata.ClockMonotonic {
+		d.Warnings.Add(diag.KindClock, diag.Place{}, "cycles convert to perf's own clock, which may be off from the monotonic one; record without -k")
+	}
+	return w.cycles.Time, nil
 }

@@ -1,48 +1,26 @@
-// Package timeline answers what a dump had at an address at a given time.
 package timeline
 
 import (
-	"cmp"
-	"slices"
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
-// Grace is how long after code first ran its load may be logged.
-const Grace = dump.Second / 100
-
 // A Cursor replays the loads of a dump. It only moves forward.
 type Cursor struct {
-	Dump *dump.Dump
 	// loads is in time order. Those before next have happened, and those
 	// before horizon will have within the grace period.
 	loads         []dump.Region
 	next, horizon int
 	now           uint64
 	// live holds indexes of loads. Each overlays only the bytes it covers.
-	live    *interval.Tree[uint32]
-	unloads []uint64
+	live *interval.Tree[uint32]
 }
 
-// New returns a cursor before the first load.
-func New(d *dump.Dump) *Cursor {
-	c := &Cursor{Dump: d, loads: d.Regions, live: interval.NewTree[uint32]()}
-	if d.Format == dump.OProfile { // which alone has unloads, and is in file order
-		unloads := resolve.UnloadTimes(d)
-		order := make([]int, len(d.Regions))
-		for i := range order {
-			order[i] = i
-		}
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(d.Regions[a].Time, d.Regions[b].Time) })
-		c.loads = nil
-		for _, i := range order {
-			c.loads, c.unloads = append(c.loads, d.Regions[i]), append(c.unloads, unloads[i])
-		}
-	}
-	return c
+// NewCursor returns a cursor before the first load of a jitdump.
+func NewCursor(d *dump.Dump) *Cursor {
+	return &Cursor{loads: d.Regions, live: interval.NewTree[uint32]()}
 }
 
 // Frozen returns a copy of c that has the loads up to now, and never gets more.
@@ -101,7 +79,7 @@ func (c *Cursor) apply(due int, changed func(interval.Range)) {
 // Loaded returns the newest load that covers addr, or nil.
 func (c *Cursor) Loaded(addr uint64) *dump.Region {
 	entry, found := c.live.At(addr)
-	if !found || c.unloads != nil && c.unloads[entry.Value] <= c.now {
+	if !found {
 		return nil
 	}
 	return &c.loads[entry.Value]

@@ -1,0 +1,96 @@
+package locate
+
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// Code is what is at an address in user space.
+type Code struct {
+	// Source and Region are set for named JIT code.
+	Source *Source
+	Region *dump.Region
+	// Mapping is set for all else, where the recording has one.
+	Mapping *perfdata.Mapping
+}
+
+// IsJIT reports whether the code was generated, whether it has a name or not.
+func (c *Code) IsJIT() bool { return c.Region != nil || c.Mapping != nil && c.Mapping.Anonymous() }
+
+// At applies the rules of docs/attribution.md in their order.
+func (s *Symbols) At(addr uint64) Code {
+	if source, region := s.loaded(addr); region != nil {
+		return Code{Source: source, Region: region}
+	}
+	code := Code{Mapping: s.Process.Memory.At(addr)}
+	if code.Mapping == nil || code.Mapping.Anonymous() {
+		code.Source, code.Region = s.unlogged(addr)
+	}
+	return code
+}
+
+// loaded finds the newest load at addr, unless a real file has been mapped over
+// it since.
+func (s *Symbols) loaded(addr uint64) (source *Source, newest *dump.Region) {
+	for _, src := range s.dumps {
+		if region := src.at(addr); region != nil && (newest == nil || s.outranks(src, region, source, newest)) {
+			source, newest = src, region
+		}
+	}
+	if newest != nil && source.cursor != nil && s.Process.Memory.FiledAt(addr) > newest.Time {
+		return nil, nil
+	}
+	return source, newest
+}
+
+// outranks reports whether a later dump's code replaces an earlier dump's. A
+// process's own dump outranks one that it inherited, and else the newer load does.
+func (s *Symbols) outranks(later *Source, laterCode *dump.Region, earlier *Source, earlierCode *dump.Region) bool {
+	if laterIsOwn := later.PID == s.Process.PID; laterIsOwn != (earlier.PID == s.Process.PID) {
+		return laterIsOwn
+	}
+	return later.cursor == nil || earlier.cursor == nil || laterCode.Time >= earlierCode.Time
+}
+
+// unlogged finds code that no dump has at this time: a load that is logged a
+// little after its code first ran, or else an entry in the map.
+func (s *Symbols) unlogged(addr uint64) (*Source, *dump.Region) {
+	for _, src := range s.dumps {
+		if src.cursor == nil {
+			continue
+		}
+		if region := src.cursor.Imminent(addr); region != nil {
+			return src, region
+		}
+	}
+	if s.perfMap != nil {
+		if region := s.perfMap.at(addr); region != nil {
+			return s.perfMap, region
+		}
+	}
+	return nil, nil
+}
+
+// Span returns addresses around addr that have its answer now, which came from
+// source: those for which nothing differs that the rules have looked at.
+func (s *Symbols) Span(addr uint64, source *Source) interval.Range {
+	memory := s.Process.Memory
+	span := memory.FiledSpan(addr)
+	for _, src := range s.dumps {
+		span = span.Intersect(src.spanAt(addr))
+	}
+	if _, region := s.loaded(addr); region != nil {
+		return span
+	}
+	span = span.Intersect(memory.Span(addr))
+	for _, src := range s.dumps {
+		if src.cursor != nil {
+			span = span.Intersect(src.cursor.ImminentSpan(addr))
+		}
+	}
+	if source == s.perfMap {
+		span = span.Intersect(source.spanAt(addr))
+	}
+	return span
+}

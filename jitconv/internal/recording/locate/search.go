@@ -1,0 +1,201 @@
+package locate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// trees holds the paths under the directories that the user named.
+type trees struct {
+	byName map[string][]string
+	byPID  map[int][]string
+}
+
+func newTrees() trees { return trees{map[string][]string{}, map[int][]string{}} }
+
+func (t trees) add(path string) {
+	name, pid := open.PlainName(path), runtimes.PIDInName(path)
+	t.byName[name] = append(t.byName[name], path)
+	t.byPID[pid] = append(t.byPID[pid], path)
+}
+
+// A query is the search for one process's files.
+type query struct {
+	*Finder
+	ctx     context.Context
+	symbols *Symbols
+	pids    []int
+	// root is the process's own root, if it still runs.
+	root string
+
+	found []*Source
+	taken map[*Source]bool
+}
+
+// A place is paths that are equally likely.
+type place []string
+
+// findAll returns the files that the user named for the process, and its others.
+func (q *query) findAll() []*Source {
+	q.taken = map[*Source]bool{}
+	for _, src := range q.symbols.given {
+		q.take(src)
+	}
+	hasMap := slices.ContainsFunc(q.found, (*Source).isMap)
+	q.findDumps()
+	if !hasMap && q.symbols.Process.InLineage(func(p *procs.Process) bool { return p.MapsCode }) {
+		q.findMap()
+	}
+	return q.found
+}
+
+func (q *query) take(src *Source) {
+	q.found = append(q.found, src)
+	q.taken[src] = true
+}
+
+func (q *query) findDumps() {
+	markers := q.symbols.markers
+	namesakes := map[string]int{}
+	for _, m := range markers {
+		namesakes[m.name()]++
+	}
+	dumps := len(q.found) - len(filter(q.found, (*Source).isMap))
+	for _, m := range markers {
+		if dumps >= len(markers) {
+			break
+		}
+		places := q.placesOf(m.path())
+		if namesakes[m.name()] > 1 { // two JITs, which only the directories tell apart
+			places = slices.Insert(places, 0, place{m.path()})
+		}
+		if q.search(places, m.path()) {
+			dumps++
+		}
+	}
+	if dumps == 0 {
+		q.search([]place{q.inTrees(".dump"), q.inTrees(".elf")}, q.symbols.absent.recorded)
+	}
+}
+
+func (q *query) findMap() {
+	placesFor := func(pid int) []place { return q.placesOf(fmt.Sprintf("/tmp/perf-%d.map", pid)) }
+	for _, pid := range slices.Backward(q.pids) {
+		if q.search(placesFor(pid), "") {
+			return
+		}
+	}
+	p := q.symbols.Process
+	if p.FormerParent == 0 {
+		return
+	}
+	// Whether it was forked or also execed is unknown, so a misfit is no leftover.
+	for _, path := range slices.Concat(placesFor(p.FormerParent)...) {
+		if src := q.try(q.ctx, path); src != nil && src.isMap() && holdsCodeOf(p, src) {
+			q.take(src)
+			return
+		}
+	}
+}
+
+// placesOf lists where a file that the process wrote at recorded may be now, best
+// place first.
+func (q *query) placesOf(recorded string) []place {
+	name, rooted := filepath.Base(recorded), filepath.Clean("/"+recorded)
+
+	// Beside the recording, alone or with some of the directories it was in.
+	var copies place
+	parts := strings.Split(strings.TrimPrefix(rooted, "/"), "/")
+	for i := range slices.Backward(parts) {
+		copies = append(copies, withCompressed(filepath.Join(q.window.dir(), filepath.Join(parts[i:]...)))...)
+	}
+	places := []place{q.trees.byName[name], copies, withCompressed(recorded)}
+	if q.root != "" {
+		places = append(places, place{filepath.Join(q.root, rooted)})
+	}
+	return append(places, withCompressed(filepath.Join("/tmp", name)))
+}
+
+func withCompressed(path string) place {
+	paths := place{path}
+	for _, suffix := range files.CompressionSuffixes() {
+		paths = append(paths, path+suffix)
+	}
+	return paths
+}
+
+// inTrees returns the files in the user's trees that are named for the process.
+func (q *query) inTrees(suffix string) (paths place) {
+	for _, pid := range q.pids {
+		paths = append(paths, filter(q.trees.byPID[pid], func(path string) bool { return strings.HasSuffix(open.PlainName(path), suffix) })...)
+	}
+	return paths
+}
+
+// search takes the file that fits in the first place that has one. Where several
+// fit, it takes none. One without code is the last resort: it may be a copy that
+// was made too early. If a recorded dump is not found, search notes its absence.
+func (q *query) search(places []place, recorded string) (found bool) {
+	absent := absence{recorded: recorded}
+	var empty *Source
+	for _, paths := range places {
+		var fitting []*Source
+		for _, path := range paths {
+			src := q.try(q.ctx, path)
+			if src == nil || q.taken[src] {
+				continue
+			}
+			switch misfit := q.checkFit(src, q.symbols); {
+			case misfit == nil && len(src.Regions) == 0:
+				empty = cmp.Or(empty, src)
+			case misfit == nil:
+				fitting = append(fitting, src)
+			case !q.fitsAnother(src):
+				absent.leftover = src
+				q.warn(diag.KindLeftover, src.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway",
+					misfit, q.symbols.Process.PID, src.Path))
+			}
+		}
+		if len(fitting) > 0 {
+			return q.takeIfAny(q.theOne(q.symbols, fitting))
+		}
+	}
+	if empty == nil && recorded != "" && (absent.leftover != nil || q.symbols.absent.recorded != recorded) {
+		q.symbols.absent = absent
+	}
+	return q.takeIfAny(empty)
+}
+
+func (q *query) takeIfAny(src *Source) bool {
+	if src != nil {
+		q.take(src)
+	}
+	return src != nil
+}
+
+// fitsAnother reports whether a file fits any process that its name points to.
+func (f *Finder) fitsAnother(src *Source) bool {
+	return slices.ContainsFunc(f.claimants(src), func(s *Symbols) bool { return f.checkFit(src, s) == nil })
+}
+
+// theOne returns the only one of files that all fit a process, not counting copies.
+func (f *Finder) theOne(s *Symbols, fitting []*Source) *Source {
+	differs := func(src *Source) bool { return !bytes.Equal(src.Data, fitting[0].Data) }
+	if !slices.ContainsFunc(fitting[1:], differs) {
+		return fitting[0]
+	}
+	s.absent.rivals = fitting
+	f.warn(diag.KindAmbiguous, "", fmt.Sprintf("%s: %s", s.Process, s.absent.explain(s.Process.PID)))
+	return nil
+}

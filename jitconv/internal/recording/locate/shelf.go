@@ -1,0 +1,134 @@
+package locate
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+)
+
+// A Hint is a file or a directory that the user named.
+type Hint struct {
+	Path string
+	// PID is the process that a file is for, or 0 to work that out.
+	PID int
+}
+
+// Options say where symbols are, beyond the usual places.
+type Options struct {
+	Symbols []Hint
+	// Table gives the options for a dump whose times cannot be used.
+	Table func(*dump.Dump) (resolve.Options, error)
+}
+
+// A shelf holds the files that have been opened, and the problems met on the way.
+type shelf struct {
+	opened []*Source
+	byFile map[files.ID]*Source
+	// byPath has nil for a path that cannot be used.
+	byPath map[string]*Source
+
+	warnings []diag.Warning
+	warned   map[diag.Warning]bool
+}
+
+func newShelf() shelf {
+	return shelf{byFile: map[files.ID]*Source{}, byPath: map[string]*Source{}, warned: map[diag.Warning]bool{}}
+}
+
+func (s *shelf) warn(kind diag.Kind, file, message string) {
+	if w := diag.NewWarning(kind, file, message); !s.warned[w] {
+		s.warned[w] = true
+		s.warnings = append(s.warnings, w)
+	}
+}
+
+// open reads a file once, however many paths lead to it.
+func (s *shelf) open(ctx context.Context, path string) (*Source, error) {
+	if info, err := os.Stat(path); err == nil && s.byFile[files.IDOf(info)] != nil {
+		return s.byFile[files.IDOf(info)], nil
+	}
+	src, err := openSource(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	s.opened = append(s.opened, src)
+	if info := src.Content.Info; info != nil {
+		s.byFile[files.IDOf(info)] = src
+	}
+	return src, nil
+}
+
+// try opens a path that was only guessed. It returns nil for all but a readable
+// regular file.
+func (s *shelf) try(ctx context.Context, path string) *Source {
+	if src, tried := s.byPath[path]; tried {
+		return src
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	src, err := s.open(ctx, path)
+	if err != nil && ctx.Err() == nil {
+		s.warn(diag.KindUnreadable, "", err.Error())
+	}
+	s.byPath[path] = src
+	return src
+}
+
+// listTree returns the dumps, maps and ELF files under root.
+func (s *shelf) listTree(ctx context.Context, root string) (paths []string, err error) {
+	wanted := func(name string) bool {
+		return open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
+	}
+	err = files.Walk(ctx, root, wanted, func(path string, _ fs.FileInfo, err error) {
+		if err != nil {
+			s.warn(diag.KindUnreadable, "", err.Error())
+		} else {
+			paths = append(paths, path)
+		}
+	})
+	return paths, err
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Sources returns the files that are in use.
+func (s *shelf) Sources() []*Source { return filter(s.opened, (*Source).inUse) }
+
+// Contents returns the files that have been opened so far.
+func (s *shelf) Contents() []*files.Content {
+	contents := make([]*files.Content, len(s.opened))
+	for i, src := range s.opened {
+		contents[i] = src.Content
+	}
+	return contents
+}
+
+// Close releases the files.
+func (s *shelf) Close() error {
+	var errs []error
+	for _, src := range s.opened {
+		errs = append(errs, src.Content.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func filter[E any](all []E, keep func(E) bool) (kept []E) {
+	for _, e := range all {
+		if keep(e) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}

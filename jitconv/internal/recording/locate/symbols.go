@@ -1,0 +1,83 @@
+package locate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// Symbols are the sources of one process.
+type Symbols struct {
+	Process *procs.Process
+
+	// dumps also holds ELF files.
+	dumps   []*Source
+	perfMap *Source
+	absent  absence
+
+	markers []marker
+	// given holds the files that the user named for it.
+	given    []*Source
+	searched bool
+	// split is set if the process does not share its parent's later loads.
+	split bool
+}
+
+// A marker is a mapping of a dump, which a runtime makes to get its path recorded.
+type marker procs.MappedFile
+
+func (m marker) path() string { return strings.TrimSuffix(m.Path, " (deleted)") }
+func (m marker) name() string { return path.Base(m.path()) }
+
+func isMarker(f procs.MappedFile) bool { return runtimes.IsJitdumpName(marker(f).name()) }
+
+func newSymbols(p *procs.Process) *Symbols {
+	s := &Symbols{Process: p}
+	seen := map[string]bool{}
+	for _, f := range p.Files {
+		if isMarker(f) && !seen[f.Path] {
+			seen[f.Path] = true
+			s.markers = append(s.markers, marker(f))
+		}
+	}
+	return s
+}
+
+// Sources yields all that may name code in the process.
+func (s *Symbols) Sources(yield func(*Source) bool) {
+	for _, src := range s.dumps {
+		if !yield(src) {
+			return
+		}
+	}
+	if s.perfMap != nil {
+		yield(s.perfMap)
+	}
+}
+
+// Advance moves the sources to a time, and tells changed where answers may differ.
+func (s *Symbols) Advance(time uint64, changed func(interval.Range)) {
+	for _, src := range s.dumps {
+		if src.cursor != nil {
+			src.cursor.Advance(time, changed)
+		}
+	}
+}
+
+func (s *Symbols) hasOwnJIT() bool { return s.Process.MapsCode || len(s.markers) > 0 }
+
+// knownPIDs returns the process's pid, and those that it has in its own namespace
+// as far as its dumps' names tell.
+func (s *Symbols) knownPIDs() []int {
+	pids := []int{s.Process.PID}
+	for _, m := range s.markers {
+		if pid := runtimes.PIDInName(m.name()); pid != 0 && !slices.Contains(pids, pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,99 @@
+package locate
+
+import (
+	"context"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// Tables name the addresses of an existing profile, which has neither times nor
+// processes. They are all the files that the user named.
+type Tables struct {
+	shelf
+	// given holds the files that the user named singly, and answered those that
+	// have covered an address.
+	given, answered map[*Source]bool
+}
+
+// OpenTables reads the files that options name.
+func OpenTables(ctx context.Context, options Options) (*Tables, error) {
+	t := &Tables{shelf: newShelf(), given: map[*Source]bool{}, answered: map[*Source]bool{}}
+	err := files.Guard(t.Verify, func() error { return t.read(ctx, options) })
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Tables) read(ctx context.Context, options Options) error {
+	for _, hint := range options.Symbols {
+		if !isDirectory(hint.Path) {
+			src, err := t.open(ctx, hint.Path)
+			if err != nil {
+				return err
+			}
+			t.given[src] = true
+			continue
+		}
+		paths, err := t.listTree(ctx, hint.Path)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			t.try(ctx, path)
+		}
+	}
+	for _, src := range t.opened {
+		if err := src.useTable(ctx, options); err != nil && t.given[src] {
+			return err
+		} else if err != nil {
+			t.warn(diag.KindUnreadable, "", err.Error())
+		}
+	}
+	return ctx.Err()
+}
+
+// Verify returns an error if a file has shrunk. It is for [files.Guard].
+func (t *Tables) Verify() error { return files.VerifyAll(t.Contents()) }
+
+// At returns the code at addr, which lies in mapping if that is known. As in a
+// recording, a map names nothing within a real file. Nor is a name certain where
+// the files of two processes disagree.
+func (t *Tables) At(addr uint64, mapping *perfdata.Mapping) (code Code, uncertain bool) {
+	code.Mapping = mapping
+	inFile := mapping != nil && !mapping.Anonymous()
+	for _, src := range t.opened {
+		if !src.inUse() || inFile && src.isMap() {
+			continue
+		}
+		region := src.at(addr)
+		if region == nil {
+			continue
+		}
+		t.answered[src] = true
+		if code.Region == nil {
+			code.Source, code.Region = src, region
+		}
+		disagrees := src.PID != code.Source.PID && src.Name(region) != code.Source.Name(code.Region)
+		uncertain = uncertain || disagrees || src.Uncertain(region, addr, 0)
+	}
+	return code, uncertain
+}
+
+// Outcome returns the paths of the files that covered an address, and the warnings.
+func (t *Tables) Outcome() (used []string, warnings []diag.Warning) {
+	warnings = t.warnings
+	for _, src := range t.Sources() {
+		if t.answered[src] {
+			used = append(used, src.Path)
+			warnings = append(warnings, src.Warnings.List()...)
+		} else if t.given[src] {
+			warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, src.Path,
+				"it covers none of the profile's unnamed addresses; is it from the same run?"))
+		}
+	}
+	return used, warnings
+}

@@ -1,0 +1,135 @@
+package procs
+
+import (
+	"fmt"
+	"iter"
+	"path"
+
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// A Process is one program's time in one pid: from a fork or an exec to the next
+// exec, or to its exit.
+type Process struct {
+	PID int
+	// Comm is the name that it started with.
+	Comm string
+	// Start and End are 0 where the recording lacks them.
+	Start, End uint64
+	// LastExit is when it and all its descendants had ended: the greatest time if never.
+	LastExit uint64
+	// Parent is set if the process began as a copy of another.
+	Parent *Process
+	// FormerParent is the pid of the parent of a process that was already running.
+	FormerParent int
+	// Files holds the real files that it ever mapped itself.
+	Files []MappedFile
+	// MapsCode is set if it ever mapped anonymous, executable memory itself.
+	MapsCode bool
+
+	// Memory and Exited are its state at the current time of a pass.
+	Memory *Memory
+	Exited bool
+
+	threads          map[int]bool
+	anonymous, filed *interval.Set
+	// donor is its nearest ancestor that mapped anything.
+	donor *Process
+}
+
+// A MappedFile is a mapping of a real file, and when it was made.
+type MappedFile struct {
+	*perfdata.Mapping
+	Time uint64
+}
+
+func newProcess(pid int, start uint64, parent *Process) *Process {
+	return &Process{PID: pid, Start: start, Parent: parent, anonymous: interval.NewSet(), filed: interval.NewSet()}
+}
+
+// start puts p at the start of its life.
+func (p *Process) start() {
+	p.threads, p.Exited = map[int]bool{p.PID: true}, false
+	if p.Parent != nil {
+		p.Memory = p.Parent.Memory.clone()
+	} else {
+		p.Memory = newMemory()
+	}
+}
+
+func (p *Process) endThread(tid int, time uint64) {
+	delete(p.threads, tid)
+	if len(p.threads) == 0 && !p.Exited {
+		p.Exited, p.End, p.Memory = true, time, newMemory()
+	}
+}
+
+// remember adds a mapping to what is known of p's whole life.
+func (p *Process) remember(m *perfdata.Mapping, time uint64) {
+	if !m.Anonymous() {
+		p.Files = append(p.Files, MappedFile{m, time})
+		p.filed.Add(m.Range)
+	} else if m.Executable {
+		p.MapsCode = true
+		p.anonymous.Add(m.Range)
+	}
+}
+
+// Lineage yields p, and then the processes whose mappings it began with.
+func (p *Process) Lineage(yield func(*Process) bool) {
+	for p != nil && yield(p) {
+		p = p.donor
+	}
+}
+
+// InLineage reports whether test holds for any of p's lineage.
+func (p *Process) InLineage(test func(*Process) bool) bool {
+	for q := range p.Lineage {
+		if test(q) {
+			return true
+		}
+	}
+	return false
+}
+
+// AnonymousCode yields the anonymous, executable memory that p ever mapped itself.
+func (p *Process) AnonymousCode() iter.Seq[interval.Range] { return p.anonymous.All() }
+
+// EverAnonymous reports whether p ever had anonymous, executable memory at addr.
+func (p *Process) EverAnonymous(addr uint64) bool {
+	return p.InLineage(func(q *Process) bool { return q.anonymous.Contains(addr) })
+}
+
+// EverFiled reports whether p ever had a real file at addr.
+func (p *Process) EverFiled(addr uint64) bool {
+	return p.InLineage(func(q *Process) bool { return q.filed.Contains(addr) })
+}
+
+// Occupied returns a range that overlaps r and ever held code or a file in p.
+func (p *Process) Occupied(r interval.Range) (by interval.Range, found bool) {
+	for q := range p.Lineage {
+		for _, set := range [...]*interval.Set{q.anonymous, q.filed} {
+			if by, found = set.Overlap(r); found {
+				return by, true
+			}
+		}
+	}
+	return by, false
+}
+
+// Programs returns p's name, and the base names of the files that it ran code from.
+func (p *Process) Programs() []string {
+	programs := []string{p.Comm}
+	for q := range p.Lineage {
+		for _, f := range q.Files {
+			if f.Executable {
+				programs = append(programs, path.Base(f.Path))
+			}
+		}
+	}
+	return programs
+}
+
+// String returns what messages call p.
+func (p *Process) String() string { return fmt.Sprintf("pid %d (%s)", p.PID, p.Comm) }

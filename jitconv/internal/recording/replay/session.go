@@ -1,0 +1,123 @@
+// Package replay goes through the samples of a recording in time order, and names
+// their frames once for every job. It keeps count of what it could not name.
+//
+// [Open] makes a first pass, which learns the life of each process. [Run] makes
+// the second: it follows each process's memory and dumps up to a sample, looks the
+// sample's addresses up, and hands it to a [Visitor].
+package replay
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+)
+
+// A Session is a recording, its processes and their symbols.
+type Session struct {
+	Recording *perfdata.File
+	Window    *locate.Window
+	Processes *procs.Tracker
+	Finder    *locate.Finder
+	Binaries  *native.Binaries
+
+	buildIDs map[string][]byte
+	// generated covers all anonymous code, and all that any source names.
+	generated *footprint
+	// changes covers all processes, whose addresses rarely coincide.
+	changes interval.Changes
+	tallies map[*procs.Process]*tally
+}
+
+// Open makes the first pass over a recording, and takes it over.
+func Open(ctx context.Context, recording *perfdata.File, options locate.Options) (*Session, error) {
+	s := &Session{Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(), tallies: map[*procs.Process]*tally{}}
+	if err := files.Guard(recording.Content.Verify, func() error { return s.survey(ctx) }); err != nil {
+		recording.Close()
+		return nil, err
+	}
+	s.Binaries, s.buildIDs = native.NewBinaries(), recording.BuildIDs()
+	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options)
+	s.Finder.OnUse = func(src *locate.Source) { s.generated.addAll(src.Regions) }
+	if err := files.Guard(s.Verify, func() error { return s.Finder.TakeHints(ctx) }); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// survey learns the span of the samples and the life of each process.
+func (s *Session) survey(ctx context.Context) error {
+	var sideband []bulk.Item
+	err := s.Recording.Walk(ctx, func(r *perfdata.Record) error {
+		s.Window.Note(r)
+		if procs.Concerns(r.Type) {
+			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
+		} else if r.Type == perfdata.RecordDeferredChain && !s.Recording.Warnings.Again(diag.KindCallChains) {
+			s.Recording.Warnings.Add(diag.KindCallChains, diag.At(r.Offset),
+				"deferred call chains are not read, so JIT callers in them stay unnamed; record with plain -g")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	new(bulk.Sorter).Sort(sideband)
+	s.Processes = procs.Survey(func(yield func(*perfdata.Record) bool) {
+		var r perfdata.Record
+		for _, item := range sideband {
+			if s.Recording.At(&r, int(item.Value)) && !yield(&r) {
+				return
+			}
+		}
+	})
+	for _, p := range s.Processes.All {
+		for r := range p.AnonymousCode() {
+			s.generated.add(r)
+		}
+	}
+	return nil
+}
+
+// BuildID returns the build id of a mapped file, if the recording has one.
+func (s *Session) BuildID(m *perfdata.Mapping) []byte {
+	if len(m.BuildID) > 0 {
+		return m.BuildID
+	}
+	return s.buildIDs[m.Path]
+}
+
+// Binary returns the real file behind a mapping.
+func (s *Session) Binary(ctx context.Context, m *perfdata.Mapping) *native.Binary {
+	return s.Binaries.Open(ctx, m.Path, s.BuildID(m), m.PID)
+}
+
+// Contents returns the files that have been opened so far.
+func (s *Session) Contents() []*files.Content {
+	return append([]*files.Content{s.Recording.Content}, s.Finder.Contents()...)
+}
+
+// Perm returns the widest permissions for a file made from all that was used.
+func (s *Session) Perm() fs.FileMode {
+	perm := s.Recording.Content.Perm()
+	for _, src := range s.Finder.Sources() {
+		perm &= src.Content.Perm()
+	}
+	return perm | 0o400
+}
+
+// Verify returns an error if any input has shrunk. It is for [files.Guard].
+func (s *Session) Verify() error { return files.VerifyAll(s.Contents()) }
+
+// Close releases all files.
+func (s *Session) Close() error {
+	return errors.Join(s.Recording.Close(), s.Finder.Close(), s.Binaries.Close())
+}
