@@ -30,7 +30,8 @@ type disk struct {
 var errFull = errors.New("the disk is full")
 
 func (d *disk) WriteAt(b []byte, offset int64) (int, error) {
-	if d.writes--; d.writes < 0 {
+	d.writes--
+	if d.writes < 0 {
 		return 0, errFull
 	}
 	d.data = append(d.data, make([]byte, max(0, int(offset)+len(b)-len(d.data)))...)
@@ -88,7 +89,8 @@ func readBack(t *testing.T, f *elf.File) (functions elfwriter.Functions) {
 		switch entry.Tag {
 		case dwarf.TagSubprogram:
 			want := functions[subprograms]
-			if subprograms++; entry.Val(dwarf.AttrName) != want.Name || must(debug.Ranges(entry))[0] != [2]uint64{want.Addr, want.Addr + want.Size} {
+			subprograms++
+			if entry.Val(dwarf.AttrName) != want.Name || must(debug.Ranges(entry))[0] != [2]uint64{want.Addr, want.Addr + want.Size} {
 				t.Errorf("the subprogram of %q is %v", want.Name, entry)
 			}
 		case dwarf.TagCompileUnit:
@@ -97,7 +99,8 @@ func readBack(t *testing.T, f *elf.File) (functions elfwriter.Functions) {
 				if row.Address < unit[0] || row.Address > unit[1] {
 					t.Errorf("the row at %#x is outside its unit", row.Address)
 				}
-				if after, _ := slices.BinarySearchFunc(functions, row.Address+1, byAddr); !row.EndSequence {
+				after, _ := slices.BinarySearchFunc(functions, row.Address+1, byAddr)
+				if !row.EndSequence {
 					owner := &functions[after-1]
 					owner.Lines = append(owner.Lines, elfwriter.Line{Offset: row.Address - owner.Addr, File: row.File.Name, Line: uint32(row.Line)})
 				}

@@ -29,7 +29,8 @@ func convertBatch(ctx context.Context, con *console, inputs []string, options ji
 	statuses, sum := map[jitconv.Status]int{}, jitconv.Stats{}
 	warned, timed := 0, false
 	for _, c := range conversions {
-		if statuses[c.Status]++; c.Err != nil {
+		statuses[c.Status]++
+		if c.Err != nil {
 			continue
 		}
 		if len(c.Warnings) > 0 {

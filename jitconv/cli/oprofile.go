@@ -51,7 +51,8 @@ func runOProfile(c *cli.Context) error {
 	conversions, err := jitconv.ConvertSession(c.Context, options)
 	con := newConsole(c)
 	for _, conversion := range conversions {
-		if con.report(conversion); conversion.Err != nil {
+		con.report(conversion)
+		if conversion.Err != nil {
 			err = errReported
 		} else if c.Bool("debug") && !con.json {
 			con.explain(conversion)

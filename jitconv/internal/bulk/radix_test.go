@@ -20,7 +20,8 @@ func TestSortAgreesWithAStableSort(t *testing.T) {
 			}
 			want := slices.Clone(items)
 			slices.SortStableFunc(want, func(a, b bulk.Item) int { return cmp.Compare(a.Key, b.Key) })
-			if sorter.Sort(items); !slices.Equal(items, want) {
+			sorter.Sort(items)
+			if !slices.Equal(items, want) {
 				t.Errorf("%d keys under mask %#x are out of order", n, mask)
 			}
 		}

@@ -106,7 +106,8 @@ func (c *conversion) run(ctx context.Context) error {
 	var recipe string
 	var current *symfile.File
 	if existing := c.existingELF(); existing != nil {
-		if recipe = c.recipe(); existing.Note.Recipe == recipe {
+		recipe = c.recipe()
+		if existing.Note.Recipe == recipe {
 			current = existing
 		}
 	}
@@ -157,7 +158,8 @@ func (c *conversion) resolve(ctx context.Context, d *dump.Dump) (*resolve.Table,
 	if err != nil {
 		return nil, err
 	}
-	if c.Stats = table.Stats; len(table.Symbols) > 0 {
+	c.Stats = table.Stats
+	if len(table.Symbols) > 0 {
 		return table, nil
 	}
 

@@ -48,7 +48,8 @@ func NewBuilder(path string, data []byte, options ReadOptions) *Builder {
 
 // SetTarget sets the target, unless the options override it.
 func (b *Builder) SetTarget(t elfwriter.Target) {
-	if b.Target = b.Options.Target; b.Target == (elfwriter.Target{}) {
+	b.Target = b.Options.Target
+	if b.Target == (elfwriter.Target{}) {
 		b.Target = t
 	}
 }

@@ -28,7 +28,8 @@ const (
 )
 
 func (w *writeBehind) writeAt(b []byte, offset int64) error {
-	if w.written += len(b); w.written < behindFrom {
+	w.written += len(b)
+	if w.written < behindFrom {
 		w.write(block{b, offset})
 		return w.err()
 	}

@@ -15,7 +15,8 @@ func (in *Content) Scan(keep int) *Scan { return &Scan{in, keep} }
 // Passed says that the reader is done with all before offset.
 func (s *Scan) Passed(offset int) {
 	const batch = 2 << 20
-	if offset &^= batch - 1; offset > s.released && offset <= len(s.in.Data) && s.in.mapped != nil {
+	offset &^= batch - 1
+	if offset > s.released && offset <= len(s.in.Data) && s.in.mapped != nil {
 		_ = unix.Madvise(s.in.Data[s.released:offset], unix.MADV_DONTNEED) // only advice
 		s.released = offset
 	}

@@ -44,7 +44,8 @@ type spoolWriter struct {
 }
 
 func (w *spoolWriter) Write(b []byte) (n int, err error) {
-	if w.size += int64(len(b)); w.size > w.limit {
+	w.size += int64(len(b))
+	if w.size > w.limit {
 		w.err = diag.InFile(w.name, diag.Errorf(diag.ErrLimit, "it expands past the limit of %d MiB (%d times its size, and at least %d MiB); decompress it first if it is genuine",
 			w.limit>>20, maxExpansion, minExpansionLimit>>20))
 	} else if w.err = w.ctx.Err(); w.err == nil {

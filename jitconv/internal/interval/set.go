@@ -77,10 +77,12 @@ func (s *Set) slotFor(r Range) *Range { return &s.known[r.Lo>>9%(1<<knownBits)] 
 
 // remember notes that run covers r.
 func (s *Set) remember(run, r Range) {
-	if s.futile++; s.futile == 1<<knownBits {
+	s.futile++
+	if s.futile == 1<<knownBits {
 		s.known = new([1 << knownBits]Range)
 	}
-	if s.recent = run; s.known != nil {
+	s.recent = run
+	if s.known != nil {
 		*s.slotFor(r) = run
 	}
 }

@@ -79,7 +79,8 @@ func (t *Tree[V]) Remove(r Range) {
 		if !found {
 			return
 		}
-		if t.keepOutside(old, r); old.Covers(r) {
+		t.keepOutside(old, r)
+		if old.Covers(r) {
 			return
 		}
 	}

@@ -63,7 +63,8 @@ func (s *scanner) warnOfTail(offset int) {
 		s.b.Warnings.Add(diag.KindTrailingZeros, diag.At(offset), fmt.Sprintf("%d bytes of zeros end the file, and are ignored", len(tail)))
 		return
 	}
-	if s.b.CutShort = true; s.frame(new(Record), offset) {
+	s.b.CutShort = true
+	if s.frame(new(Record), offset) {
 		s.b.Warnings.Add(diag.KindDamaged, s.place(offset), fmt.Sprintf("the last %d bytes are damaged, and are skipped", len(tail)))
 		return
 	}

@@ -93,7 +93,8 @@ func (t *details) garbledNameLength(rest []byte, base uint64, last bool) int {
 	}
 	for n := 0; n+entryNameAt < len(rest); n++ {
 		name, terminated := framing.CString(rest[n:])
-		if n += len(name); !terminated || n+entryNameAt >= len(rest) {
+		n += len(name)
+		if !terminated || n+entryNameAt >= len(rest) {
 			break
 		}
 		if t.order.U64(rest, n+1)-base < largestCode {

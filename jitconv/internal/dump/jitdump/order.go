@@ -41,7 +41,8 @@ func (r *reader) warnOfRepeatedIndexes() {
 	}
 	new(bulk.Sorter).Sort(indexes)
 	for i := 1; i < len(indexes); i++ {
-		if region := &r.Regions[indexes[i].Value]; indexes[i].Key == indexes[i-1].Key {
+		region := &r.Regions[indexes[i].Value]
+		if indexes[i].Key == indexes[i-1].Key {
 			r.Warnings.Add(diag.KindRepeatedIndex, diag.At(loadOffset(region)).In(r.Name(region).View()),
 				"a code index is used again; both functions are kept")
 		}

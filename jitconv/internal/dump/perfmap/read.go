@@ -25,7 +25,8 @@ func Detect(data []byte) bool {
 			return true
 		}
 		if len(line) > 0 && line[0] != '#' {
-			if tried++; tried == lines {
+			tried++
+			if tried == lines {
 				break
 			}
 		}
@@ -92,14 +93,16 @@ func parseHex(line []byte, start int) (value uint64, next int, ok bool) {
 	for ; i < len(line) && value>>60 == 0; i++ {
 		digit := line[i] - '0'
 		if digit > 9 {
-			if digit = line[i] | 0x20 - 'a'; digit > 5 {
+			digit = line[i] | 0x20 - 'a'
+			if digit > 5 {
 				break
 			}
 			digit += 10
 		}
 		value = value<<4 | uint64(digit)
 	}
-	if next = skipBlanks(line, i); i == digitsAt || next == i && i < len(line) {
+	next = skipBlanks(line, i)
+	if i == digitsAt || next == i && i < len(line) {
 		return 0, start, false
 	}
 	return value, next, true

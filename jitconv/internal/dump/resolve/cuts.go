@@ -105,7 +105,8 @@ func gallop(n int, reached func(int) bool) int {
 	for to < n && !reached(to) {
 		from, to = to+1, 2*to+1
 	}
-	if to = min(to, n); from == to {
+	to = min(to, n)
+	if from == to {
 		return from
 	}
 	return from + sort.Search(to-from, func(k int) bool { return reached(from + k) })

@@ -25,7 +25,8 @@ func (p piece) overlaps(q piece) bool { return p.lo < q.hi && q.lo < p.hi }
 func (p piece) cutBy(winner piece) (lower, upper []piece) {
 	marked := func(lo, hi uint64, mark string) []piece {
 		part := p
-		if part.lo, part.hi, part.cuts = lo, hi, p.cuts+1; part.cuts <= 16 {
+		part.lo, part.hi, part.cuts = lo, hi, p.cuts+1
+		if part.cuts <= 16 {
 			part.name += mark
 		}
 		return []piece{part}

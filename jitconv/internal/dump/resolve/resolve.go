@@ -167,8 +167,10 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 	c := contest{resolver: r, claimed: interval.NewSet()}
 	sinceCheck := 0
 	for cluster := range clusters(regions, order) {
-		if sinceCheck += len(cluster); sinceCheck >= checkEvery {
-			if sinceCheck = 0; ctx.Err() != nil {
+		sinceCheck += len(cluster)
+		if sinceCheck >= checkEvery {
+			sinceCheck = 0
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}

@@ -40,7 +40,8 @@ func (l *lines) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
 	}
 	first := sort.Search(len(rows), func(i int) bool { return rows[i].Offset >= region.Addr })
 	for _, row := range rows[first:] {
-		if row.Offset -= region.Addr; row.Offset >= region.Size {
+		row.Offset -= region.Addr
+		if row.Offset >= region.Size {
 			break
 		}
 		dst = append(dst, row)
