@@ -29,7 +29,7 @@ type contest struct {
 	winners   []Symbol // the end of r.Symbols
 	lifetimes []uint64 // of each winner
 	owners    []uint32 // each winner's index in entrants
-	skyline   skyline
+	outliving outliving
 	cuts      cutMarker
 	rivals    []rivals
 }
@@ -96,7 +96,7 @@ func (c *contest) pickWinners() {
 
 	first := len(c.Symbols)
 	c.winners, c.lifetimes, c.owners = nil, bulk.Reuse(c.lifetimes, 2*len(c.entrants)), bulk.Reuse(c.owners, 2*len(c.entrants))
-	c.skyline.reset()
+	c.outliving.reset()
 	for _, item := range c.order {
 		claim := c.claims[item.Value]
 		for at := claim.Lo; at < claim.Hi; {
@@ -106,7 +106,7 @@ func (c *contest) pickWinners() {
 			e.kept += won.Len()
 			c.Symbols = append(c.Symbols, Symbol{Range: won, region: e.region})
 			c.winners, c.lifetimes, c.owners = c.Symbols[first:], append(c.lifetimes, e.length()), append(c.owners, uint32(owner))
-			c.skyline.push(c.lifetimes)
+			c.outliving.push(c.lifetimes)
 			at = won.Hi
 		}
 	}

@@ -6,27 +6,45 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 )
 
-// A tie is the regions of a cluster that have the same lifetime.
+// A tie is the regions of a cluster that lived equally long. Lifetime cannot
+// choose among them, so the tie does, in the way that opjitconv does.
 //
-// Among them the lowest start wins, so they win from left to right. But a cut
-// moves starts, and where several come to start at one address, opjitconv's
-// stable sort decides: first regions that were loaded there, later record
-// first, then upper pieces in the order that their parents had.
+// Usually the region that starts lowest wins all that it covers, and of two that
+// start together the later record wins. Take A at 0-50 and B at 20-40, which
+// both lived 5 s. A starts lower, so it gets 0-50 and B gets nothing.
 //
-// So pieces keep the order of their regions, with one exception. Take a region
-// B, and a winner that ends just where B starts. If that winner was picked
-// before all those between it and here, it cut the earlier regions to start
-// with B, and B jumped ahead of them. The jump lasts while that winner is on
-// the skyline, and a later jump beats an earlier one.
+// Now add W at 10-20, which lived 8 s. W wins first, and cuts A into 0-10 and
+// 20-50. That upper piece starts at 20, just as B does, and a region that was
+// loaded at an address goes before a piece that was cut to start there. So B
+// has taken the lead over A:
+//
+//	A 0-10, W 10-20, B 20-40, A 40-50
+//
+// Whether B keeps the lead past another winner depends on which winner cuts
+// first, because pieces that are cut to one start keep the order that they had.
+// Add X at 25-30. If X lived 7 s, it cuts after W, when B leads already:
+//
+//	A 0-10, W 10-20, B 20-25, X 25-30, B 30-40, A 40-50
+//
+// If X lived 9 s, it cuts before W, when A still starts lower than B. Above X
+// they stay in that order:
+//
+//	A 0-10, W 10-20, B 20-25, X 25-30, A 30-50
+//
+// In general, a region takes the lead if a winner ends just where it starts. It
+// keeps the lead until it ends, or up to the first winner that outlived that
+// one. Of several leads, the one taken at the highest address counts.
 type tie struct {
 	// members holds indexes of entrants, by address, later record first.
 	members []bulk.Item
 	// Members before oldest have ended, and those before started have begun.
 	oldest, started int
-	jumpers         []jumper
+	// leads is a stack, with the one that counts on top.
+	leads []lead
 }
 
-type jumper struct {
+// A lead puts a member ahead of those that start below it.
+type lead struct {
 	entrant uint64
 	// after is the winner that ends where the entrant starts.
 	after int
@@ -46,16 +64,16 @@ func (t *tie) winnerAt(addr uint64, c *contest) uint64 {
 		}
 		if after := reachDown(c.winners, len(c.winners), start) - 1; after >= 0 && c.winners[after].Hi == start {
 			for _, m := range slices.Backward(t.members[first:t.started]) {
-				t.jumpers = append(t.jumpers, jumper{m.Value, after})
+				t.leads = append(t.leads, lead{m.Value, after})
 			}
 		}
 	}
 
-	for n := len(t.jumpers); n > 0; n-- {
-		if j := t.jumpers[n-1]; c.entrants[j.entrant].Hi > addr && !c.skyline.hidden[j.after] {
-			return j.entrant
+	for n := len(t.leads); n > 0; n-- {
+		if top := t.leads[n-1]; c.entrants[top.entrant].Hi > addr && !c.outliving.outlived[top.after] {
+			return top.entrant
 		}
-		t.jumpers = t.jumpers[:n-1]
+		t.leads = t.leads[:n-1]
 	}
 	for member(t.oldest).Hi <= addr {
 		t.oldest++
@@ -63,20 +81,23 @@ func (t *tie) winnerAt(addr uint64, c *contest) uint64 {
 	return t.members[t.oldest].Value
 }
 
-// A skyline tracks the winners that no winner to their right outlives.
-type skyline struct {
-	visible []int
-	hidden  []bool
+// outliving tracks which winners a winner at a higher address has outlived,
+// since that ends the leads that they gave.
+type outliving struct {
+	// unbeaten holds the winners that are not outlived yet, lowest first.
+	unbeaten []int
+	// outlived has an element for each winner.
+	outlived []bool
 }
 
-func (s *skyline) reset() { s.visible, s.hidden = s.visible[:0], s.hidden[:0] }
+func (o *outliving) reset() { o.unbeaten, o.outlived = o.unbeaten[:0], o.outlived[:0] }
 
 // push adds the last winner in lifetimes.
-func (s *skyline) push(lifetimes []uint64) {
+func (o *outliving) push(lifetimes []uint64) {
 	last := len(lifetimes) - 1
-	n := len(s.visible)
-	for ; n > 0 && lifetimes[s.visible[n-1]] < lifetimes[last]; n-- {
-		s.hidden[s.visible[n-1]] = true
+	n := len(o.unbeaten)
+	for ; n > 0 && lifetimes[o.unbeaten[n-1]] < lifetimes[last]; n-- {
+		o.outlived[o.unbeaten[n-1]] = true
 	}
-	s.visible, s.hidden = append(s.visible[:n], last), append(s.hidden, false)
+	o.unbeaten, o.outlived = append(o.unbeaten[:n], last), append(o.outlived, false)
 }
