@@ -111,6 +111,17 @@ func parseHex(line []byte, start int) (value uint64, next int, ok bool) {
 // maxSize is passed where a half-written size runs into the next line's address.
 const maxSize = 1 << 40
 
+// isWhole reports whether e, parsed from line, is an entry that was written to
+// its end. A runtime can stop in the middle of a size, so a name must follow it.
+// An empty name counts only if the blank before it and the newline are both there.
+func (e *entry) isWhole(line []byte, hasNewline bool) bool {
+	if e.fields < 2 || e.size >= maxSize {
+		return false
+	}
+	hasName := e.nameAt < len(line)
+	return hasName || hasNewline && line[e.nameAt-1] <= ' '
+}
+
 // Read fills b from its data.
 func Read(b *dump.Builder) error {
 	b.Format, b.Data = dump.PerfMap, decode(b.Data)
@@ -136,7 +147,8 @@ func Read(b *dump.Builder) error {
 			continues = false
 		}
 
-		if e := parseLine(line); e.fields == 2 && e.size < maxSize && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
+		hasNewline := next <= len(data)
+		if e := parseLine(line); e.isWhole(line, hasNewline) {
 			// A name may end in a blank, but not the first: then lines are padded.
 			if padded || entries == 0 {
 				trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
