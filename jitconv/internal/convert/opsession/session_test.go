@@ -1,0 +1,65 @@
+package opsession_test
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv/internal/convert"
+	"github.com/jitconv/jitconv/jitconv/internal/convert/opsession"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+// newSession returns a session in which process 7 has a dump, and samples under two programs.
+func newSession(t *testing.T) (dir testenv.Dir, options opsession.Options, outputs []string) {
+	dir = testenv.NewDir(t)
+	dir.Write("dumps/7.dump", dumptest.Shaped("flat", 1))
+	for _, program := range []string{"a", "b"} {
+		anon := "samples/current/{root}/" + program + "/{dep}/{anon:anon}/"
+		dir.Write(anon+"7.0x1000.0x2000/CYCLES", nil)
+		dir.Write(anon+"7.0x3000.0x4000/{cg}/{anon:anon}/7.0x1000.0x2000/CYCLES", nil)
+		outputs = append(outputs, dir.Path(anon+"7.jo"))
+	}
+	table := func(*dump.Dump) (resolve.Options, error) { return resolve.Options{}, nil }
+	return dir, opsession.Options{SessionDir: dir.Path("."), DumpDir: dir.Path("dumps"), Convert: convert.Options{Table: table}}, outputs
+}
+
+func TestOutputsGoOnceBesideEachSetOfSamples(t *testing.T) {
+	dir, options, want := newSession(t)
+	unsampled := dir.Write("dumps/8.dump", dumptest.Shaped("flat", 1))
+	dir.Write("dumps/other.dump", nil)
+	results, err := opsession.Run(t.Context(), options)
+	testenv.Check(t, err)
+	var outputs, skipped []string
+	for _, r := range results {
+		testenv.Check(t, r.Err)
+		if r.Skipped {
+			skipped = append(skipped, r.Input)
+			continue
+		}
+		outputs = append(outputs, r.Output)
+		_, err := elf.NewFile(bytes.NewReader(testenv.ReadFile(t, r.Output)))
+		testenv.Check(t, err)
+	}
+	testenv.Equal(t, "outputs", outputs, want)
+	testenv.Equal(t, "skipped", skipped, []string{unsampled})
+}
+
+func TestDumpStaysIfOneOfItsOutputsFails(t *testing.T) {
+	dir, options, outputs := newSession(t)
+	options.Delete = true
+	testenv.Check(t, os.Mkdir(outputs[0], 0o777))
+	results, err := opsession.Run(t.Context(), options)
+	testenv.Check(t, err)
+	if len(results) != 2 || !errors.Is(results[0].Err, diag.ErrRefused) || results[1].Err != nil {
+		t.Fatalf("got %+v, want a refusal and a success", results)
+	}
+	_, err = os.Stat(dir.Path("dumps/7.dump"))
+	testenv.Check(t, err)
+}
