@@ -25,7 +25,8 @@ func Detect(data []byte) bool {
 			return true
 		}
 		if len(line) > 0 && line[0] != '#' {
-			if tried++; tried == lines {
+			tried++
+			if tried == lines {
 				break
 			}
 		}
@@ -92,14 +93,16 @@ func parseHex(line []byte, start int) (value uint64, next int, ok bool) {
 	for ; i < len(line) && value>>60 == 0; i++ {
 		digit := line[i] - '0'
 		if digit > 9 {
-			if digit = line[i] | 0x20 - 'a'; digit > 5 {
+			digit = line[i] | 0x20 - 'a'
+			if digit > 5 {
 				break
 			}
 			digit += 10
 		}
 		value = value<<4 | uint64(digit)
 	}
-	if next = skipBlanks(line, i); i == digitsAt || next == i && i < len(line) {
+	next = skipBlanks(line, i)
+	if i == digitsAt || next == i && i < len(line) {
 		return 0, start, false
 	}
 	return value, next, true
@@ -107,6 +110,17 @@ func parseHex(line []byte, start int) (value uint64, next int, ok bool) {
 
 // maxSize is passed where a half-written size runs into the next line's address.
 const maxSize = 1 << 40
+
+// isWhole reports whether e, parsed from line, is an entry that was written to
+// its end. A runtime can stop in the middle of a size, so a name must follow it.
+// An empty name counts only if the blank before it and the newline are both there.
+func (e *entry) isWhole(line []byte, hasNewline bool) bool {
+	if e.fields < 2 || e.size >= maxSize {
+		return false
+	}
+	hasName := e.nameAt < len(line)
+	return hasName || hasNewline && line[e.nameAt-1] <= ' '
+}
 
 // Read fills b from its data.
 func Read(b *dump.Builder) error {
@@ -133,7 +147,8 @@ func Read(b *dump.Builder) error {
 			continues = false
 		}
 
-		if e := parseLine(line); e.fields == 2 && e.size < maxSize && (e.nameAt < len(line) || next <= len(data) && line[e.nameAt-1] <= ' ') {
+		hasNewline := next <= len(data)
+		if e := parseLine(line); e.isWhole(line, hasNewline) {
 			// A name may end in a blank, but not the first: then lines are padded.
 			if padded || entries == 0 {
 				trimmed := line[:e.nameAt+len(bytes.TrimRight(line[e.nameAt:], " \t"))]
