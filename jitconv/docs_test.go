@@ -18,5 +18,6 @@ func TestTheManualListsEveryKindOfWarning(t *testing.T) {
 	}
 	defined := find("jitconv/internal/diag/kinds.go", `Kind = "(.*)"`)
 	Equal(t, "kinds", find("docs/warnings.md", "(?m)^\\| `([a-z-]+)` "), defined)
+	Equal(t, "exported constants", find("jitconv/kinds.go", `diag\.(Kind\w+)`), find("jitconv/internal/diag/kinds.go", `(Kind\w+) +Kind =`))
 	Equal(t, "any were found", len(defined) > 0, true)
 }

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,8 +35,28 @@ func (m *Machine) WordSize() int {
 	return 8
 }
 
+// Wrap cuts the result of a sum down to a word.
+func (m *Machine) Wrap(value uint64) uint64 { return value & (math.MaxUint64 >> (64 - 8*m.WordSize())) }
+
+// Uint returns the integer in b, which has 1, 2, 4 or 8 bytes.
+func (m *Machine) Uint(b []byte) uint64 {
+	var word [8]byte
+	if m.Target.Data == elf.ELFDATA2MSB {
+		copy(word[8-len(b):], b)
+		return binary.BigEndian.Uint64(word[:])
+	}
+	copy(word[:], b)
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+// A ByteOrder reads, writes and appends integers.
+type ByteOrder interface {
+	binary.ByteOrder
+	binary.AppendByteOrder
+}
+
 // ByteOrder returns the order of the bytes in a word.
-func (m *Machine) ByteOrder() binary.ByteOrder {
+func (m *Machine) ByteOrder() ByteOrder {
 	if m.Target.Data == elf.ELFDATA2MSB {
 		return binary.BigEndian
 	}

@@ -44,15 +44,3 @@ func Project[E any](s []E, done, total int) []E {
 	// Appending would clear, and so touch, the spare capacity.
 	return append(Make[E](0, min(max(projected, len(s)*5/4), maxGrowth*len(s))), s...)
 }
-
-// Prefetch brings b into the processor's cache. Following the lengths of records
-// waits for one cache miss after another; this loop overlaps them.
-//
-//go:noinline
-func Prefetch(b []byte) (unused byte) {
-	const cacheLine = 64
-	for i := 0; i < len(b); i += cacheLine {
-		unused |= b[i]
-	}
-	return unused
-}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -76,7 +77,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 	var unwind *elfwriter.Unwind
 	if unwinding {
 		unwind = new(elfwriter.Unwind)
-		unwind.Header, unwind.Frames = img.frames.Encode()
+		unwind.Header, unwind.Frames = img.frames.Encode(arch.Of(img.versions[0].Dump.Target))
 	}
 	result, err := writeELF(ctx, out, img.owner.PID, img.versions, unwind)
 	if err != nil {

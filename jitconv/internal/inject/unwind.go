@@ -2,6 +2,7 @@ package inject
 
 import (
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -38,7 +39,7 @@ func (l *layout) placeUnwound(src *locate.Source, region *dump.Region) (placemen
 		src.Warnings.Add(diag.KindUnwind, diag.At(int(region.NameAt)).In(src.Name(region).View()), why+"; perf will rely on frame pointers there")
 		return placement{}, false
 	}
-	function, err := cfi.Parse(frames, region.Size)
+	function, err := cfi.Parse(arch.Of(src.Target), frames, region.Size)
 	if err != nil {
 		return giveUp(err.Error())
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/jitdump"
@@ -42,9 +41,8 @@ func Input(ctx context.Context, src files.Input, options dump.ReadOptions) (*Fil
 func Content(ctx context.Context, file *files.Content, options dump.ReadOptions) (*File, error) {
 	scan := file.Scan(KeepResident)
 	options.Progress = func(offset int) (int, error) {
-		const step = 32 << 10
+		const step = 256 << 10
 		scan.Passed(offset)
-		bulk.Prefetch(file.Data[min(offset, len(file.Data)):min(offset+step, len(file.Data))])
 		return offset + step, ctx.Err()
 	}
 	b := dump.NewBuilder(file.Name, file.Data, options)

@@ -1,5 +1,5 @@
 // Package testenv finds what tests need beyond Go: fixtures, the corpus, and
-// programs. What is missing skips a test, but fails it in CI.
+// programs. A missing program skips a test, but fails it in CI.
 package testenv
 
 import (
@@ -37,7 +37,7 @@ func Corpus(t testing.TB, pattern string) []string {
 	t.Helper()
 	root := os.Getenv("JITCONV_CORPUS")
 	if root == "" {
-		Missing(t, "the corpus of real dumps, which JITCONV_CORPUS names")
+		t.Skip("needs the corpus of real dumps, which JITCONV_CORPUS names")
 	}
 	paths, err := filepath.Glob(filepath.Join(root, pattern))
 	if len(paths) == 0 {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"testing"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
@@ -12,7 +13,7 @@ import (
 // starts follows each entry of the index to its FDE, as an unwinder does, and
 // returns where both say that the code starts.
 func starts(t *testing.T, table *cfi.Table) (code []int) {
-	header, frames := table.Encode()
+	header, frames := table.Encode(arch.Named("x86-64"))
 	all := append(header, frames...)
 	at := func(offset int) int { return int(int32(binary.NativeEndian.Uint32(all[offset:]))) }
 	testenv.Equal(t, "size", len(all), table.Size())
@@ -28,14 +29,14 @@ func starts(t *testing.T, table *cfi.Table) (code []int) {
 
 func TestEntriesAreMovedAndSorted(t *testing.T) {
 	frames, _ := dumptest.EHFrame(20)
-	function, err := cfi.Parse(frames, 20)
+	function, err := cfi.Parse(arch.Named("x86-64"), frames, 20)
 	testenv.Check(t, err)
 	var table cfi.Table
 	table.Add(function, 0x9000)
 	table.Add(function, 0x2000)
 	testenv.Equal(t, "starts", starts(t, &table), []int{0x2000, 0x9000})
 
-	_, err = cfi.Parse(frames[:len(frames)-5], 20)
+	_, err = cfi.Parse(arch.Named("x86-64"), frames[:len(frames)-5], 20)
 	testenv.Fails(t, err, "malformed")
 }
 
@@ -43,7 +44,7 @@ func FuzzFrames(f *testing.F) {
 	frames, _ := dumptest.EHFrame(20)
 	f.Add(frames, uint16(20))
 	f.Fuzz(func(t *testing.T, frames []byte, size uint16) {
-		function, err := cfi.Parse(frames, uint64(size))
+		function, err := cfi.Parse(arch.Named("x86-64"), frames, uint64(size))
 		if err != nil {
 			return
 		}
