@@ -180,14 +180,16 @@ func BenchmarkLookupAt(b *testing.B) {
 				}
 			}
 			dump.Close()
+			questions, random := make([]load, n), rand.New(rand.NewPCG(1, 1))
+			for i := range questions {
+				questions[i] = load{addr: loads[random.IntN(n)].addr + 8, time: loads[random.IntN(n)].time}
+			}
 			b.ReportAllocs()
 			for b.Loop() {
 				dump, err := jitconv.Open(b.Context(), fromPath(path))
 				Check(b, err)
-				random := rand.New(rand.NewPCG(1, 1))
-				for range n {
-					addr, time := loads[random.IntN(n)].addr+8, loads[random.IntN(n)].time
-					if _, err := dump.LookupAt(jitconv.Address(addr), jitconv.ClockTime(time)); err != nil {
+				for _, q := range questions {
+					if _, err := dump.LookupAt(jitconv.Address(q.addr), jitconv.ClockTime(q.time)); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -18,14 +18,20 @@ import (
 // and a range is listed in the few largest groups that it fills. The ranges that
 // cover an address are then those in its cell and in the groups above it.
 type History struct {
-	// cells gives the group that is an address's cell. Group g lies in group g/2.
-	cells *Tree[uint32]
+	// Cell i runs from edges[i] to edges[i+1]. It is group len(edges)+i, and
+	// group g lies in group g/2.
+	edges []uint64
+	// blocks gives the first of a run of cells. An entry for each cell would
+	// not stay in the processor's cache.
+	blocks *Tree[int]
 	// The ranges of group g are members[starts[g]:starts[g+1]], in ascending order.
-	starts  []int
+	starts  []uint32
 	members []uint32
 	// levels is the height of the highest group that has members.
 	levels int
 }
+
+const cellsInBlock = 32
 
 // NewHistory indexes n ranges, none of them empty.
 func NewHistory(n int, rangeOf func(i int) Range) *History {
@@ -36,7 +42,7 @@ func NewHistory(n int, rangeOf func(i int) Range) *History {
 		ends[2*i], ends[2*i+1] = bulk.Item{Key: r.Lo, Value: uint64(2 * i)}, bulk.Item{Key: r.Hi, Value: uint64(2*i + 1)}
 	}
 	new(bulk.Sorter).Sort(ends)
-	var edges []uint64
+	edges := bulk.Make[uint64](0, len(ends))
 	edgeOf := make([]uint32, len(ends))
 	for run := range bulk.Runs(ends) {
 		for _, end := range run {
@@ -45,13 +51,11 @@ func NewHistory(n int, rangeOf func(i int) Range) *History {
 		edges = append(edges, run[0].Key)
 	}
 
-	h := &History{cells: NewTree[uint32]()}
-	cells := len(edges)
-	bulk.Both(n >= bulk.Many, func() {
-		for i := 1; i < cells; i++ {
-			h.cells.entries.ReplaceOrInsert(Entry[uint32]{Range{edges[i-1], edges[i]}, uint32(cells + i - 1)})
-		}
-	}, func() { h.fillGroups(cells, edgeOf) })
+	h := &History{edges: edges, blocks: NewTree[int]()}
+	for first := 0; first < len(edges); first += cellsInBlock {
+		h.blocks.Put(Range{edges[first], edges[min(first+cellsInBlock, len(edges)-1)]}, first)
+	}
+	h.fillGroups(len(edges), edgeOf)
 	return h
 }
 
@@ -59,7 +63,7 @@ func NewHistory(n int, rangeOf func(i int) Range) *History {
 func (h *History) fillGroups(cells int, edgeOf []uint32) {
 	groupsOf := func(i int) iter.Seq[int] { return CoveringNodes(cells, int(edgeOf[2*i]), int(edgeOf[2*i+1])) }
 	n := len(edgeOf) / 2
-	h.starts = make([]int, 2*cells+1)
+	h.starts = bulk.Make[uint32](2*cells+1, 2*cells+1)
 	for i := range n {
 		h.levels = max(h.levels, bits.Len32(edgeOf[2*i+1]-edgeOf[2*i]))
 		for group := range groupsOf(i) {
@@ -82,12 +86,16 @@ func (h *History) fillGroups(cells int, edgeOf []uint32) {
 // from split on. Either is -1 if there is none.
 func (h *History) Around(addr uint64, split int) (before, after int) {
 	before, after = -1, -1
-	cell, found := h.cells.At(addr)
+	block, found := h.blocks.At(addr)
 	if !found {
 		return before, after
 	}
+	cell := block.Value
+	for h.edges[cell+1] <= addr {
+		cell++
+	}
 	for level := range h.levels {
-		group := int(cell.Value >> level)
+		group := (len(h.edges) + cell) >> level
 		members := h.members[h.starts[group]:h.starts[group+1]]
 		i, _ := slices.BinarySearch(members, uint32(split))
 		if i > 0 {
