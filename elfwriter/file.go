@@ -17,7 +17,7 @@ type File struct {
 	Functions Source
 	// Notes follow the build id.
 	Notes []Note
-	// Unwind is optional, and needs the [Image] layout.
+	// Unwind is optional.
 	Unwind *Unwind
 }
 
@@ -61,6 +61,10 @@ type Note struct {
 // Unwind holds encoded call frame information. Header becomes .eh_frame_hdr at
 // [ImageBase], and Frames becomes .eh_frame directly after it. Both must end
 // before the first function.
+//
+// In the [Scattered] layout they lie at the same offsets, with the first function
+// directly after them, but are not loaded. Frames must hold absolute addresses, and
+// Header gets the address of the first function's page.
 type Unwind struct {
 	Header []byte
 	Frames []byte

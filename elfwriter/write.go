@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -23,8 +24,6 @@ func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
 		return nil, errors.New("no functions to write")
 	case f.Layout != Scattered && f.Layout != Image:
 		return nil, fmt.Errorf("unknown layout %d", f.Layout)
-	case f.Unwind != nil && f.Layout != Image:
-		return nil, errors.New("unwind tables need the Image layout")
 	}
 	measured, err := surveyFunctions(f.Functions, enc)
 	if err != nil {
@@ -54,12 +53,12 @@ type writer struct {
 
 func (w *writer) write(nameBytes uint64) (*Result, error) {
 	segments := len(w.clusters) + 1
-	if w.file.Unwind != nil {
+	if w.file.Unwind != nil && w.file.Layout == Image {
 		segments += 2
 	}
 	w.end = w.enc.fileHeaderSize() + uint64(segments)*w.enc.programHeaderSize()
 	notes, noteSegment := w.placeNotes()
-	if w.file.Layout == Image {
+	if w.file.Layout == Image || w.file.Unwind != nil {
 		w.advanceTo(ImageBase, "the notes do not fit below ImageBase")
 	}
 	unwindSegments := w.writeUnwind()
@@ -137,6 +136,10 @@ func (w *writer) writeUnwind() []segment {
 	if u == nil {
 		return nil
 	}
+	if w.file.Layout == Scattered {
+		w.writeUnloadedUnwind(u)
+		return nil
+	}
 	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Header)
 	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Frames)
 	// Versions of perf agree on a file's load bias only if it is loaded from 0.
@@ -144,6 +147,16 @@ func (w *writer) writeUnwind() []segment {
 	header := loadSegment(elf.PF_R, ImageBase, ImageBase, uint64(len(u.Header)))
 	header.kind = elf.PT_GNU_EH_FRAME
 	return []segment{header}
+}
+
+// writeUnloadedUnwind writes the tables so that both of perf's unwinders find them.
+func (w *writer) writeUnloadedUnwind(u *Unwind) {
+	// libunwind adds the header's distance from the first segment's page to the
+	// lowest mapping of the file.
+	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, addr: w.clusters[0].lo &^ (pageSize - 1), align: 1}, u.Header)
+	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, align: 1}, u.Frames)
+	// libdw ignores a header that it meets after the frames.
+	slices.Reverse(w.sections[len(w.sections)-2:])
 }
 
 // writeCode writes each cluster, and counts the functions left without bytes.

@@ -14,6 +14,11 @@ import (
 // InjectOptions adjust [Inject]. The zero value suits most recordings.
 type InjectOptions struct {
 	Symbols []Symbols
+	// SymFS is a directory that holds the recorded binaries at their recorded
+	// paths, or by build id in its .debug.
+	SymFS string
+	// Stacks says what becomes of the stack dumps of --call-graph dwarf.
+	Stacks Stacks
 	// SymsDir gets the ELF files. It defaults to the output's path plus
 	// ".syms", or to perf.jit.data.syms for a Writer.
 	SymsDir string
@@ -23,6 +28,18 @@ type InjectOptions struct {
 	// is $PERF_BUILDID_DIR or else ~/.debug.
 	NoBuildIDCache bool
 }
+
+// Stacks is what [Inject] does with stack dumps. The zero value converts them,
+// unless the program's binary is missing or its machine is not one that jitconv
+// unwinds.
+type Stacks int
+
+const (
+	// ConvertStacks writes call chains, and drops the stack bytes.
+	ConvertStacks = Stacks(inject.Convert)
+	// KeepStacks leaves unwinding to perf.
+	KeepStacks = Stacks(inject.Keep)
+)
 
 var errNoOutput = errors.New("no output was given")
 
@@ -39,13 +56,13 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if err != nil {
 		return nil, err
 	}
-	session, err := replay.Open(ctx, data, locateOptions(options.Symbols, TableOptions{}))
+	session, err := replay.Open(ctx, data, replayOptions(options.Symbols, options.SymFS, TableOptions{}))
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
 
-	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode}
+	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode, Stacks: inject.Stacks(options.Stacks)}
 	if !options.NoBuildIDCache {
 		run.Cache = perfcache.Default()
 	}

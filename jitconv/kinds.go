@@ -47,6 +47,8 @@ const (
 	KindUncertainSamples    = string(diag.KindUncertain)
 	KindUnnamedSamples      = string(diag.KindUnnamed)
 	KindNoCallChains        = string(diag.KindCallChains)
+	KindCutStacks           = string(diag.KindCutStacks)
+	KindStacksKept          = string(diag.KindStacksKept)
 	KindNativeSymbols       = string(diag.KindNativeSymbols)
 	KindBuildIDMismatch     = string(diag.KindBuildID)
 	KindKernelSymbols       = string(diag.KindKernelSymbols)

@@ -11,11 +11,16 @@ import (
 // ProfileOptions adjust [Profile]. The zero value gives a pprof profile.
 type ProfileOptions struct {
 	Symbols []Symbols
+	// SymFS is a directory that holds the recorded binaries at their recorded
+	// paths, or by build id in its .debug.
+	SymFS string
 	// Format is FormatPprof or FormatFolded.
 	Format Format
 	// MergeVersions gives all versions of a function one name, without tier
 	// marks and source positions, so that profiles can be compared.
 	MergeVersions bool
+	// Inline adds source lines and inlined frames to native code that has DWARF.
+	Inline bool
 	// Keep, Start and End are as in [TableOptions]. They apply where a dump's
 	// times cannot be used: to a pprof profile, and to a recording on
 	// another clock.
@@ -26,7 +31,8 @@ type ProfileOptions struct {
 // Profile writes a profile with named frames.
 //
 // From a perf recording it makes a self-contained one: JIT frames are named as
-// by [Inject], and native and kernel frames from their symbol tables. In an
+// by [Inject], native and kernel frames from their symbol tables, and stack
+// dumps are unwound. In an
 // existing pprof profile it names the JIT addresses from options.Symbols, and
 // changes nothing else.
 func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) (*Report, error) {
@@ -37,8 +43,9 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
 	}
 	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
-		Options:       locateOptions(options.Symbols, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
+		Options:       replayOptions(options.Symbols, options.SymFS, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
 		MergeVersions: options.MergeVersions,
+		Inline:        options.Inline,
 		Folded:        options.Format == FormatFolded,
 	})
 	if err != nil {

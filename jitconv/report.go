@@ -15,8 +15,8 @@ type Symbols struct {
 	PID int
 }
 
-func locateOptions(symbols []Symbols, table TableOptions) locate.Options {
-	options := locate.Options{Table: table.forDump}
+func replayOptions(symbols []Symbols, symFS string, table TableOptions) replay.Options {
+	options := replay.Options{Options: locate.Options{Table: table.forDump}, SymFS: symFS}
 	for _, s := range symbols {
 		options.Symbols = append(options.Symbols, locate.Hint(s))
 	}
@@ -32,7 +32,22 @@ type Report struct {
 	// Processes holds those that have JIT samples, or their own symbols and any sample.
 	// A pprof profile counts as one process, with pid 0.
 	Processes []ProcessReport `json:"processes"`
-	Warnings  []Warning       `json:"warnings"`
+	// Stacks is set if jitconv unwound stack dumps.
+	Stacks   *StackReport `json:"stacks,omitempty"`
+	Warnings []Warning    `json:"warnings"`
+}
+
+// A StackReport counts the stacks of a --call-graph dwarf recording by how they end.
+type StackReport struct {
+	// Whole counts those that reach their thread's first function.
+	Whole int `json:"whole"`
+	// Cut counts those that are larger than their stack dump.
+	Cut int `json:"cut"`
+	// MissingBinary counts those that end in a file which was not found.
+	MissingBinary int `json:"missing_binary"`
+	// NoUnwindInfo counts those that end in code with neither unwind tables nor
+	// frame pointers.
+	NoUnwindInfo int `json:"no_unwind_info"`
 }
 
 // A ProcessReport is the outcome for one process. A sample is a JIT sample if it
@@ -56,6 +71,9 @@ type ProcessReport struct {
 
 func exportReport(r *replay.Report, input, output string, written map[*procs.Process][]string) *Report {
 	report := &Report{Input: input, Output: output, Samples: r.Samples, Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings)}
+	if r.Stacks.Total() > 0 {
+		report.Stacks = new(StackReport(r.Stacks))
+	}
 	for _, s := range r.Processes {
 		report.Processes = append(report.Processes, ProcessReport{
 			PID: s.Process.PID, Comm: s.Process.Comm, Samples: s.Samples,

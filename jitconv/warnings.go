@@ -20,6 +20,9 @@ type Warning struct {
 	// Message is for people, and its wording may change.
 	Message string `json:"message"`
 	Count   int    `json:"count"`
+	// Note is set if there is nothing to do: all was repaired, or too little was
+	// lost to matter.
+	Note bool `json:"note,omitempty"`
 }
 
 // String returns the warning as one line, with control characters escaped.
@@ -47,7 +50,7 @@ func (w Warning) String() string {
 func exportWarnings(warnings []diag.Warning) []Warning {
 	exported := make([]Warning, len(warnings))
 	for i, w := range warnings {
-		exported[i] = Warning{string(w.Kind), w.File, w.Offset, w.Line, w.Function, w.Message, w.Count}
+		exported[i] = Warning{string(w.Kind), w.File, w.Offset, w.Line, w.Function, w.Message, w.Count, w.Note}
 	}
 	return exported
 }

@@ -23,9 +23,9 @@ type console struct {
 	// out is standard output, unless a file is being written there.
 	out *bufio.Writer
 	// messages is standard error, or a progress bar that draws on it.
-	messages            io.Writer
-	json, quiet, strict bool
-	warned              bool
+	messages                     io.Writer
+	json, quiet, strict, verbose bool
+	warned                       bool
 }
 
 func newConsole(c *cli.Context) *console {
@@ -33,7 +33,7 @@ func newConsole(c *cli.Context) *console {
 	if isStdout(c.String("output")) {
 		results = os.Stderr
 	}
-	return &console{out: bufio.NewWriter(results), messages: os.Stderr, json: c.Bool("json"), quiet: c.Bool("quiet"), strict: c.Bool("strict")}
+	return &console{out: bufio.NewWriter(results), messages: os.Stderr, json: c.Bool("json"), quiet: c.Bool("quiet"), strict: c.Bool("strict"), verbose: c.Bool("verbose")}
 }
 
 func writeMessage(w io.Writer, format string, args ...any) {
@@ -50,8 +50,12 @@ func (c *console) tell(format string, args ...any) {
 
 func (c *console) warn(warnings []jitconv.Warning) {
 	for _, w := range warnings {
-		c.tell("warning: %s", w)
-		c.warned = true
+		if !w.Note {
+			c.tell("warning: %s", w)
+			c.warned = true
+		} else if c.verbose {
+			c.tell("note: %s", w)
+		}
 	}
 }
 

@@ -48,6 +48,10 @@ func symbolsFlag() cli.Flag {
 	}
 }
 
+func symFSFlag() cli.Flag {
+	return pathOption("symfs", "look for the recorded binaries under `DIR`, and by build id in DIR/.debug")
+}
+
 // choice returns the value of a flag that is empty or one of allowed.
 func choice[T ~string](c *cli.Context, name string, allowed ...T) (T, error) {
 	value := T(c.String(name))

@@ -16,7 +16,8 @@ func injectCommand() *cli.Command {
 		UsageText: "jitconv inject [OPTIONS] [perf.data]",
 		Description: `Finds each process's dump or map, names every JIT frame for the code that was
 there at the time, and writes a new recording and one ELF file a process. It
-takes the options of perf inject --jit. Record with -k mono.
+takes the options of perf inject --jit. Record with -k mono. The stack dumps of
+--call-graph dwarf are unwound, and become call chains.
 
 Example:
   perf record -k mono -g node --perf-prof app.js
@@ -26,6 +27,9 @@ Example:
 			pathOption("input", "read `RECORDING`, or - for standard input (default: perf.data)", "i"),
 			pathOption("output", "write the new recording to `PATH`, or - for standard output (default: perf.jit.data)", "o"),
 			symbolsFlag(),
+			symFSFlag(),
+			toggle("convert-callchain", "always turn stack dumps into call chains, even if a binary is missing"),
+			toggle("keep-stacks", "keep stack dumps, and leave unwinding to perf"),
 			pathOption("syms-dir", "write the ELF files under `DIR` (default: the output's path plus .syms)"),
 			toggle("all-code", "also keep code that no sample touches"),
 			toggle("no-buildid-cache", "keep the ELF files out of perf's build-id cache"),
@@ -46,12 +50,22 @@ func runInject(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	var stacks jitconv.Stacks
+	switch convert, keep := c.Bool("convert-callchain"), c.Bool("keep-stacks"); {
+	case convert && keep:
+		return usagef("give either --convert-callchain or --keep-stacks")
+	case convert:
+		stacks = jitconv.ConvertStacks
+	case keep:
+		stacks = jitconv.KeepStacks
+	}
 	report, err := jitconv.Inject(c.Context, in, out, jitconv.InjectOptions{
-		Symbols: symbolOptions(c), SymsDir: c.String("syms-dir"), AllCode: c.Bool("all-code"), NoBuildIDCache: c.Bool("no-buildid-cache"),
+		Symbols: symbolOptions(c), SymFS: c.String("symfs"), Stacks: stacks,
+		SymsDir: c.String("syms-dir"), AllCode: c.Bool("all-code"), NoBuildIDCache: c.Bool("no-buildid-cache"),
 	})
 	if err != nil {
 		return err
 	}
 	con := newConsole(c)
-	return con.finish(con.summarize(report, c.Bool("verbose")))
+	return con.finish(con.summarize(report))
 }

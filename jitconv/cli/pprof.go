@@ -28,6 +28,8 @@ Example:
 			pathOption("input", "read `FILE`, or - for standard input (default: perf.data)", "i"),
 			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or perf.folded)", "o"),
 			symbolsFlag(),
+			symFSFlag(),
+			toggle("inline", "add source lines and inlined frames to native code"),
 			option("format", "write `FORMAT`: pprof (the default) or folded (the default for -o NAME.folded)"),
 			toggle("merge-versions", "give all versions of a function one name, without tier marks and positions"),
 			toggle("verbose", "list the files that were read", "v"),
@@ -63,11 +65,12 @@ func runPprof(c *cli.Context) error {
 	defer runtime.KeepAlive(ballast(128 << 20)) // nearly all that is allocated stays in use
 	report, err := jitconv.Profile(c.Context, in, out, jitconv.ProfileOptions{
 		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),
+		SymFS: c.String("symfs"), Inline: c.Bool("inline"),
 		Keep: table.Keep, Start: table.Start, End: table.End,
 	})
 	if err != nil {
 		return err
 	}
 	con := newConsole(c)
-	return con.finish(con.summarize(report, c.Bool("verbose")))
+	return con.finish(con.summarize(report))
 }

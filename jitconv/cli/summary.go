@@ -9,7 +9,7 @@ import (
 
 // summarize ends inject and pprof: the JIT samples of each process, and last the
 // causes and fixes for any that fell short.
-func (c *console) summarize(report *jitconv.Report, verbose bool) error {
+func (c *console) summarize(report *jitconv.Report) error {
 	defer c.warn(report.Warnings)
 	if c.json {
 		return printJSON(c, report)
@@ -32,7 +32,7 @@ func (c *console) summarize(report *jitconv.Report, verbose bool) error {
 			pid = strconv.Itoa(p.PID)
 		}
 		c.line(row, pid, cmp.Or(p.Comm, "-"), grouped(p.Named), grouped(p.Uncertain), grouped(p.Unnamed))
-		if !verbose {
+		if !c.verbose {
 			continue
 		}
 		for _, path := range p.Symbols {
@@ -42,5 +42,17 @@ func (c *console) summarize(report *jitconv.Report, verbose bool) error {
 			c.line("%9s  wrote %s", "", path)
 		}
 	}
+	if s := report.Stacks; s != nil {
+		c.line("stacks: %s whole%s%s%s", grouped(s.Whole), also(s.Cut, "larger than their stack dump"),
+			also(s.MissingBinary, "end in a missing binary"), also(s.NoUnwindInfo, "end in code without unwind information"))
+	}
 	return nil
+}
+
+// also returns a further item of a list, unless its count is 0.
+func also(n int, what string) string {
+	if n == 0 {
+		return ""
+	}
+	return ", " + grouped(n) + " " + what
 }

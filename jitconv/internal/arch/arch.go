@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"runtime"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Machine struct {
 	// ModeBit is set in the address of a function to pick its instruction set,
 	// and is no part of that address.
 	ModeBit uint64
+	// ABI is nil for a machine whose stacks jitconv does not unwind.
+	ABI *ABI
 }
 
 // WordSize returns the size of an address in bytes.
@@ -105,6 +108,17 @@ func TargetFor(number elf.Machine, data elf.Data) (t elfwriter.Target, known boo
 		}
 	}
 	return elfwriter.Target{Class: elf.ELFCLASS64, Data: data, Machine: number}, false
+}
+
+// WithSampled returns the machine on which perf samples the registers in mask for
+// unwinding, or nil. That tells it where a recording has lost its header.
+func WithSampled(mask uint64) *Machine {
+	for _, m := range machines {
+		if m.ABI != nil && len(m.ABI.Sampled) == bits.Len64(mask) {
+			return m
+		}
+	}
+	return nil
 }
 
 // Host returns this machine, or x86-64 on an unlisted one.

@@ -54,6 +54,8 @@ const (
 	KindUncertain     Kind = "uncertain-samples"
 	KindUnnamed       Kind = "unnamed-samples"
 	KindCallChains    Kind = "no-call-chains"
+	KindCutStacks     Kind = "cut-stacks"
+	KindStacksKept    Kind = "stacks-kept"
 	KindNativeSymbols Kind = "native-symbols"
 	KindBuildID       Kind = "build-id-mismatch"
 	KindKernelSymbols Kind = "kernel-symbols"

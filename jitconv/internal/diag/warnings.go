@@ -31,6 +31,8 @@ type Warning struct {
 	Place
 	Message string
 	Count   int
+	// Note is set if nothing was lost, or too little to act on.
+	Note bool
 }
 
 // NewWarning returns a problem that has no place. file may be empty.

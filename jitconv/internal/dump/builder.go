@@ -67,6 +67,9 @@ func (b *Builder) Add(r Region, at diag.Place) bool {
 	top := uint64(math.MaxUint64)
 	if b.Target.Class == elf.ELFCLASS32 {
 		top = math.MaxUint32
+		if int64(r.Addr) == int64(int32(r.Addr)) { // V8 extends the sign of a 32-bit address
+			r.Addr &= top
+		}
 	}
 	switch {
 	case r.NameLen > MaxNameLen:

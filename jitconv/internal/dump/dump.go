@@ -123,6 +123,14 @@ func (d *Dump) Code(r *Region, part interval.Range) []byte {
 	return d.Data[r.CodeAt+(part.Lo-r.Addr):][:part.Len()]
 }
 
+// Frames returns the .eh_frame of r, or nil.
+func (d *Dump) Frames(r *Region) []byte {
+	if r.Detail == 0 {
+		return nil
+	}
+	return d.Details.Frames(r)
+}
+
 // A Clock converts a dump's times to those of another clock, and keeps their
 // order. nil stands for the dump's own.
 type Clock func(uint64) uint64

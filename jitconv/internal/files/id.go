@@ -6,7 +6,7 @@ import (
 )
 
 // An ID is the same for all paths that lead to one file.
-type ID struct{ device, inode uint64 }
+type ID struct{ Device, Inode uint64 }
 
 // IDOf returns the ID of a file on disk.
 func IDOf(info fs.FileInfo) ID {

@@ -18,18 +18,22 @@ type version struct {
 	Region *dump.Region
 	// Part is its range at run time.
 	Part interval.Range
-	// Offset is both its address and its offset in the image.
-	Offset uint64
+	// Addr is its address in the image.
+	Addr uint64
 }
 
 // writeELF writes versions of code, which it sorts. unwind may be nil.
 func writeELF(ctx context.Context, w io.WriterAt, pid int, versions []version, unwind *elfwriter.Unwind) (*elfwriter.Result, error) {
-	slices.SortFunc(versions, func(a, b version) int { return cmp.Compare(a.Offset, b.Offset) })
+	slices.SortFunc(versions, func(a, b version) int { return cmp.Compare(a.Addr, b.Addr) })
 	// A dump knows its machine; a map only guesses.
 	origin := versions[max(slices.IndexFunc(versions, func(v version) bool { return v.Dump.Format != dump.PerfMap }), 0)].Dump
 	note := symfile.Note{View: symfile.ViewTimeline, PID: pid, Origin: origin.Format}
+	layout := elfwriter.Image
+	if unwind != nil {
+		layout = elfwriter.Scattered
+	}
 	return elfwriter.Write(ctx, w, &elfwriter.File{
-		Target: origin.Target, Layout: elfwriter.Image, Functions: &imageSource{versions: versions},
+		Target: origin.Target, Layout: layout, Functions: &imageSource{versions: versions},
 		Notes: []elfwriter.Note{note.Encode()}, Unwind: unwind,
 	})
 }
@@ -43,7 +47,7 @@ type imageSource struct {
 func (s *imageSource) Len() int { return len(s.versions) }
 
 func (s *imageSource) Extent(i int) (addr, size uint64) {
-	return s.versions[i].Offset, s.versions[i].Part.Len()
+	return s.versions[i].Addr, s.versions[i].Part.Len()
 }
 
 func (s *imageSource) Code(i int) []byte {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -31,7 +32,30 @@ type Options struct {
 	// AllCode keeps the code that no sample touches, too.
 	AllCode bool
 	// Cache gets the ELF files too, unless it is empty.
-	Cache perfcache.Cache
+	Cache  perfcache.Cache
+	Stacks Stacks
+}
+
+// Stacks is what to do with stack dumps. The zero value converts them, unless that
+// would lose stacks.
+type Stacks int
+
+// Convert turns them into call chains, and Keep leaves unwinding to perf.
+const (
+	Convert Stacks = iota + 1
+	Keep
+)
+
+// keepsStacks decides whether the output has stack dumps, and says why if it was not asked to.
+func keepsStacks(ctx context.Context, session *replay.Session, wanted Stacks) (keep bool, why string) {
+	if !session.Recording.HasStackDumps() || wanted == Convert && session.CanUnwind() {
+		return false, ""
+	}
+	if wanted == Keep {
+		return true, ""
+	}
+	why = session.WhyKeepStacks(ctx)
+	return why != "", why
 }
 
 // A Result is what Run wrote.
@@ -57,16 +81,22 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 		return nil, err
 	}
 
+	keep, whyKept := keepsStacks(ctx, session, options.Stacks)
 	r := &rewriter{
 		session: session,
 		out:     perfdata.NewWriter(out, session.Recording),
-		layout:  newLayout(symsDir, session.Recording.HasStackDumps()),
+		layout:  newLayout(symsDir, keep),
 		views:   map[int]*view{},
+	}
+	wanted := replay.JITWords
+	if !keep {
+		wanted = replay.JITFrames
+		r.out.DropStacks()
 	}
 	stage := staging{session: session, symsDir: symsDir}
 	defer stage.close()
 	err = files.Guard(session.Verify, func() error {
-		if err := replay.Run(ctx, session, r, replay.JITFrames); err != nil {
+		if err := replay.Run(ctx, session, r, wanted); err != nil {
 			return err
 		}
 		if options.AllCode {
@@ -91,6 +121,11 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 	result := &Result{Report: session.Report(), Files: stage.paths}
 	warn := func(kind diag.Kind, message string) {
 		result.Warnings = append(result.Warnings, diag.NewWarning(kind, "", message))
+	}
+	if whyKept != "" {
+		warn(diag.KindStacksKept, "the stack dumps are kept, for perf to unwind: "+whyKept)
+	} else if why := session.WhyNotUnwound(); why != "" && !keep {
+		warn(diag.KindCallChains, why)
 	}
 	if len(result.Processes) == 0 {
 		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
@@ -129,6 +164,7 @@ type rewriter struct {
 	changes interval.Changes
 	// latest is the time of the last record written.
 	latest uint64
+	chain  []uint64
 }
 
 type view = interval.Tree[placement]
@@ -167,26 +203,47 @@ func (r *rewriter) Sample(record *perfdata.Record, s *sample) error {
 			if f.Region == nil || f.Note == shownAt(r.changes.Mark()) {
 				continue
 			}
-			if r.changes.Since(uint64(f.Note), f.Addr) {
-				r.show(f, s)
+			if r.changes.Since(uint64(f.Note), f.Addr) || r.changes.Since(uint64(f.Note), f.Within()) {
+				r.show(f, f.Addr, s)
+				r.show(f, f.Within(), s)
 			}
 			f.Note = shownAt(r.changes.Mark())
 		}
 	}
 	r.latest = max(r.latest, record.Time)
-	return r.out.Write(record.Data)
+	return r.out.WriteSample(record, &s.Sample, r.userChain(s))
 }
 
-// show makes perf see a frame's code, and the unwind tables that go with it.
-func (r *rewriter) show(f *frame, s *sample) {
+// userChain returns the call chain for the frames that the replay has rebuilt. perf
+// looks addresses up as they are, so a caller gets one within its call.
+func (r *rewriter) userChain(s *sample) []uint64 {
+	r.chain = r.chain[:0]
+	if r.layout.unwinding && s.NeedsUnwinding() {
+		return nil
+	}
+	for _, f := range s.Rebuilt {
+		if !f.Caller { // the marker tells jitconv so, if it reads this again
+			r.chain = append(r.chain, perfdata.ContextUser)
+		}
+		r.chain = append(r.chain, f.Within())
+	}
+	return r.chain
+}
+
+// show makes perf see a frame's code at addr, and the unwind tables that go with it.
+func (r *rewriter) show(f *frame, addr uint64, s *sample) {
 	v := r.viewOf(s.PID)
-	place, part := r.layout.place(&f.Site)
-	if shown, _ := v.At(f.Addr); shown.Value != place {
-		r.addMapping(v, s, s.Symbols.Span(f.Addr, f.Source).Intersect(part), place)
+	place, part := r.layout.place(f.Code, addr)
+	if shown, _ := v.At(addr); shown.Value != place {
+		// The address before a return address may have other code by now.
+		span := s.Symbols.Span(f.Addr, f.Source)
+		span.Lo = min(span.Lo, addr)
+		r.addMapping(v, s, span.Intersect(part), place)
 	}
 	if tables := place.image.tables; tables.Len() > 0 {
-		if shown, _ := v.At(tables.Lo); shown.Range != tables || shown.Value != place {
-			r.addMapping(v, s, tables, place)
+		at := placement{place.image, tables.Lo - elfwriter.ImageBase}
+		if shown, _ := v.At(tables.Lo); shown.Range != tables || shown.Value != at {
+			r.addMapping(v, s, tables, at)
 		}
 	}
 }

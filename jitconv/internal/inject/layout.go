@@ -8,10 +8,8 @@ import (
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // An image is an ELF file that the new recording maps.
@@ -24,10 +22,9 @@ type image struct {
 	// end is where the next version goes in a packed image.
 	end uint64
 
-	// These are for an image with unwind tables. tables is where its start is mapped.
+	// These are for an image of one function. tables is where unwind is mapped.
+	unwind *elfwriter.Unwind
 	tables interval.Range
-	frames cfi.Table
-	taken  *interval.Set
 }
 
 // A placement says that a runtime address less bias is an offset in image.
@@ -43,12 +40,13 @@ type layout struct {
 	unwinding bool
 	images    []*image
 	packed    map[*procs.Process]*image
-	unwound   map[*procs.Process][]*image
 	given     map[*locate.Source]*image
 	paths     map[string]int
 	placed    map[piece]placement
 	// tables holds where the unwind tables of all images are mapped.
 	tables *interval.Set
+	// tops holds the lowest of them in each area.
+	tops map[area]uint64
 	// slots holds the name at each range of offsets, in any image. perf report
 	// takes symbols with the same range in files with the same base name for
 	// one, so two different functions must never have that.
@@ -63,8 +61,8 @@ type piece struct {
 
 func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
-		dir: dir, unwinding: unwinding, tables: interval.NewSet(),
-		packed: map[*procs.Process]*image{}, unwound: map[*procs.Process][]*image{}, given: map[*locate.Source]*image{},
+		dir: dir, unwinding: unwinding, tables: interval.NewSet(), tops: map[area]uint64{},
+		packed: map[*procs.Process]*image{}, given: map[*locate.Source]*image{},
 		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]dump.Text{},
 	}
 }
@@ -81,27 +79,29 @@ func partAround(region *dump.Region, addr uint64) interval.Range {
 	return interval.Range{Lo: start, Hi: start + min(maxPiece, region.Range().Hi-start)}
 }
 
-// place returns where a frame's code is, and the addresses that this holds for.
-func (l *layout) place(f *replay.Site) (placement, interval.Range) {
-	if place, mappable := l.placeGiven(f.Source, f.Addr); mappable {
-		return place, f.Region.Range()
+// place returns where the code at addr is, and the addresses that this holds for.
+func (l *layout) place(code locate.Code, addr uint64) (placement, interval.Range) {
+	if place, mappable := l.placeGiven(code.Source, addr); mappable {
+		return place, code.Region.Range()
 	}
-	part := partAround(f.Region, f.Addr)
-	key := piece{f.Region, part.Lo}
+	part := partAround(code.Region, addr)
+	key := piece{code.Region, part.Lo}
 	place, known := l.placed[key]
-	if !known {
-		place, known = l.placeUnwound(f.Source, f.Region)
-		if !known {
-			place = l.pack(f.Source, f.Region, part)
-		}
-		l.placed[key] = place
+	if known {
+		return place, part
 	}
+	if l.unwinding {
+		place = l.placeAlone(code.Source, code.Region, part)
+	} else {
+		place = l.pack(code.Source, code.Region, part)
+	}
+	l.placed[key] = place
 	return place, part
 }
 
 // placeGiven finds addr in a file from convert, if perf can read that file.
 func (l *layout) placeGiven(src *locate.Source, addr uint64) (placement, bool) {
-	if src.ELF == nil || !src.Content.IsPlainFile() {
+	if src.ELF == nil || !src.Content.IsPlainFile() || l.unwinding {
 		return placement{}, false
 	}
 	offset, found := src.ELF.Offset(addr)
@@ -116,16 +116,16 @@ func (l *layout) placeGiven(src *locate.Source, addr uint64) (placement, bool) {
 	return placement{l.given[src], addr - offset}, true
 }
 
-// newImage names a file for a process. All of its files have the same base name,
-// which has no pid in it, so that perf diff pairs them across runs.
-func (l *layout) newImage(owner *procs.Process) *image {
+// newImage names a file for a process. Its base name has no pid in it,
+// so that perf diff pairs them across runs.
+func (l *layout) newImage(owner *procs.Process, suffix string) *image {
 	safe := strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("._+-", r) {
 			return r
 		}
 		return '_'
 	}, owner.Comm)
-	dir, name := filepath.Join(l.dir, strconv.Itoa(owner.PID)), "jitted-"+safe+".so"
+	dir, name := filepath.Join(l.dir, strconv.Itoa(owner.PID)), "jitted-"+safe+suffix+".so"
 	path := filepath.Join(dir, name)
 	l.paths[path]++
 	if l.paths[path] > 1 {
@@ -151,8 +151,8 @@ func (l *layout) pack(src *locate.Source, region *dump.Region, part interval.Ran
 	const alignment = 16
 	img := l.packed[src.Owner]
 	if img == nil {
-		img = l.newImage(src.Owner)
-		img.end = elfwriter.ImageBase + 2*alignment // past an empty unwind table
+		img = l.newImage(src.Owner, "")
+		img.end = elfwriter.ImageBase + 2*alignment
 		l.packed[src.Owner] = img
 	}
 	// Code keeps its alignment, which disassemblers of most machines rely on.
@@ -161,7 +161,7 @@ func (l *layout) pack(src *locate.Source, region *dump.Region, part interval.Ran
 		offset += alignment
 	}
 	img.end = offset + part.Len()
-	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: part, Offset: offset})
+	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: part, Addr: offset})
 	return placement{img, part.Lo - offset}
 }
 

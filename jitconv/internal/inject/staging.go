@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -33,7 +32,7 @@ func (s *staging) write(ctx context.Context, l *layout) error {
 		if img.given != nil {
 			id = img.given.ELF.BuildID()
 		} else {
-			result, err := s.writeImage(ctx, img, l.unwinding)
+			result, err := s.writeImage(ctx, img)
 			if err != nil {
 				return err
 			}
@@ -46,7 +45,7 @@ func (s *staging) write(ctx context.Context, l *layout) error {
 	return nil
 }
 
-func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*elfwriter.Result, error) {
+func (s *staging) writeImage(ctx context.Context, img *image) (*elfwriter.Result, error) {
 	parent := filepath.Dir(s.symsDir)
 	dir, err := filepath.Rel(parent, filepath.Dir(img.path))
 	if err != nil {
@@ -74,12 +73,7 @@ func (s *staging) writeImage(ctx context.Context, img *image, unwinding bool) (*
 		finish = func() error { return out.Commit(ctx) }
 	}
 
-	var unwind *elfwriter.Unwind
-	if unwinding {
-		unwind = new(elfwriter.Unwind)
-		unwind.Header, unwind.Frames = img.frames.Encode(arch.Of(img.versions[0].Dump.Target))
-	}
-	result, err := writeELF(ctx, out, img.owner.PID, img.versions, unwind)
+	result, err := writeELF(ctx, out, img.owner.PID, img.versions, img.unwind)
 	if err != nil {
 		return nil, err
 	}

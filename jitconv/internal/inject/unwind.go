@@ -1,6 +1,8 @@
 package inject
 
 import (
+	"fmt"
+
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -11,92 +13,69 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
-// perf reads a file's unwind tables through the process's mappings, and takes
-// the file's load bias from the lowest of them. So code with such tables keeps
-// its runtime distances, in an image whose tables are mapped at a free address
-// below it. Versions that share addresses go to different images.
-const (
-	// headRoom is the space for an image's headers and tables, whose size is not
-	// known when they are first mapped.
-	headRoom  = 128 << 10
-	tableRoom = headRoom - elfwriter.ImageBase
-	// reach is how far above its tables an image's code may lie. Their
-	// offsets have 32 bits.
-	reach    = 1 << 30
-	pageSize = 4096
-)
+// When perf unwinds by itself, each function gets a small file of its own, at its
+// runtime address. Nothing else suits both of perf's unwinders:
+//
+//   - libdw takes a file for one module, and rejects modules that overlap. It reads
+//     the tables from the file.
+//   - libunwind reads them through the process's mappings, and expects them at the
+//     file's lowest mapping. So they are also mapped, at a free address below the code.
 
-// placeUnwound places code that has unwind tables, if perf will need them.
-func (l *layout) placeUnwound(src *locate.Source, region *dump.Region) (placement, bool) {
-	if !l.unwinding || region.Detail == 0 || region.CodeAt == 0 {
-		return placement{}, false
-	}
-	frames := src.Details.Frames(region)
-	if frames == nil {
-		return placement{}, false
-	}
-	giveUp := func(why string) (placement, bool) {
-		src.Warnings.Add(diag.KindUnwind, diag.At(int(region.NameAt)).In(src.Name(region).View()), why+"; perf will rely on frame pointers there")
-		return placement{}, false
-	}
-	function, err := cfi.Parse(arch.Of(src.Target), frames, region.Size)
-	if err != nil {
-		return giveUp(err.Error())
-	}
+// reach is how far above its tables code may lie, since their offsets have 32 bits.
+const reach = 1 << 30
 
-	code := region.Range()
-	fits := func(img *image) bool {
-		_, overlaps := img.taken.Overlap(code)
-		return !overlaps && inReach(img.tables, code) && img.frames.Size()+function.Size() <= tableRoom &&
-			l.claimSlot(code.Lo-img.bias(), code.Len(), src.Name(region))
+// placeAlone places code in a file of its own.
+func (l *layout) placeAlone(src *locate.Source, region *dump.Region, part interval.Range) placement {
+	img := l.newImage(src.Owner, fmt.Sprintf("-%d", len(l.images)+1))
+	img.versions = []version{{Dump: src.Dump, Region: region, Part: part, Addr: part.Lo}}
+	machine := arch.Of(src.Target)
+	fdes := cfi.OfFunction(machine, src.Frames(region), region.Range())
+	if len(fdes) == 0 && src.Frames(region) != nil {
+		l.warnOfFrames(src, region, "its unwind data is malformed")
 	}
-	for _, img := range l.unwound[src.Owner] {
-		if fits(img) {
-			return img.addUnwound(src, region, function), true
-		}
+	header, frames := cfi.Encode(machine, fdes, 0)
+	size := uint64(len(header) + len(frames))
+	if img.tables = l.freeRange(src.Owner, part.Lo, size); img.tables.Len() == 0 && len(fdes) > 0 {
+		l.warnOfFrames(src, region, "there is no room for its unwind data")
 	}
-	for below := code.Lo; ; {
-		img := &image{tables: l.freeRange(src.Owner, below), taken: interval.NewSet()}
-		if !inReach(img.tables, code) || img.frames.Size()+function.Size() > tableRoom {
-			return giveUp("there is no room for its unwind data")
-		}
-		below = img.tables.Lo
-		if fits(img) {
-			named := l.newImage(src.Owner)
-			named.tables, named.taken = img.tables, img.taken
-			l.tables.Add(img.tables)
-			l.unwound[src.Owner] = append(l.unwound[src.Owner], named)
-			return named.addUnwound(src, region, function), true
-		}
-	}
+	img.unwind = new(elfwriter.Unwind)
+	img.unwind.Header, img.unwind.Frames = cfi.Encode(machine, fdes, img.tables.Lo)
+	return placement{img, part.Lo - (elfwriter.ImageBase + size)}
 }
 
-func inReach(tables, code interval.Range) bool {
-	return tables.Len() > 0 && code.Lo >= tables.Hi && code.Hi-tables.Lo <= reach
+func (l *layout) warnOfFrames(src *locate.Source, region *dump.Region, why string) {
+	src.Warnings.Add(diag.KindUnwind, diag.At(int(region.NameAt)).In(src.Name(region).View()), why+"; perf will rely on frame pointers there")
 }
 
-func (img *image) bias() uint64 { return img.tables.Lo }
-
-func (img *image) addUnwound(src *locate.Source, region *dump.Region, function *cfi.Function) placement {
-	img.taken.Add(region.Range())
-	img.frames.Add(function, uint32(region.Addr-img.bias()-elfwriter.ImageBase))
-	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: region.Range(), Offset: region.Addr - img.bias()})
-	return placement{img, img.bias()}
-}
-
-// freeRange returns room for tables as close below addr as it can, where the
-// process never had code or files. It is empty if there is none.
-func (l *layout) freeRange(p *procs.Process, addr uint64) interval.Range {
-	for top := addr &^ (pageSize - 1); top > headRoom; {
-		room := interval.Range{Lo: top - headRoom, Hi: top}
+// freeRange returns room for tables within reach below addr, where the process never
+// had code or files. It is empty if there is none.
+func (l *layout) freeRange(p *procs.Process, addr, size uint64) interval.Range {
+	const alignment, block = 16, 1 << 28
+	// Tables are stacked downwards, so each search goes on where the last one ended.
+	key := area{p, addr / block}
+	top, known := l.tops[key]
+	if !known || top > addr {
+		top = addr
+	}
+	for top > size+alignment && addr-top < reach {
+		lo := (top - size) &^ (alignment - 1)
+		room := interval.Range{Lo: lo, Hi: lo + size}
 		obstacle, blocked := p.Occupied(room)
 		if !blocked {
 			obstacle, blocked = l.tables.Overlap(room)
 		}
 		if !blocked {
+			l.tables.Add(interval.Range{Lo: lo, Hi: top})
+			l.tops[key] = lo
 			return room
 		}
-		top = obstacle.Lo &^ (pageSize - 1)
+		top = obstacle.Lo
 	}
 	return interval.Range{}
+}
+
+// An area is a block of a process's addresses.
+type area struct {
+	process *procs.Process
+	block   uint64
 }

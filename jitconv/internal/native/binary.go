@@ -1,5 +1,5 @@
 // Package native reads the executables, libraries and kernel that a recording ran:
-// their symbols, and their unwind tables.
+// their symbols, their source lines and their unwind tables.
 package native
 
 import (
@@ -8,22 +8,25 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 )
 
 // A Binary is a file that a recorded process mapped. It stays open for a whole
 // replay, and is not safe for concurrent use.
 type Binary struct {
-	Path string
-	// BuildID is empty if the recording has none for it.
-	BuildID []byte
+	File
 	// Err is why the file cannot be used. It then answers nothing.
 	Err error
 
 	file *image
-	// debug returns the separate debug file, or nil.
-	debug func() *image
-	// symbols returns the symbol tables, best first.
+	// The rest is read at its first use.
+	debug   func() *image
 	symbols func() []*symbolTable
+	tables  func() *tables
+	source  func() *source
+	code    prologue.Cache[uint64]
 	opened  []*image
 }
 
@@ -37,6 +40,14 @@ func (b *Binary) guard(work func()) {
 		work()
 		return nil
 	})
+}
+
+// Machine returns the machine that the file is for, or nil if it cannot be used.
+func (b *Binary) Machine() *arch.Machine {
+	if b.Err != nil {
+		return nil
+	}
+	return b.file.machine
 }
 
 // Address returns the address that the file gives to an offset in it.
@@ -55,20 +66,44 @@ func (b *Binary) Address(offset uint64) (addr uint64, found bool) {
 // Name returns the raw name of the function at an address in the file, or "".
 func (b *Binary) Name(addr uint64) (name string) {
 	b.guard(func() {
-		for _, table := range b.symbols() {
-			if s := table.at(addr); s != nil {
-				name = string(s.text())
-				return
-			}
+		if s := b.symbolAt(addr); s != nil {
+			name = string(s.text())
+		} else {
+			name = b.stubName(addr)
 		}
 	})
 	return name
 }
 
+// CallSite returns an address within the call that returns to addr. A call may be
+// its function's last instruction, and its line is rarely that of the next one.
+func (b *Binary) CallSite(addr uint64) (site uint64) {
+	site = addr - 1
+	b.guard(func() {
+		if b.trampolineAt(addr) != nil { // which nothing has called
+			site = addr
+		}
+	})
+	return site
+}
+
+func (b *Binary) symbolAt(addr uint64) *symbol {
+	for _, table := range b.symbols() {
+		if s := table.at(addr); s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// readSymbols returns the symbol tables, best first.
 func (b *Binary) readSymbols() (tables []*symbolTable) {
 	full := b.file.symbols(elf.SHT_SYMTAB)
 	if full == nil && b.debug() != nil {
 		full = b.debug().symbols(elf.SHT_SYMTAB)
+	}
+	if full == nil {
+		full = b.file.miniSymbols()
 	}
 	return slices.DeleteFunc([]*symbolTable{full, b.file.symbols(elf.SHT_DYNSYM)}, func(t *symbolTable) bool { return t == nil })
 }

@@ -7,77 +7,116 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
 )
+
+// A File is what a recording knows of a binary.
+type File struct {
+	Path string
+	// BuildID is empty if the recording has none for it. Inode then tells it from
+	// its namesakes, unless that is 0 too.
+	BuildID string
+	Inode   uint64
+}
 
 // Binaries finds the files that a recording's processes mapped, and keeps them open.
 type Binaries struct {
 	// All holds them in the order in which they were first asked for.
-	All   []*Binary
-	cache perfcache.Cache
-	known map[binaryKey]*Binary
+	All []*Binary
+	// root is the directory that stands for the recorded machine's, or "".
+	root   string
+	kernel Kernel
+	caches []perfcache.Cache
+	known  map[File]*Binary
 }
 
-type binaryKey struct{ path, buildID string }
-
-// NewBinaries returns an empty set.
-func NewBinaries() *Binaries {
-	return &Binaries{cache: perfcache.Default(), known: map[binaryKey]*Binary{}}
+// NewBinaries returns an empty set for a recording that was made on kernel. root is
+// perf's --symfs, or "".
+func NewBinaries(root string, kernel Kernel) *Binaries {
+	all := &Binaries{root: root, kernel: kernel, caches: []perfcache.Cache{perfcache.Default()}, known: map[File]*Binary{}}
+	if root != "" {
+		all.caches = slices.Insert(all.caches, 0, perfcache.Cache(filepath.Join(root, ".debug")))
+	}
+	return all
 }
 
-// Open returns the file that process pid mapped from path. buildID may be empty.
-func (all *Binaries) Open(ctx context.Context, path string, buildID []byte, pid int) *Binary {
-	key := binaryKey{path, string(buildID)}
-	if b := all.known[key]; b != nil {
+// Open returns a file that process pid has mapped.
+func (all *Binaries) Open(ctx context.Context, file File, pid int) *Binary {
+	if file.BuildID != "" || all.root != "" {
+		file.Inode = 0
+	}
+	if b := all.known[file]; b != nil {
 		return b
 	}
-	b := &Binary{Path: path, BuildID: buildID, Err: ErrNotFound}
+	b := &Binary{File: file}
 	b.debug = sync.OnceValue(func() *image { return all.openDebugFile(ctx, b) })
-	b.symbols = sync.OnceValue(b.readSymbols)
-	for _, place := range all.placesOf(b, pid) {
-		img, err := openImage(ctx, place, buildID)
-		if err == nil {
-			b.file, b.opened, b.Err = img, []*image{img}, nil
-			break
-		}
-		if !errors.Is(err, ErrNotFound) && !errors.Is(b.Err, ErrMismatch) {
-			b.Err = err
-		}
+	b.symbols, b.tables, b.source = sync.OnceValue(b.readSymbols), sync.OnceValue(b.readTables), sync.OnceValue(b.readSource)
+	if b.file, b.Err = all.find(ctx, file, pid); b.Err == nil {
+		b.opened = []*image{b.file}
 	}
-	all.known[key] = b
+	all.known[file] = b
 	all.All = append(all.All, b)
 	return b
 }
 
-// placesOf lists where a binary may be, best place first.
-func (all *Binaries) placesOf(b *Binary, pid int) (places []string) {
-	path := strings.TrimSuffix(b.Path, " (deleted)")
-	if filepath.IsAbs(path) {
-		places = append(places, path)
+// find opens the file in the first place that has it, or returns the most telling error.
+func (all *Binaries) find(ctx context.Context, file File, pid int) (*image, error) {
+	failure := ErrNotFound
+	for _, place := range all.placesOf(file, pid) {
+		img, err := openImage(ctx, place, []byte(file.BuildID))
+		// Overlay file systems put a number of their own in the upper half.
+		if err == nil && file.Inode != 0 && uint32(files.IDOf(img.content.Info).Inode) != uint32(file.Inode) {
+			img.content.Close()
+			err = ErrOtherFile
+		}
+		if err == nil {
+			return img, nil
+		}
+		if failure == ErrNotFound || errors.Is(err, ErrMismatch) {
+			failure = err
+		}
 	}
-	if len(b.BuildID) > 0 { // without one, a file elsewhere could be anything
-		places = append(places, fmt.Sprintf("/proc/%d/root%s", pid, path),
-			all.cache.Path(b.BuildID, perfcache.ELF), all.cache.Path(b.BuildID, perfcache.VDSO))
+	if file.Path == VDSOPath && (file.BuildID != "" || all.kernel.isRunning()) {
+		if img, err := readImage(&files.Content{Name: VDSOPath, Data: ownVDSO()}, []byte(file.BuildID)); err == nil {
+			return img, nil
+		}
+	}
+	return nil, failure
+}
+
+// placesOf lists where a binary may be, best place first.
+func (all *Binaries) placesOf(file File, pid int) (places []string) {
+	if path := strings.TrimSuffix(file.Path, " (deleted)"); filepath.IsAbs(path) {
+		places = append(places, filepath.Join(all.root, filepath.Clean(path)))
+		if file.BuildID != "" || file.Inode != 0 { // else a file elsewhere could be anything
+			places = append(places, fmt.Sprintf("/proc/%d/root%s", pid, path))
+		}
+	}
+	for _, cache := range all.caches {
+		places = append(places, cache.Path([]byte(file.BuildID), perfcache.ELF), cache.Path([]byte(file.BuildID), perfcache.VDSO))
 	}
 	return places
 }
 
-const debugRoot = "/usr/lib/debug"
-
 // openDebugFile returns the first separate debug file of b that has symbols, or nil.
 func (all *Binaries) openDebugFile(ctx context.Context, b *Binary) *image {
-	id, path := elfread.BuildID(b.file.File), b.file.content.Name
+	id, path, debugRoot := elfread.BuildID(b.file.File), filepath.Clean(b.Path), filepath.Join(all.root, "/usr/lib/debug")
 	var places []string
 	if len(id) > 0 {
-		places = append(places, perfcache.ByBuildID(debugRoot, id)+".debug", all.cache.Path(id, perfcache.Debug))
+		places = append(places, perfcache.ByBuildID(debugRoot, id)+".debug")
+	}
+	for _, cache := range all.caches {
+		places = append(places, cache.Path(id, perfcache.Debug))
 	}
 	if link, _, _ := bytes.Cut(b.file.bytesOf(".gnu_debuglink"), []byte{0}); len(link) > 0 {
-		dir, name := filepath.Dir(path), filepath.Base(string(link))
-		places = append(places, filepath.Join(dir, name), filepath.Join(dir, ".debug", name), filepath.Join(debugRoot, dir, name))
+		dir, name := filepath.Dir(b.file.content.Name), filepath.Base(string(link))
+		places = append(places, filepath.Join(dir, name), filepath.Join(dir, ".debug", name), filepath.Join(debugRoot, filepath.Dir(path), name))
 	}
 	for _, place := range append(places, filepath.Join(debugRoot, path+".debug"), filepath.Join(debugRoot, path)) {
 		img, err := openImage(ctx, place, id)

@@ -6,8 +6,14 @@ import (
 	"context"
 	"debug/elf"
 	"errors"
+	"io"
 	"os"
+	"slices"
+	"sync"
 
+	"github.com/ulikunitz/xz"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
@@ -16,6 +22,9 @@ import (
 type image struct {
 	*elf.File
 	content *files.Content
+	machine *arch.Machine
+	// stubs is read at its first use.
+	stubs func() []stub
 }
 
 // ErrNotFound is the error for a binary that is nowhere on this machine.
@@ -23,6 +32,9 @@ var ErrNotFound = errors.New("the file was not found")
 
 // ErrMismatch is the error for a binary that has changed since the recording.
 var ErrMismatch = errors.New("its build id is not the recorded one, so it has been replaced since")
+
+// ErrOtherFile is ErrMismatch for a recording without build ids.
+var ErrOtherFile = errors.New("the file at that path is not the one that was mapped, which has been replaced or was in a container")
 
 // openImage opens the ELF file at path, if it has the wanted build id.
 func openImage(ctx context.Context, path string, wanted []byte) (*image, error) {
@@ -43,6 +55,7 @@ func readImage(content *files.Content, wanted []byte) (*image, error) {
 		if img.File, err = elf.NewFile(bytes.NewReader(content.Data)); err != nil {
 			return errors.New("it is not an ELF file")
 		}
+		img.machine, img.stubs = arch.Of(elfread.Target(img.File)), sync.OnceValue(img.readStubs)
 		if len(wanted) > 0 && !sameBuildID(elfread.BuildID(img.File), wanted) {
 			return ErrMismatch
 		}
@@ -73,4 +86,45 @@ func (img *image) bytesOf(name string) []byte {
 		return elfread.Content(section, img.content.Data)
 	}
 	return nil
+}
+
+// bytesAt returns the loaded bytes from addr to the end of their segment.
+func (img *image) bytesAt(addr uint64) []byte {
+	data := img.content.Data
+	for _, p := range img.Progs {
+		if p.Type == elf.PT_LOAD && addr-p.Vaddr < p.Filesz && p.Off < uint64(len(data)) {
+			segment := data[p.Off:][:min(p.Filesz, uint64(len(data))-p.Off)]
+			return segment[min(addr-p.Vaddr, uint64(len(segment))):]
+		}
+	}
+	return nil
+}
+
+// bytesIn returns the loaded bytes in a range, as far as the file has them.
+func (img *image) bytesIn(addr, size uint64) []byte {
+	data := img.bytesAt(addr)
+	return data[:min(size, uint64(len(data)))]
+}
+
+func (img *image) segment(kind elf.ProgType) *elf.Prog {
+	if i := slices.IndexFunc(img.Progs, func(p *elf.Prog) bool { return p.Type == kind }); i >= 0 {
+		return img.Progs[i]
+	}
+	return nil
+}
+
+// miniSymbols returns the symbols of MiniDebugInfo: a compressed ELF file in a
+// section, with those functions that .dynsym lacks.
+func (img *image) miniSymbols() *symbolTable {
+	const largest = 256 << 20
+	r, err := xz.NewReader(bytes.NewReader(img.bytesOf(".gnu_debugdata")))
+	if err != nil {
+		return nil
+	}
+	data, _ := io.ReadAll(io.LimitReader(r, largest)) // what is cut short is no ELF file
+	mini, err := readImage(&files.Content{Data: data}, nil)
+	if err != nil {
+		return nil
+	}
+	return mini.symbols(elf.SHT_SYMTAB)
 }

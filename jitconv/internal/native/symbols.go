@@ -7,7 +7,6 @@ import (
 	"math"
 	"sort"
 
-	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 )
@@ -17,6 +16,7 @@ type symbol struct {
 	// limit is where a symbol without a size ends at the latest.
 	limit   uint64
 	binding elf.SymBind
+	thumb   bool
 	// name runs on past its NUL, if it has one: most are never looked at.
 	name []byte
 }
@@ -51,7 +51,6 @@ func (img *image) symbols(kind elf.SectionType) *symbolTable {
 		return nil
 	}
 	const longestName = 1 << 16
-	machine := arch.Of(elfread.Target(f))
 	all := make([]symbol, 0, len(elfread.Content(table, data))/elf.Sym64Size)
 	for s := range elfread.Symbols(f, data, table) {
 		if s.NameAt == 0 || s.Name == 0 || s.Shndx == 0 || int(s.Shndx) >= len(f.Sections) {
@@ -64,7 +63,8 @@ func (img *image) symbols(kind elf.SectionType) *symbolTable {
 			continue
 		}
 		all = append(all, symbol{
-			addr: s.Value &^ machine.ModeBit, size: s.Size, limit: section.Addr + section.Size,
+			addr: s.Value &^ img.machine.ModeBit, thumb: s.Value&img.machine.ModeBit != 0,
+			size: s.Size, limit: section.Addr + section.Size,
 			binding: elf.ST_BIND(s.Info), name: data[s.NameAt:min(len(data), s.NameAt+longestName)],
 		})
 	}

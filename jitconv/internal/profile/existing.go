@@ -23,7 +23,7 @@ func fromProfile(ctx context.Context, in *files.Content, options Options, write 
 	if err != nil {
 		return nil, err
 	}
-	tables, err := locate.OpenTables(ctx, options.Options)
+	tables, err := locate.OpenTables(ctx, options.Options.Options)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -19,12 +20,14 @@ type functions struct {
 	merge  bool
 	known  map[pprof.Function]*pprof.Function
 	parsed map[string]runtimes.Function
-	lastID uint64
-	lines  dump.LineReader
+	// demangled holds the readable form of raw names.
+	demangled map[string]string
+	lastID    uint64
+	lines     dump.LineReader
 }
 
 func newFunctions(p *pprof.Profile, merge bool) *functions {
-	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]runtimes.Function{}}
+	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]runtimes.Function{}, demangled: map[string]string{}}
 	for _, existing := range p.Function {
 		f.lastID = max(f.lastID, existing.ID)
 	}
@@ -48,6 +51,16 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: key.StartLine}
 	f.known[key], f.profile.Function = added, append(f.profile.Function, added)
 	return added
+}
+
+// native returns the function of a line in native code.
+func (f *functions) native(line native.Line) *pprof.Function {
+	shown, known := f.demangled[line.Function]
+	if !known {
+		shown = native.Demangle(line.Function)
+		f.demangled[line.Function] = shown
+	}
+	return f.add(shown, line.Function, line.File, line.Start)
 }
 
 // jitLine returns the function and line at addr in a region.

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,11 +21,12 @@ import (
 // natives collects the locations outside JIT code, to name them file by file.
 type natives struct {
 	session *replay.Session
+	inline  bool
 	kernel  native.Kernel
 	// kernelSymbols starts at the first kernel frame: reading kallsyms takes
 	// as long as the rest of a small recording.
 	kernelSymbols func() (*native.KernelSymbols, error)
-	inKernel      []*pprof.Location
+	inKernel      []place
 	batches       []*batch
 	byBinary      map[*native.Binary]*batch
 }
@@ -32,14 +34,34 @@ type natives struct {
 // A batch is the locations in one binary.
 type batch struct {
 	*native.Binary
-	locations []*pprof.Location
-	names     []string
+	places []place
 }
 
-func newNatives(session *replay.Session) *natives {
-	recording := session.Recording
-	kernel := native.Kernel{BuildID: recording.BuildIDs()[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
-	return &natives{session: session, kernel: kernel, byBinary: map[*native.Binary]*batch{}}
+// A place is a location, and what is found out about it.
+type place struct {
+	location *pprof.Location
+	// addr is its address in its binary, or in the kernel.
+	addr   uint64
+	caller bool
+	name   string
+	lines  []native.Line
+}
+
+func newNatives(session *replay.Session, inline bool) *natives {
+	return &natives{session: session, inline: inline, kernel: session.Kernel, byBinary: map[*native.Binary]*batch{}}
+}
+
+func (b *batch) lookUp(inline bool) {
+	for i := range b.places {
+		p := &b.places[i]
+		if p.caller {
+			p.addr = b.CallSite(p.addr)
+		}
+		p.name = b.Name(p.addr)
+		if inline {
+			p.lines = b.Lines(p.addr)
+		}
+	}
 }
 
 // noteKernel takes the kernel's place from its mapping, if r is that.
@@ -62,20 +84,20 @@ func (n *natives) want(ctx context.Context, f *replay.Site, location *pprof.Loca
 			n.kernelSymbols = sync.OnceValues(n.kernel.Symbols)
 			go n.kernelSymbols()
 		}
-		n.inKernel = append(n.inKernel, location)
+		n.inKernel = append(n.inKernel, place{location: location, addr: f.Within()})
 		return
 	}
-	if f.Mapping == nil || f.Mapping.Anonymous() {
+	binary, addr := n.session.Native(ctx, f)
+	if binary == nil {
 		return
 	}
-	binary := n.session.Binary(ctx, f.Mapping)
 	b := n.byBinary[binary]
 	if b == nil {
 		b = &batch{Binary: binary}
 		n.byBinary[binary] = b
 		n.batches = append(n.batches, b)
 	}
-	b.locations = append(b.locations, location)
+	b.places = append(b.places, place{location: location, addr: addr, caller: f.Caller})
 }
 
 // name names what it can. The rest keeps its mapping and address.
@@ -84,12 +106,7 @@ func (n *natives) name(functions *functions) []diag.Warning {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, b := range n.batches {
 		group.Go(func() error {
-			b.names = make([]string, len(b.locations))
-			for i, l := range b.locations {
-				if addr, found := b.Address(l.Address - l.Mapping.Start + l.Mapping.Offset); found {
-					b.names[i] = b.Name(addr)
-				}
-			}
+			b.lookUp(n.inline)
 			return nil
 		})
 	}
@@ -104,13 +121,13 @@ func (n *natives) name(functions *functions) []diag.Warning {
 	for _, b := range n.batches {
 		switch {
 		case b.Err == nil:
-			label(functions, b.locations, b.names)
-		case errors.Is(b.Err, native.ErrMismatch):
-			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.Err.Error())
+			label(functions, b.places)
+		case errors.Is(b.Err, native.ErrMismatch) || errors.Is(b.Err, native.ErrOtherFile):
+			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.Err.Error()+"; give the right one with --symfs")
 		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
 			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.Err))
 			if errors.Is(b.Err, native.ErrNotFound) {
-				fix = "; run where they were recorded, or unpack perf archive's output into ~/.debug"
+				fix = "; run where they were recorded, give copies with --symfs, or unpack perf archive's output into ~/.debug"
 			}
 		}
 	}
@@ -131,27 +148,34 @@ func (n *natives) nameKernel(functions *functions) error {
 	if err != nil {
 		return err
 	}
-	var locations []*pprof.Location
-	var names []string
-	for _, l := range n.inKernel {
-		if l.Mapping != nil && (!symbols.Moved() || strings.HasPrefix(l.Mapping.File, native.KernelPath)) {
-			locations, names = append(locations, l), append(names, symbols.Name(l.Address))
+	for i, p := range n.inKernel {
+		if m := p.location.Mapping; m != nil && (!symbols.Moved() || strings.HasPrefix(m.File, native.KernelPath)) {
+			n.inKernel[i].name = symbols.Name(p.addr)
 		}
 	}
-	label(functions, locations, names)
+	label(functions, n.inKernel)
 	return nil
 }
 
-// label gives each location the raw name at the same index, if there is one.
-func label(functions *functions, locations []*pprof.Location, raw []string) {
-	known := map[string]*pprof.Function{}
-	for i, l := range locations {
-		if raw[i] == "" {
+// label gives locations the names and lines that were found.
+func label(functions *functions, places []place) {
+	for _, p := range places {
+		if len(p.lines) == 0 {
+			p.lines = []native.Line{{}}
+		}
+		// The symbol is the name that perf shows.
+		outermost := &p.lines[len(p.lines)-1]
+		outermost.Function = cmp.Or(p.name, outermost.Function)
+		if outermost.Function == "" {
 			continue
 		}
-		if known[raw[i]] == nil {
-			known[raw[i]] = functions.add(native.Demangle(raw[i]), raw[i], "", 0)
+		for _, line := range p.lines {
+			p.location.Line = append(p.location.Line, pprof.Line{Function: functions.native(line), Line: int64(line.Line)})
 		}
-		l.Line, l.Mapping.HasFunctions = []pprof.Line{{Function: known[raw[i]]}}, true
+		m := p.location.Mapping
+		m.HasFunctions = true
+		if outermost.File != "" {
+			m.HasFilenames, m.HasLineNumbers, m.HasInlineFrames = true, true, true
+		}
 	}
 }

@@ -12,16 +12,17 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // Options say where symbols are, and what to write.
 type Options struct {
-	locate.Options
+	replay.Options
 	MergeVersions bool
-	Folded        bool
+	// Inline adds the lines of native code, and the functions inlined into it.
+	Inline bool
+	Folded bool
 }
 
 // Run reads a recording or a profile, and writes the named profile.

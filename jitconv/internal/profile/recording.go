@@ -29,7 +29,7 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 	}
 	defer session.Close()
 
-	b := newBuilder(ctx, session, options.MergeVersions)
+	b := newBuilder(ctx, session, options)
 	var nativeWarnings []diag.Warning
 	err = files.Guard(session.Verify, func() error {
 		if err := replay.Run(ctx, session, b, replay.AllFrames); err != nil {
@@ -48,10 +48,8 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 
 	report := session.Report()
 	report.Warnings = append(report.Warnings, nativeWarnings...)
-	if session.Recording.HasStackDumps() {
-		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name,
-			"a --call-graph dwarf recording has no ready call chains, so stacks end at their first user frame; "+
-				"for full stacks use jitconv inject and perf, or record with -g"))
+	if why := session.WhyNotUnwound(); why != "" {
+		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
 	}
 	return report, nil
 }
@@ -83,6 +81,7 @@ type mappingKey struct {
 
 type locationKey struct {
 	addr    uint64
+	caller  bool
 	region  *dump.Region
 	mapping *pprof.Mapping
 }
@@ -92,12 +91,12 @@ type thread struct {
 	comm     string
 }
 
-func newBuilder(ctx context.Context, session *replay.Session, mergeVersions bool) *builder {
+func newBuilder(ctx context.Context, session *replay.Session, options Options) *builder {
 	recording := session.Recording
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
 	expected := min(session.Window.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
 	b := &builder{
-		ctx: ctx, session: session, profile: p, functions: newFunctions(p, mergeVersions), natives: newNatives(session),
+		ctx: ctx, session: session, profile: p, functions: newFunctions(p, options.MergeVersions), natives: newNatives(session, options.Inline),
 		mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]locationID, expected),
 		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
 	}
@@ -188,7 +187,7 @@ func (b *builder) newSample(who thread, frames []*replay.Frame[locationID]) *ppr
 
 // locationOf returns the id of a frame's location.
 func (b *builder) locationOf(f *replay.Site) locationID {
-	key := locationKey{addr: f.Addr, region: f.Region}
+	key := locationKey{addr: f.Addr, caller: f.Caller, region: f.Region}
 	if f.Region != nil {
 		key.mapping = b.mapping(mappingKey{hi: math.MaxUint64, path: jitMapping}, nil)
 	} else if m := f.Mapping; m != nil {
@@ -200,7 +199,7 @@ func (b *builder) locationOf(f *replay.Site) locationID {
 	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
 	b.locations[key], b.profile.Location = locationID(location.ID), append(b.profile.Location, location)
 	if f.Region != nil {
-		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Addr)
+		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Within())
 	} else {
 		b.natives.want(b.ctx, f, location)
 	}

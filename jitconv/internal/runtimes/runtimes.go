@@ -26,6 +26,8 @@ type Runtime struct {
 	dumpName pattern
 	// lineBias is what it may add to the address of every line row.
 	lineBias uint64
+	// framed is set if its code keeps a frame record at the frame pointer, on every machine.
+	framed bool
 }
 
 // A pattern is a regular expression that is compiled at its first use.
@@ -50,6 +52,11 @@ func GuessEngine(functions []string) string {
 		}
 	}
 	return best
+}
+
+// IsFramed reports whether a function is one of a runtime that always keeps frame records.
+func IsFramed(function string) bool {
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(function) })
 }
 
 // OfPrograms returns the runtime of a process, or nil, given the base names of

@@ -7,7 +7,7 @@ const oldPerfBias = 0x40
 var table = []*Runtime{
 	{
 		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
-		function: v8Function, shapes: v8Shapes, lineBias: oldPerfBias,
+		function: v8Function, shapes: v8Shapes, lineBias: oldPerfBias, framed: true,
 	},
 	{
 		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
@@ -80,7 +80,7 @@ const (
 	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*?)`
 )
 
-var v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):`)
+var v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):|^Builtins_`)
 
 var v8Shapes = []shape{
 	newShape(`/|\|node:|ext:`, v8Kind+`(?P<name>.*?) `+v8RootedFile+v8Tail, "$kind:$name"),

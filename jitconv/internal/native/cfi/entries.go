@@ -43,9 +43,8 @@ type cie struct {
 // An FDE describes the frames of one function.
 type FDE struct {
 	interval.Range
-	// Offset is where it lies in its section, and AddrAt where its address does.
-	Offset, AddrAt int
-
+	// offset is where it lies in its section.
+	offset  int
 	cie     *cie
 	program reader
 }
@@ -149,7 +148,7 @@ func (s *Section) fdeOf(e entry, offset int) (f FDE, usable bool) {
 	if e.isCIE {
 		return f, false
 	}
-	f = FDE{Offset: offset, AddrAt: e.body.at, cie: s.cieAt(e.cieAt), program: e.body}
+	f = FDE{offset: offset, cie: s.cieAt(e.cieAt), program: e.body}
 	if f.cie == nil {
 		return f, false
 	}

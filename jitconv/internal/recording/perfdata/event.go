@@ -39,11 +39,13 @@ const (
 	attrFlagsAt      = 40
 	attrBranchTypeAt = 72
 	attrUserRegsAt   = 80
+	attrUserStackAt  = 88
 	attrClockAt      = 92
 	attrKnownSize    = 96
 
 	flagFrequency   = 1 << 10
 	flagSampleIDAll = 1 << 18
+	flagNoUserChain = 1 << 22
 	flagUseClock    = 1 << 25
 )
 

@@ -25,6 +25,8 @@ type Mapping struct {
 	Executable bool
 	// BuildID is only recorded with --buildid-mmap.
 	BuildID []byte
+	// Inode is 0 where the recording has a build id in its place, or neither.
+	Inode uint64
 }
 
 // Anonymous reports whether no file on disk holds the mapping's content.
@@ -52,6 +54,8 @@ func (r *Record) DecodeMapping() (m *Mapping, whole bool) {
 		const protExec = 4
 		if identity := c.take(24, 1); !c.short && r.misc()&miscMmapBuildID != 0 {
 			m.BuildID = bytes.Clone(identity[4:][:min(identity[0], maxBuildIDSize)])
+		} else if !c.short {
+			m.Inode = u64(identity, 8)
 		}
 		m.Executable = c.u32()&protExec != 0 || m.Executable
 		c.u32() // flags

@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 
@@ -16,6 +17,10 @@ type Writer struct {
 	buffer []byte
 	// start and end are the offsets of the records in out.
 	start, end int64
+	// attrs holds the attribute of each event, as it will be written.
+	attrs       [][]byte
+	dropsStacks bool
+	sample      []byte
 }
 
 const bufferSize = 256 << 10
@@ -23,6 +28,9 @@ const bufferSize = 256 << 10
 // NewWriter starts a recording like source, which has been walked once.
 func NewWriter(out *files.Draft, source *File) *Writer {
 	w := &Writer{source: source, out: out, buffer: make([]byte, 0, bufferSize)}
+	for _, e := range source.Events {
+		w.attrs = append(w.attrs, bytes.Clone(e.raw))
+	}
 	if !out.IsStream() {
 		w.start = int64(len(w.fileHeader()))
 		w.end = w.start
@@ -118,7 +126,7 @@ func (w *Writer) fileHeader() []byte {
 		attrSize = max(attrSize, len(e.raw))
 	}
 	for _, e := range w.source.Events {
-		attrs = append(append(attrs, e.raw...), make([]byte, attrSize-len(e.raw))...)
+		attrs = append(append(attrs, w.attrs[e.Index]...), make([]byte, attrSize-len(e.raw))...)
 		attrs = appendSection(attrs, int64(fileHeaderSize+len(ids)), int64(len(e.ids)))
 		ids = append(ids, e.ids...)
 	}
@@ -171,7 +179,7 @@ func (w *Writer) pipeHeader() []byte {
 		}
 	}
 	for _, e := range w.source.Events {
-		add(recordAttr, "an event's list of ids", e.raw, e.ids)
+		add(recordAttr, "an event's list of ids", w.attrs[e.Index], e.ids)
 	}
 	for feature, content := range w.source.features {
 		if content != nil && feature != featureTracingData && feature != featureBuildID {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"path"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Process is one program's time in one pid: from a fork or an exec to the next
@@ -116,6 +118,20 @@ func (p *Process) Occupied(r interval.Range) (by interval.Range, found bool) {
 		}
 	}
 	return by, false
+}
+
+// Program returns the mapping of p's executable, or nil. An exec maps it first.
+func (p *Process) Program() *perfdata.Mapping {
+	var program *perfdata.Mapping
+	for q := range p.Lineage {
+		if i := slices.IndexFunc(q.Files, func(f MappedFile) bool { return f.Executable && path.IsAbs(f.Path) }); i >= 0 {
+			program = q.Files[i].Mapping
+		}
+	}
+	if program != nil && runtimes.IsJitdumpName(path.Base(program.Path)) {
+		return nil
+	}
+	return program
 }
 
 // Programs returns p's name, and the base names of the files that it ran code from.

@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
@@ -46,6 +46,7 @@ func (r *run[Note]) memoryOf(mode int) (memory *procs.Memory, salt uint64) {
 
 // lookUp returns the frame at an address of the current sample.
 func (r *run[Note]) lookUp(a perfdata.Address, caller bool) *Frame[Note] {
+	a.Addr &^= r.modeBit
 	memory, salt := r.memoryOf(a.Mode)
 	slot := r.cache.slot(a.Addr, salt, caller)
 	if slot.addr != a.Addr || slot.memory != memory || r.changes.Since(slot.mark, a.Addr) {
@@ -66,18 +67,42 @@ func (r *run[Note]) codeAt(a perfdata.Address) locate.Code {
 	return locate.Code{}
 }
 
-// lookUpStack fills in the frames that the recording has ready.
+// lookUpStack fills in the sample's frames.
 func (r *run[Note]) lookUpStack() {
-	r.stretches = r.sample.AppendStack(r.stretches[:0], r.pc)
-	frames, mark := r.sample.Frames[:0], r.changes.Mark()
-	for _, stretch := range r.stretches {
-		if r.wanted == JITFrames && stretch.Mode != perfdata.ModeUser {
-			continue
-		}
+	s := &r.sample
+	s.Frames, s.Rebuilt, s.Sizes = s.Frames[:0], nil, s.Sizes[:0]
+	r.stretches = s.AppendStack(r.stretches[:0], r.pc)
+	kernel := r.stretches
+	if user := slices.IndexFunc(kernel, func(s perfdata.Stretch) bool { return s.Mode == perfdata.ModeUser }); user >= 0 {
+		kernel = kernel[:user]
+	}
+	everything := r.wanted == AllFrames
+	if everything {
+		r.lookUpChain(kernel, true)
+	}
+	firstUser, user := len(s.Frames), r.stretches[len(kernel):]
+	switch link, hasLink := r.linkRegister(); {
+	case r.cursor != nil && s.NeedsUnwinding() && r.startUnwinding():
+		r.unwind(user)
+		s.Rebuilt = s.Frames[firstUser:]
+	case hasLink && len(user) > 0:
+		r.lookUpChain(user, true)
+		r.insertLink(firstUser, link)
+		s.Rebuilt = s.Frames[firstUser:]
+	default:
+		r.lookUpChain(user, everything)
+	}
+}
+
+// lookUpChain adds the frames that the recording has ready: everything, or at
+// least those in JIT code.
+func (r *run[Note]) lookUpChain(stretches []perfdata.Stretch, everything bool) {
+	frames, mark := r.sample.Frames, r.changes.Mark()
+	for _, stretch := range stretches {
 		memory, salt := r.memoryOf(stretch.Mode)
 		for i := range stretch.Len() {
 			addr, caller := stretch.Addr(i), i > 0 || !stretch.Interrupted
-			if r.wanted == JITFrames && !r.generated.mayHold(addr) {
+			if !everything && !r.generated.mayHold(addr) {
 				continue
 			}
 			// Usually nothing at all has changed since the frame was last seen.
@@ -91,30 +116,30 @@ func (r *run[Note]) lookUpStack() {
 	r.sample.Frames = frames
 }
 
-// lookUpPointers fills in the sample's pointers, and returns the first on its stack.
-func (r *run[Note]) lookUpPointers() (first *Site) {
+func (r *run[Note]) lookUpUser(addr uint64, caller bool) *Frame[Note] {
+	return r.lookUp(perfdata.Address{Addr: addr, Mode: perfdata.ModeUser}, caller)
+}
+
+// lookUpPointers fills in the sample's pointers.
+func (r *run[Note]) lookUpPointers() {
 	s := &r.sample
 	s.Pointers = s.Pointers[:0]
-	try := func(addr uint64) *Site {
-		f := r.lookUp(perfdata.Address{Addr: addr, Mode: perfdata.ModeUser}, false)
-		if f.Region == nil {
-			return nil
+	try := func(addr uint64) {
+		if f := r.lookUpUser(addr, false); f.Region != nil {
+			s.Pointers = append(s.Pointers, f)
 		}
-		s.Pointers = append(s.Pointers, f)
-		return &f.Site
 	}
 	for addr := range s.OtherAddresses() {
 		try(addr)
 	}
-	if s.Stack == nil {
-		return nil
+	if r.wanted != JITWords {
+		return
 	}
 	r.words = s.AppendWords(r.words[:0], r.generated.lo, r.generated.hi)
 	for _, word := range r.words {
 		if r.generated.mayHold(word) {
 			try(word - 1) // perf looks a return address up one byte early
-			first = cmp.Or(first, try(word))
+			try(word)
 		}
 	}
-	return first
 }

@@ -51,6 +51,7 @@ type Report struct {
 	Samples int
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
+	Stacks    Stacks
 	Warnings  []diag.Warning
 }
 
@@ -117,6 +118,7 @@ func (s *Session) Report() *Report {
 	for _, one := range short.list {
 		report.Warnings = append(report.Warnings, one.warning())
 	}
+	report.Stacks, report.Warnings = s.stacks.Stacks, append(report.Warnings, s.stacks.warnings()...)
 	return report
 }
 

@@ -1,12 +1,13 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -20,11 +21,24 @@ type Site struct {
 	locate.Code
 }
 
+// Within returns an address in the instruction that was running in JIT code: for a
+// caller that is the call, which comes before the address.
+func (s *Site) Within() uint64 {
+	if s.Caller && (s.Region == nil || s.Addr > s.Region.Addr) {
+		return s.Addr - 1
+	}
+	return s.Addr
+}
+
 // A Frame is a site, and a visitor's note of its own work on it. Samples share a
 // Frame for as long as nothing changes there.
 type Frame[Note any] struct {
 	Site
 	Note Note
+
+	// rule is its unwind rule, once hasRule is set. It may still be nil.
+	rule    *unwind.Rule
+	hasRule bool
 }
 
 // A Sample is a sample with its addresses looked up. It is reused.
@@ -33,8 +47,13 @@ type Sample[Note any] struct {
 	Symbols *locate.Symbols
 	// Frames holds its stack, innermost first.
 	Frames []*Frame[Note]
-	// Pointers holds, for [JITFrames], the named JIT code that it refers to in
-	// other ways: from its branch stack, its registers and its stack dump.
+	// Rebuilt holds the end of Frames that is in user space, if the recording has
+	// no such call chain, or a wrong one.
+	Rebuilt []*Frame[Note]
+	// Sizes holds the size of each frame in Rebuilt, or 0, if they were unwound.
+	Sizes []uint64
+	// Pointers holds the named JIT code that it refers to in other ways, unless
+	// [AllFrames] are wanted.
 	Pointers []*Frame[Note]
 }
 
@@ -48,15 +67,25 @@ type Visitor[Note any] interface {
 // Frames says which frames a visitor needs.
 type Frames int
 
-// With JITFrames, most of the others are left out of a sample.
 const (
+	// AllFrames are those on the stack.
 	AllFrames Frames = iota
+	// JITFrames leaves most of the others out of a ready call chain, and adds the
+	// ends of branches as pointers.
 	JITFrames
+	// JITWords also adds all that another unwinder could find in a stack dump.
+	JITWords
 )
 
 // Run makes the second pass. Call it once, within [files.Guard].
 func Run[Note any](ctx context.Context, s *Session, visitor Visitor[Note], wanted Frames) error {
 	r := &run[Note]{Session: s, ctx: ctx, visitor: visitor, wanted: wanted, pc: s.Recording.ProgramCounter()}
+	if s.Machine != nil {
+		r.modeBit = s.Machine.ModeBit
+	}
+	if s.CanUnwind() {
+		r.cursor, r.link = unwind.NewCursor(s.Machine), slices.Index(s.Machine.ABI.Sampled, s.Machine.ABI.Link)
+	}
 	return s.Recording.WalkInTimeOrder(ctx, func(record *perfdata.Record) error {
 		if record.Type == perfdata.RecordSample {
 			return r.replaySample(record)
@@ -71,7 +100,11 @@ type run[Note any] struct {
 	ctx     context.Context
 	visitor Visitor[Note]
 	wanted  Frames
-	pc      int
+	// pc and link are perf's numbers for those registers.
+	pc, link int
+	modeBit  uint64
+	// cursor is nil if the machine's stacks cannot be unwound.
+	cursor *unwind.Cursor
 
 	sample Sample[Note]
 	// tally is that of the sample's process.
@@ -95,10 +128,10 @@ func (r *run[Note]) replaySample(record *perfdata.Record) error {
 	}
 	s.Symbols.Advance(s.Time, r.changes.Add)
 	r.lookUpStack()
-	innermost := innermostJIT(s.Frames)
-	if r.wanted == JITFrames {
-		innermost = cmp.Or(innermost, r.lookUpPointers())
+	if r.wanted != AllFrames {
+		r.lookUpPointers()
 	}
+	innermost := innermostJIT(s.Frames)
 	r.tally.count(innermost, s.Time)
 
 	const slack = dump.Second / 1000

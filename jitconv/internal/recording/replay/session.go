@@ -11,11 +11,14 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -28,6 +31,9 @@ type Session struct {
 	Processes *procs.Tracker
 	Finder    *locate.Finder
 	Binaries  *native.Binaries
+	// Machine is nil if it is unknown.
+	Machine *arch.Machine
+	Kernel  native.Kernel
 
 	buildIDs map[string][]byte
 	// generated covers all anonymous code, and all that any source names.
@@ -35,17 +41,33 @@ type Session struct {
 	// changes covers all processes, whose addresses rarely coincide.
 	changes interval.Changes
 	tallies map[*procs.Process]*tally
+	// dumped counts the samples that need unwinding, by pid.
+	dumped map[int]int
+	stacks stackTally
+	code   prologue.Cache[*dump.Region]
+}
+
+// Options say where symbols and binaries are.
+type Options struct {
+	locate.Options
+	// SymFS stands for the root of the recorded machine, unless it is empty.
+	SymFS string
 }
 
 // Open makes the first pass over a recording, and takes it over.
-func Open(ctx context.Context, recording *perfdata.File, options locate.Options) (*Session, error) {
-	s := &Session{Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(), tallies: map[*procs.Process]*tally{}}
+func Open(ctx context.Context, recording *perfdata.File, options Options) (*Session, error) {
+	s := &Session{
+		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(),
+		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{},
+	}
 	if err := files.Guard(recording.Content.Verify, func() error { return s.survey(ctx) }); err != nil {
 		recording.Close()
 		return nil, err
 	}
-	s.Binaries, s.buildIDs = native.NewBinaries(), recording.BuildIDs()
-	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options)
+	s.buildIDs = recording.BuildIDs()
+	s.Kernel = native.Kernel{BuildID: s.buildIDs[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
+	s.Binaries = native.NewBinaries(options.SymFS, s.Kernel)
+	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options.Options)
 	s.Finder.OnUse = func(src *locate.Source) { s.generated.addAll(src.Regions) }
 	if err := files.Guard(s.Verify, func() error { return s.Finder.TakeHints(ctx) }); err != nil {
 		s.Close()
@@ -57,8 +79,13 @@ func Open(ctx context.Context, recording *perfdata.File, options locate.Options)
 // survey learns the span of the samples and the life of each process.
 func (s *Session) survey(ctx context.Context) error {
 	var sideband []bulk.Item
+	var sample perfdata.Sample
+	hasDumps := s.Recording.HasStackDumps()
 	err := s.Recording.Walk(ctx, func(r *perfdata.Record) error {
 		s.Window.Note(r)
+		if hasDumps && r.Type == perfdata.RecordSample && r.DecodeSample(&sample) && sample.NeedsUnwinding() {
+			s.dumped[sample.PID]++
+		}
 		if procs.Concerns(r.Type) {
 			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
 		} else if r.Type == perfdata.RecordDeferredChain && !s.Recording.Warnings.Again(diag.KindCallChains) {
@@ -97,7 +124,11 @@ func (s *Session) BuildID(m *perfdata.Mapping) []byte {
 
 // Binary returns the real file behind a mapping.
 func (s *Session) Binary(ctx context.Context, m *perfdata.Mapping) *native.Binary {
-	return s.Binaries.Open(ctx, m.Path, s.BuildID(m), m.PID)
+	file := native.File{Path: m.Path, BuildID: string(s.BuildID(m)), Inode: m.Inode}
+	if m.Path == native.VDSOPath && m.Hi>>32 == 0 && s.Machine != nil && s.Machine.WordSize() == 8 {
+		file = native.File{Path: "[vdso32]", BuildID: string(s.buildIDs["[vdso32]"])} // as perf calls it
+	}
+	return s.Binaries.Open(ctx, file, m.PID)
 }
 
 // Contents returns the files that have been opened so far.

@@ -1,0 +1,136 @@
+package native
+
+import (
+	"debug/elf"
+	"slices"
+	"sync"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
+	"github.com/jitconv/jitconv/jitconv/internal/native/ehabi"
+	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// tables are the unwind tables of a binary. Any may be empty.
+type tables struct {
+	frames      *cfi.Index
+	debugFrames func() *cfi.Index
+	arm         ehabi.Table
+}
+
+func (b *Binary) readTables() *tables {
+	img := b.file
+	frames := &cfi.Section{Machine: img.machine, Data: img.bytesOf(".eh_frame")}
+	if frames.Data != nil {
+		frames.Addr = img.Section(".eh_frame").Addr
+	} else if p := img.segment(elf.PT_GNU_EH_FRAME); p != nil {
+		if addr, found := cfi.FramesAddress(&cfi.Section{Machine: img.machine, Data: img.bytesAt(p.Vaddr), Addr: p.Vaddr}); found {
+			frames.Addr, frames.Data = addr, img.bytesAt(addr)
+		}
+	}
+	t := &tables{frames: cfi.NewIndex(frames), debugFrames: sync.OnceValue(b.readDebugFrames)}
+	if p := img.segment(elf.PT_ARM_EXIDX); p != nil && img.Machine == elf.EM_ARM {
+		t.arm = ehabi.Table{Index: img.bytesIn(p.Vaddr, p.Filesz), Addr: p.Vaddr, BytesAt: img.bytesAt}
+	}
+	return t
+}
+
+func (b *Binary) readDebugFrames() *cfi.Index {
+	frames := &cfi.Section{Machine: b.file.machine, Debug: true}
+	if section := b.withSection(".debug_frame").Section(".debug_frame"); section != nil {
+		frames.Data, _ = section.Data() // an unreadable table is a missing one
+	}
+	return cfi.NewIndex(frames)
+}
+
+// withSection returns the separate debug file if the binary itself lacks a section.
+func (b *Binary) withSection(name string) *image {
+	if b.file.Section(name) == nil && b.debug() != nil {
+		return b.debug()
+	}
+	return b.file
+}
+
+func (t *tables) fdeAt(addr uint64) (cfi.FDE, bool) {
+	if f, found := t.frames.At(addr); found {
+		return f, true
+	}
+	return t.debugFrames().At(addr)
+}
+
+func (b *Binary) trampolineAt(addr uint64) *unwind.Rule {
+	if b.file.machine.ABI == nil {
+		return nil
+	}
+	return unwind.ForTrampoline(b.file.machine, b.file.bytesAt(addr))
+}
+
+// RuleAt returns the unwind rule at an address in a file whose machine has an ABI,
+// or nil. isReturn says that a call returns there.
+func (b *Binary) RuleAt(addr uint64, isReturn bool) (rule *unwind.Rule) {
+	b.guard(func() { rule = b.ruleAt(addr, isReturn) })
+	return rule
+}
+
+// ruleAt tries the sources of rules, most exact first.
+func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
+	if rule := b.trampolineAt(addr); rule != nil {
+		return rule
+	}
+	site := addr
+	if isReturn {
+		site--
+	}
+	if f, found := b.tables().fdeAt(site); found {
+		return f.RuleAt(site)
+	}
+	inBody := b.tables().arm.RuleAt(site)
+	if inBody != nil && isReturn {
+		return inBody
+	}
+	if b.startsThreads(site) {
+		return &unwind.Rule{Outermost: true}
+	}
+	if s := b.symbolAt(site); s != nil && s.size > 0 {
+		if rule := b.explore(s).RuleAt(addr-s.addr, isReturn); rule != nil {
+			return rule
+		}
+	}
+	if inBody != nil {
+		return inBody
+	}
+	return b.assumedRule(site)
+}
+
+func (b *Binary) explore(s *symbol) *prologue.Function {
+	return b.code.Get(s.addr, func() *prologue.Function {
+		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(string(s.text()))}
+		return prologue.New(b.file.machine, b.file.bytesIn(s.addr, s.size), options)
+	})
+}
+
+// assumedRule returns the rule for code of which nothing is known.
+func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
+	m := b.file.machine
+	switch plt := b.file.Section(".plt"); {
+	case plt != nil && addr-plt.Addr < plt.Size && m.ABI.Link != arch.NoRegister: // stubs have no frame
+		return &unwind.Rule{CFA: unwind.Value{Base: m.ABI.SP}, Return: m.ABI.Link}
+	case m.ModeBit != 0: // compilers for ARM agree on no frame record
+		return nil
+	}
+	if s := b.symbolAt(addr); s != nil && runtimes.IsFramed(string(s.text())) {
+		return unwind.ForRecord(m, arch.FrameRecord{})
+	}
+	return unwind.ForRecord(m, m.ABI.Record)
+}
+
+// startsThreads reports whether code without a table has no caller.
+func (b *Binary) startsThreads(addr uint64) bool {
+	const entrySize = 128 // is enough for a stripped _start
+	if s := b.symbolAt(addr); s != nil && s.size > 0 {
+		return slices.Contains([]string{"_start", "clone", "__clone", "clone3", "__clone3", "thread_start"}, string(s.text()))
+	}
+	return b.file.Entry != 0 && addr-b.file.Entry&^b.file.machine.ModeBit < entrySize
+}

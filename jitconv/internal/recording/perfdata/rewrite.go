@@ -1,0 +1,44 @@
+package perfdata
+
+import "math"
+
+// DropStacks makes the recording one with call chains in place of stack dumps. Every
+// sample that has a dump must then be written with [Writer.WriteSample].
+func (w *Writer) DropStacks() {
+	w.dropsStacks = true
+	for _, attr := range w.attrs {
+		if has := u64(attr, attrSampleTypeAt); has&sampleUserStack != 0 && len(attr) >= attrKnownSize {
+			order.PutUint64(attr[attrSampleTypeAt:], has&^sampleUserStack|sampleCallChain)
+			order.PutUint64(attr[attrFlagsAt:], u64(attr, attrFlagsAt)&^flagNoUserChain)
+			order.PutUint32(attr[attrUserStackAt:], 0)
+		}
+	}
+}
+
+// WriteSample adds the sample s, which was decoded from r. Unless userChain is empty,
+// it takes the place of the call chain in user space, marker and all.
+func (w *Writer) WriteSample(r *Record, s *Sample, userChain []uint64) error {
+	dropsStack := w.dropsStacks && s.Event.sampleType&sampleUserStack != 0
+	if !dropsStack && (len(userChain) == 0 || s.Event.sampleType&sampleCallChain == 0) {
+		return w.Write(r.Data)
+	}
+	chain, stack := s.chain, field{len(r.Data), len(r.Data)}
+	if len(userChain) > 0 {
+		chain = s.kernelChain()
+	}
+	if dropsStack {
+		stack = s.stackField
+	}
+	others := len(r.Data) - (s.chainField.to - s.chainField.from) - (stack.to - stack.from)
+	room := (math.MaxUint16-others-len(chain))/8 - 1
+	userChain = userChain[:min(len(userChain), max(room, 0))]
+
+	b := append(w.sample[:0], r.Data[:s.chainField.from]...)
+	b = append(order.AppendUint64(b, uint64(len(chain)/8+len(userChain))), chain...)
+	for _, word := range userChain {
+		b = order.AppendUint64(b, word)
+	}
+	b = append(b, r.Data[s.chainField.to:stack.from]...)
+	w.sample = closeRecord(append(b, r.Data[stack.to:]...), 0)
+	return w.Write(w.sample)
+}
