@@ -89,7 +89,7 @@ func widestGaps(gaps []uint64) (width uint64, ties int) {
 func findClusters(src Source, layout Layout, gaps []uint64) []cluster {
 	width, ties := widestGaps(gaps)
 	parts := func(gap uint64) bool {
-		if layout == Image || gap < width || gap == width && ties == 0 {
+		if layout != Scattered || gap < width || gap == width && ties == 0 {
 			return false
 		}
 		if gap == width {

@@ -17,8 +17,12 @@ type File struct {
 	Functions Source
 	// Notes follow the build id.
 	Notes []Note
-	// Unwind is optional.
+	// Unwind is optional, and needs the [Image] or the [Lone] layout.
 	Unwind *Unwind
+	// Offset is for a [Lone] file whose code lies within another file's mapping: the
+	// offset that the code has there, and gets here too. The segment then takes no
+	// memory, so libdw keeps to that other file.
+	Offset uint64
 }
 
 // A Target is the kind of machine that the code is for.
@@ -43,6 +47,11 @@ const (
 	// Image is an ET_DYN file with one .text section, in which every address
 	// equals its file offset. Addresses start at [ImageBase] or later.
 	Image
+	// Lone is an ET_EXEC file for one stretch of code, to be mapped from offset 0 at
+	// its first function. The files of neighbouring functions then do not overlap,
+	// as perf needs when it unwinds with libdw. The code is in a section that no
+	// segment covers.
+	Lone
 )
 
 // ImageBase is the lowest address in the [Image] layout. The headers and notes
@@ -62,9 +71,8 @@ type Note struct {
 // [ImageBase], and Frames becomes .eh_frame directly after it. Both must end
 // before the first function.
 //
-// In the [Scattered] layout they lie at the same offsets, with the first function
-// directly after them, but are not loaded. Frames must hold absolute addresses, and
-// Header gets the address of the first function's page.
+// In the [Lone] layout they have those offsets but are not loaded, so Frames must
+// hold absolute addresses.
 type Unwind struct {
 	Header []byte
 	Frames []byte

@@ -22,8 +22,10 @@ func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
 		return nil, err
 	case f.Functions == nil || f.Functions.Len() == 0:
 		return nil, errors.New("no functions to write")
-	case f.Layout != Scattered && f.Layout != Image:
+	case f.Layout < Scattered || f.Layout > Lone:
 		return nil, fmt.Errorf("unknown layout %d", f.Layout)
+	case f.Unwind != nil && f.Layout == Scattered:
+		return nil, errors.New("unwind tables need the Image layout, or the Lone one")
 	}
 	measured, err := surveyFunctions(f.Functions, enc)
 	if err != nil {
@@ -62,8 +64,14 @@ func (w *writer) write(nameBytes uint64) (*Result, error) {
 		w.advanceTo(ImageBase, "the notes do not fit below ImageBase")
 	}
 	unwindSegments := w.writeUnwind()
+	if w.file.Layout == Lone && w.file.Offset != 0 {
+		w.advanceTo(w.file.Offset, "the offset lies within the headers or unwind tables")
+	}
 	firstText := len(w.sections)
 	unbacked := w.writeCode()
+	if w.file.Layout == Lone {
+		w.finishLone()
+	}
 	w.segments = append(append(w.segments, noteSegment), unwindSegments...)
 	w.writeSymbols(nameBytes, firstText)
 	if w.file.Target.Machine == elf.EM_RISCV {
@@ -136,7 +144,7 @@ func (w *writer) writeUnwind() []segment {
 	if u == nil {
 		return nil
 	}
-	if w.file.Layout == Scattered {
+	if w.file.Layout == Lone {
 		w.writeUnloadedUnwind(u)
 		return nil
 	}
@@ -153,7 +161,7 @@ func (w *writer) writeUnwind() []segment {
 func (w *writer) writeUnloadedUnwind(u *Unwind) {
 	// libunwind adds the header's distance from the first segment's page to the
 	// lowest mapping of the file.
-	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, addr: w.clusters[0].lo &^ (pageSize - 1), align: 1}, u.Header)
+	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, addr: w.clusters[0].lo&^(pageSize-1) + ImageBase, align: 1}, u.Header)
 	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, align: 1}, u.Frames)
 	// libdw ignores a header that it meets after the frames.
 	slices.Reverse(w.sections[len(w.sections)-2:])
@@ -192,6 +200,21 @@ func (w *writer) writeCode() (unbacked int) {
 		}
 	}
 	return unbacked
+}
+
+// finishLone makes the segment of a Lone file what libdw needs.
+func (w *writer) finishLone() {
+	if w.file.Offset != 0 {
+		w.segments[0].memSize = 0
+		return
+	}
+	// perf takes the code's offset from the segment or from .text, depending on
+	// its version and on what it is doing. Both must say 0.
+	code := w.sections[len(w.sections)-1]
+	code.name = ".code"
+	text := &w.sections[len(w.sections)-1]
+	text.kind, text.offset, w.segments[0].offset = elf.SHT_NOBITS, 0, 0
+	w.sections = append(w.sections, code)
 }
 
 // placeUnbacked gives a cluster addresses but no bytes. It is not marked

@@ -22,19 +22,20 @@ type version struct {
 	Addr uint64
 }
 
-// writeELF writes versions of code, which it sorts. unwind may be nil.
-func writeELF(ctx context.Context, w io.WriterAt, pid int, versions []version, unwind *elfwriter.Unwind) (*elfwriter.Result, error) {
+// writeELF writes an image, whose versions it sorts.
+func writeELF(ctx context.Context, w io.WriterAt, img *image) (*elfwriter.Result, error) {
+	versions := img.versions
 	slices.SortFunc(versions, func(a, b version) int { return cmp.Compare(a.Addr, b.Addr) })
 	// A dump knows its machine; a map only guesses.
 	origin := versions[max(slices.IndexFunc(versions, func(v version) bool { return v.Dump.Format != dump.PerfMap }), 0)].Dump
-	note := symfile.Note{View: symfile.ViewTimeline, PID: pid, Origin: origin.Format}
+	note := symfile.Note{View: symfile.ViewTimeline, PID: img.owner.PID, Origin: origin.Format}
 	layout := elfwriter.Image
-	if unwind != nil {
-		layout = elfwriter.Scattered
+	if img.unwind != nil {
+		layout = elfwriter.Lone
 	}
 	return elfwriter.Write(ctx, w, &elfwriter.File{
 		Target: origin.Target, Layout: layout, Functions: &imageSource{versions: versions},
-		Notes: []elfwriter.Note{note.Encode()}, Unwind: unwind,
+		Notes: []elfwriter.Note{note.Encode()}, Unwind: img.unwind, Offset: img.offset,
 	})
 }
 

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -87,6 +86,7 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 		out:     perfdata.NewWriter(out, session.Recording),
 		layout:  newLayout(symsDir, keep),
 		views:   map[int]*view{},
+		copies:  map[int][]codeCopy{},
 	}
 	wanted := replay.JITWords
 	if !keep {
@@ -160,6 +160,8 @@ type rewriter struct {
 	// views holds the mappings of ours that perf has, by pid: it keeps them
 	// across an exec.
 	views map[int]*view
+	// copies holds those that wait for a sample, by pid.
+	copies map[int][]codeCopy
 	// changes covers all views.
 	changes interval.Changes
 	// latest is the time of the last record written.
@@ -188,6 +190,11 @@ func (r *rewriter) Other(record *perfdata.Record, change procs.Change) error {
 			}
 		}
 	}
+	if m := change.Mapped; m != nil && r.layout.unwinding {
+		if original, isCopy := originalOf(m, r.session.Processes.Running(m.PID)); isCopy {
+			r.copies[m.PID] = append(r.copies[m.PID], codeCopy{m.Lo, original})
+		}
+	}
 	if child := change.Forked; child != nil {
 		// perf copies the parent's mappings; repeating them does no harm.
 		delete(r.views, child.PID)
@@ -198,14 +205,20 @@ func (r *rewriter) Other(record *perfdata.Record, change procs.Change) error {
 
 // Sample implements [replay.Visitor].
 func (r *rewriter) Sample(record *perfdata.Record, s *sample) error {
+	if r.layout.unwinding {
+		for _, c := range r.copies[s.PID] {
+			r.showCopy(c, s)
+		}
+		delete(r.copies, s.PID)
+	}
 	for _, frames := range [...][]*frame{s.Frames, s.Pointers} {
 		for _, f := range frames {
 			if f.Region == nil || f.Note == shownAt(r.changes.Mark()) {
 				continue
 			}
 			if r.changes.Since(uint64(f.Note), f.Addr) || r.changes.Since(uint64(f.Note), f.Within()) {
-				r.show(f, f.Addr, s)
-				r.show(f, f.Within(), s)
+				r.showFrame(f, f.Addr, s)
+				r.showFrame(f, f.Within(), s)
 			}
 			f.Note = shownAt(r.changes.Mark())
 		}
@@ -230,18 +243,26 @@ func (r *rewriter) userChain(s *sample) []uint64 {
 	return r.chain
 }
 
-// show makes perf see a frame's code at addr, and the unwind tables that go with it.
-func (r *rewriter) show(f *frame, addr uint64, s *sample) {
+// showFrame makes perf see a frame's code at addr.
+func (r *rewriter) showFrame(f *frame, addr uint64, s *sample) {
+	place, part := r.layout.place(f.Code, addr, s.Symbols.Process.Memory)
+	var span interval.Range
+	if shown, _ := r.viewOf(s.PID).At(addr); shown.Value != place {
+		span = s.Symbols.Span(f.Addr, f.Source)
+		span.Lo = min(span.Lo, addr) // the byte before a return address may have newer code by now
+		span = span.Intersect(part)
+	}
+	r.show(place, span, s)
+}
+
+// show maps span, unless it is empty, and the unwind tables that go with it.
+func (r *rewriter) show(place placement, span interval.Range, s *sample) {
 	v := r.viewOf(s.PID)
-	place, part := r.layout.place(f.Code, addr)
-	if shown, _ := v.At(addr); shown.Value != place {
-		// The address before a return address may have other code by now.
-		span := s.Symbols.Span(f.Addr, f.Source)
-		span.Lo = min(span.Lo, addr)
-		r.addMapping(v, s, span.Intersect(part), place)
+	if span.Len() > 0 {
+		r.addMapping(v, s, span, place)
 	}
 	if tables := place.image.tables; tables.Len() > 0 {
-		at := placement{place.image, tables.Lo - elfwriter.ImageBase}
+		at := placement{place.image, tables.Lo}
 		if shown, _ := v.At(tables.Lo); shown.Range != tables || shown.Value != at {
 			r.addMapping(v, s, tables, at)
 		}

@@ -22,8 +22,12 @@ type image struct {
 	// end is where the next version goes in a packed image.
 	end uint64
 
-	// These are for an image of one function. tables is where unwind is mapped.
+	// These are for an image at runtime addresses. tables is where unwind is mapped.
 	unwind *elfwriter.Unwind
+	// offset is where its code lies in the real file around it, and taken which of
+	// that code it has.
+	offset uint64
+	taken  *interval.Set
 	tables interval.Range
 }
 
@@ -40,6 +44,7 @@ type layout struct {
 	unwinding bool
 	images    []*image
 	packed    map[*procs.Process]*image
+	hosted    map[area]*image
 	given     map[*locate.Source]*image
 	paths     map[string]int
 	placed    map[piece]placement
@@ -61,7 +66,7 @@ type piece struct {
 
 func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
-		dir: dir, unwinding: unwinding, tables: interval.NewSet(), tops: map[area]uint64{},
+		dir: dir, unwinding: unwinding, tables: interval.NewSet(), tops: map[area]uint64{}, hosted: map[area]*image{},
 		packed: map[*procs.Process]*image{}, given: map[*locate.Source]*image{},
 		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]dump.Text{},
 	}
@@ -80,7 +85,7 @@ func partAround(region *dump.Region, addr uint64) interval.Range {
 }
 
 // place returns where the code at addr is, and the addresses that this holds for.
-func (l *layout) place(code locate.Code, addr uint64) (placement, interval.Range) {
+func (l *layout) place(code locate.Code, addr uint64, memory *procs.Memory) (placement, interval.Range) {
 	if place, mappable := l.placeGiven(code.Source, addr); mappable {
 		return place, code.Region.Range()
 	}
@@ -91,7 +96,7 @@ func (l *layout) place(code locate.Code, addr uint64) (placement, interval.Range
 		return place, part
 	}
 	if l.unwinding {
-		place = l.placeAlone(code.Source, code.Region, part)
+		place = l.placeAlone(code.Source, code.Region, part, memory.At(part.Lo))
 	} else {
 		place = l.pack(code.Source, code.Region, part)
 	}

@@ -73,7 +73,7 @@ func (s *staging) writeImage(ctx context.Context, img *image) (*elfwriter.Result
 		finish = func() error { return out.Commit(ctx) }
 	}
 
-	result, err := writeELF(ctx, out, img.owner.PID, img.versions, img.unwind)
+	result, err := writeELF(ctx, out, img)
 	if err != nil {
 		return nil, err
 	}

@@ -91,6 +91,10 @@ func (img *image) bytesOf(name string) []byte {
 // bytesAt returns the loaded bytes from addr to the end of their segment.
 func (img *image) bytesAt(addr uint64) []byte {
 	data := img.content.Data
+	if code := img.Section(".code"); code != nil && addr-code.Addr < code.Size { // as inject --keep-stacks writes it
+		data = elfread.Content(code, data)
+		return data[min(addr-code.Addr, uint64(len(data))):]
+	}
 	for _, p := range img.Progs {
 		if p.Type == elf.PT_LOAD && addr-p.Vaddr < p.Filesz && p.Off < uint64(len(data)) {
 			segment := data[p.Off:][:min(p.Filesz, uint64(len(data))-p.Off)]
