@@ -17,7 +17,7 @@ bench: build
 	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
 
 fuzz:
-	for package in ./jitconv ./jitconv/internal/native/cfi; do \
+	for package in ./jitconv $$(go list ./jitconv/internal/native/...); do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
 			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 		done; \

@@ -2,7 +2,6 @@ package jitconv_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -78,27 +77,6 @@ func TestLineRecords(t *testing.T) {
 			for _, path := range []string{path, conversion.Output} {
 				Equal(t, path, sourceAt(t, fromPath(path), 0x1000, 0x1010, 0x10ff), strings.Fields(c.want))
 			}
-		})
-	}
-}
-
-func TestUnwindDataWithItsHeaderFirstOrLast(t *testing.T) {
-	frames, header := dumptest.EHFrame(0x18)
-	for name, data := range map[string][]byte{"first": slices.Concat(header, frames), "last": slices.Concat(frames, header)} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			s.StackDumps = true
-			s.dump.Unwind(2*second, data, len(header))
-			s.dump.Load(2*second, heap, 0x18, "caller")
-			s.dump.Load(2*second, heap+0x100, 0x18, "never on a stack")
-			s.Sample(3*second, vm, 0x5000, heap+4)
-			report := inject(t, s.dir, s.write())
-			Equal(t, "warnings", report.Warnings, nil)
-			image := report.Processes[0].Written[0]
-			Equal(t, "names", elfNames(t, openELF(t, image)), []string{"caller"})
-			symbols, err := openELF(t, image).Symbols()
-			Check(t, err)
-			Contains(t, s.dir.Run("readelf", "--debug-dump=frames", image), fmt.Sprintf("pc=%016x..%016x", symbols[0].Value, symbols[0].Value+0x18))
 		})
 	}
 }

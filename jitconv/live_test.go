@@ -34,7 +34,7 @@ func recordNode(t *testing.T, functions int, options ...string) Dir {
 func checkAgainstPerfInject(t *testing.T, dir Dir, recording string) int {
 	t.Helper()
 	dir.Run("perf", "inject", "--jit", "-i", recording, "-o", "peer.data")
-	inject(t, dir, dir.Path(recording))
+	injectWith(t, dir, dir.Path(recording), jitconv.InjectOptions{Stacks: jitconv.KeepStacks})
 	theirs, ours := perfStacks(t, dir, "peer.data"), perfStacks(t, dir, "perf.jit.data")
 	if len(ours) != len(theirs) {
 		t.Fatalf("got %d samples, want %d", len(ours), len(theirs))
@@ -104,7 +104,7 @@ def outer():
 outer()
 print(os.getpid())
 `))
-	pid := dir.Run("perf", slices.Concat(record, strings.Fields("-e cpu-clock -F 499 --call-graph dwarf"), []string{Python(t), "-X", "perf_jit", script})...)
+	pid := dir.Run("perf", slices.Concat(record, strings.Fields("-e cpu-clock -F 499 --call-graph dwarf,32768"), []string{Python(t), "-X", "perf_jit", script})...)
 	defer os.Remove("/tmp/jit-" + strings.TrimSpace(pid) + ".dump")
 	stacks := onlyJIT(perfStacks(t, dir, inject(t, dir, dir.Path("perf.data")).Output))
 	whole := 0
@@ -116,6 +116,7 @@ print(os.getpid())
 	if whole < len(stacks)/2 || whole == 0 {
 		t.Errorf("only %d of %d samples have the whole Python stack", whole, len(stacks))
 	}
+	checkWholeStacks(t, dir)
 }
 
 // The process is pid 1 of its namespace, and only it sees the files that it writes.

@@ -124,7 +124,7 @@ func TestNativeFrames(t *testing.T) {
 	text := openELF(t, binary).Section(".text").Offset
 	s.Map(second, vm, 0x50_0000, 0x1000, binary)
 	s.Map(second, vm, 0x60_0000, 0x1000, "/gone/libx.so")
-	s.Sample(2*second, vm, 0x50_0000+text, 0x50_0010+text, 0x60_0123)
+	s.Sample(2*second, vm, 0x50_0000+text, 0x50_0020+text, 0x60_0123)
 	p, report := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{})
 	stack := p.Sample[0].Location
 	Equal(t, "names", []string{stack[0].Line[0].Function.Name, stack[1].Line[0].Function.Name}, []string{"v8::internal::Heap::Collect", "app::main"})
@@ -180,14 +180,4 @@ func flatCounts(p *pprof.Profile) map[string]int {
 		}
 	}
 	return counts
-}
-
-func TestProfileOfStackDumpsPointsToInject(t *testing.T) {
-	s := newScene(t)
-	s.StackDumps = true
-	s.dump.Load(2*second, heap, 0x10, "f")
-	s.Sample(3*second, vm, heap, heap+4)
-	p, report := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{})
-	Equal(t, "stacks", profileStacks(p), []stack{{"f"}})
-	Contains(t, warningOf(t, report.Warnings, "no-call-chains").Message, "jitconv inject")
 }

@@ -25,10 +25,7 @@ const other = "-"
 
 func inject(t *testing.T, dir Dir, recording string, symbols ...jitconv.Symbols) *jitconv.Report {
 	t.Helper()
-	report, err := jitconv.Inject(t.Context(), fromPath(recording), toPath(dir.Path("perf.jit.data")),
-		jitconv.InjectOptions{Symbols: symbols, NoBuildIDCache: true})
-	Check(t, err)
-	return report
+	return injectWith(t, dir, recording, jitconv.InjectOptions{Symbols: symbols})
 }
 
 func makeProfile(t *testing.T, in jitconv.Input, options jitconv.ProfileOptions) (*pprof.Profile, *jitconv.Report) {

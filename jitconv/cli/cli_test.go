@@ -86,7 +86,7 @@ func TestGeneratedFilesAreAccepted(t *testing.T) {
 		command []string
 		want    string
 	}{
-		"bash": {[]string{"bash", "-c", `source ./generated; COMP_WORDS=(jitconv inject --sy) COMP_CWORD=2; _jitconv; echo "${COMPREPLY[@]}"`}, "--symbols --syms-dir"},
+		"bash": {[]string{"bash", "-c", `source ./generated; COMP_WORDS=(jitconv inject --sy) COMP_CWORD=2; _jitconv; echo "${COMPREPLY[@]}"`}, "--symbols --symfs --syms-dir"},
 		"zsh":  {[]string{"zsh", "-fc", `compdef() { :; }; _arguments() { print -l -- $@; }; source ./generated; words=(jitconv inject -) CURRENT=3; _jitconv`}, "--syms-dir[write"},
 		"fish": {[]string{"fish", "--no-config", "-c", `source generated; complete -C "jitconv inject --syms"`}, "--syms-dir"},
 		"man":  {[]string{"man", "--warnings", "-l", "generated"}, "--merge-versions"},

@@ -48,6 +48,7 @@ func Encode(machine *arch.Machine, fdes []FDE, addr uint64) (header, frames []by
 // encode returns the body of a CIE like c, whose FDEs have absolute addresses.
 func (c cie) encode() []byte {
 	body := binary.AppendUvarint([]byte("\x01zR\x00"), c.codeAlign)
+	// Every machine's factor and column fit in one byte.
 	body = append(body, byte(c.dataAlign)&0x7f, byte(c.returnColumn), 1, baseNone|formatWord)
 	return append(body, c.program.rest()...)
 }

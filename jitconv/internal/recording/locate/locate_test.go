@@ -29,9 +29,9 @@ func find(t *testing.T, dir Dir, hints ...locate.Hint) *locate.Symbols {
 	r.Sample(9*second, pid, heap)
 	recording, err := perfdata.Open(t.Context(), files.Input{Path: dir.Write("perf.data", r.Bytes())})
 	Check(t, err)
-	session, err := replay.Open(t.Context(), recording, locate.Options{
+	session, err := replay.Open(t.Context(), recording, replay.Options{Options: locate.Options{
 		Symbols: hints, Table: func(*dump.Dump) (resolve.Options, error) { return resolve.Options{}, nil },
-	})
+	}})
 	Check(t, err)
 	t.Cleanup(func() { session.Close() })
 	symbols, err := session.Finder.Find(t.Context(), session.Processes.All[0])

@@ -121,15 +121,14 @@ func (p *Process) Occupied(r interval.Range) (by interval.Range, found bool) {
 }
 
 // Program returns the mapping of p's executable, or nil. An exec maps it first.
-func (p *Process) Program() *perfdata.Mapping {
-	var program *perfdata.Mapping
+func (p *Process) Program() (program *perfdata.Mapping) {
+	isCode := func(f MappedFile) bool {
+		return f.Executable && path.IsAbs(f.Path) && !runtimes.IsJitdumpName(path.Base(f.Path))
+	}
 	for q := range p.Lineage {
-		if i := slices.IndexFunc(q.Files, func(f MappedFile) bool { return f.Executable && path.IsAbs(f.Path) }); i >= 0 {
+		if i := slices.IndexFunc(q.Files, isCode); i >= 0 {
 			program = q.Files[i].Mapping
 		}
-	}
-	if program != nil && runtimes.IsJitdumpName(path.Base(program.Path)) {
-		return nil
 	}
 	return program
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -40,7 +39,7 @@ func TestFramesAreSharedUntilTheirCodeChanges(t *testing.T) {
 
 	recording, err := perfdata.Open(t.Context(), files.Input{Path: dir.Write("perf.data", r.Bytes())})
 	Check(t, err)
-	session, err := replay.Open(t.Context(), recording, locate.Options{})
+	session, err := replay.Open(t.Context(), recording, replay.Options{})
 	Check(t, err)
 	defer session.Close()
 	var v visitor

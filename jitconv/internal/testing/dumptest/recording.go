@@ -16,6 +16,8 @@ type Recording struct {
 	DefaultClock bool
 	// StackDumps stands for --call-graph dwarf: callers are words on a stack.
 	StackDumps bool
+	// Registers is the mask of the user registers in each sample.
+	Registers uint64
 	// AttrSize is the size of the event's attribute.
 	AttrSize int
 	// Features holds header sections by their bit.
@@ -103,6 +105,39 @@ func (r *Recording) SampleAt(time uint64, pid uint32, addr uint64, stack ...uint
 	})
 }
 
+// SampleRegisters adds a sample with a value for each bit of Registers. It has either
+// a call chain or, with StackDumps, the bytes of its stack.
+func (r *Recording) SampleRegisters(time uint64, pid uint32, addr uint64, chain, registers []uint64, stack []byte) {
+	abi := uint64(2)
+	if r.Registers == 0xffff { // ARM's
+		abi = 1
+	}
+	r.add(9, 0, func() {
+		r.u64(addr)
+		r.u32(pid, pid)
+		r.u64(time, Period, uint64(len(chain)))
+		r.u64(chain...)
+		r.u64(abi)
+		r.u64(registers...)
+		if r.StackDumps {
+			r.u64(uint64(len(stack)))
+			r.Data = append(r.Data, stack...)
+			r.u64(uint64(len(stack)))
+		}
+	})
+}
+
+// Text makes a string one of the header's sections.
+func (r *Recording) Text(feature int, text string) {
+	b := Buffer{Order: r.Order}
+	b.u32(uint32(len(text) + 1))
+	b.text(text)
+	if r.Features == nil {
+		r.Features = map[int][]byte{}
+	}
+	r.Features[feature] = b.Data
+}
+
 // Round ends a round.
 func (r *Recording) Round() { r.Add(68, 0) }
 
@@ -131,6 +166,10 @@ func (r *Recording) Header(dataSize int) []byte {
 	attr := b.Data[headerSize:]
 	if r.StackDumps {
 		r.Order.PutUint64(attr[24:], fields|1<<13)
+	}
+	if r.Registers != 0 {
+		r.Order.PutUint64(attr[24:], r.Order.Uint64(attr[24:])|1<<12)
+		r.Order.PutUint64(attr[80:], r.Registers)
 	}
 	if !r.DefaultClock {
 		r.Order.PutUint64(attr[40:], sampleIDAll|useClock)

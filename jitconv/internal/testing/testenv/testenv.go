@@ -66,6 +66,14 @@ func Python(t testing.TB) string {
 	return python
 }
 
+// Perfs returns the installed perf, and another that JITCONV_OTHER_PERF may name.
+// Builds differ in their unwinder, and versions in what they accept.
+func Perfs(t testing.TB) []string {
+	t.Helper()
+	Need(t, "perf")
+	return append([]string{"perf"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_PERF"))...)
+}
+
 // NeedRecording makes sure that perf can record. A kernel that refuses skips the
 // test even in CI.
 func NeedRecording(t testing.TB) {
@@ -115,7 +123,7 @@ func (d Dir) Command(program string, args ...string) *exec.Cmd {
 	Need(d.t, program)
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = d.root, append(os.Environ(), "LC_ALL=C", "DEBUGINFOD_URLS=")
-	if program == "perf" { // which puts its cache in the home directory
+	if filepath.Base(program) == "perf" { // which puts its cache in the home directory
 		cmd.Env = append(cmd.Env, "HOME="+d.root)
 	}
 	return cmd
