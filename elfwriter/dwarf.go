@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -23,14 +24,30 @@ const (
 	formAddr        = 0x01
 	formData8       = 0x07
 	formString      = 0x08
+	formStringAt    = 0x0e
 	formSecOffset   = 0x17
 	formFlagPresent = 0x19
 )
+
+// A unit needs a directory, or elfutils prints "(null)" before relative paths. Those
+// that start with "./" get it as theirs. For all others it is empty, and changes nothing.
+const (
+	directories        = ".\x00"
+	currentDirectoryAt = 0
+	noDirectoryAt      = 1
+)
+
+// useCurrentDirectory changes the directory of the unit that starts at mark.
+func (e encoder) useCurrentDirectory(b []byte, mark int) {
+	const fieldAt = 4 + 2 + 4 + 2 + len(unitName) + 1
+	e.u32(b[:mark+fieldAt], currentDirectoryAt)
+}
 
 func abbreviations() []byte {
 	return []byte{
 		abbrevUnit, byte(dwarf.TagCompileUnit), 1, // has children
 		byte(dwarf.AttrName), formString,
+		byte(dwarf.AttrCompDir), formStringAt,
 		byte(dwarf.AttrStmtList), formSecOffset,
 		byte(dwarf.AttrLowpc), formAddr,
 		byte(dwarf.AttrHighpc), formData8,
@@ -52,6 +69,7 @@ func (e encoder) openUnit(b []byte, lineOffset, lo, hi uint64) (_ []byte, mark i
 	b = e.u32(b, 0) // offset of the abbreviations
 	b = append(b, byte(e.wordSize()), abbrevUnit)
 	b = appendCString(b, unitName)
+	b = e.u32(b, noDirectoryAt)
 	b = e.u32(b, uint32(lineOffset))
 	return e.u64(e.word(b, lo), hi-lo), mark
 }
@@ -105,10 +123,13 @@ const (
 // A lineTable builds the line program of one unit. Adjacent functions share a
 // sequence, and a gap ends it.
 type lineTable struct {
-	enc      encoder
-	program  []byte
-	fileList []byte
-	files    map[string]uint64
+	enc       encoder
+	program   []byte
+	fileList  []byte
+	files     map[string]uint64
+	onlyKnown bool
+	// relative is set if a file of the unit lies in the current directory.
+	relative bool
 
 	open bool   // a sequence has begun
 	end  uint64 // of the last function
@@ -118,6 +139,11 @@ type lineTable struct {
 }
 
 func (t *lineTable) addFunction(addr, size uint64, lines []Line) error {
+	if t.onlyKnown {
+		if lines = slices.DeleteFunc(lines, func(l Line) bool { return l.File == "" }); len(lines) == 0 {
+			return nil
+		}
+	}
 	if t.open && addr != t.end {
 		t.endSequence()
 	}
@@ -126,7 +152,7 @@ func (t *lineTable) addFunction(addr, size uint64, lines []Line) error {
 		t.open, t.addr, t.file, t.line = true, addr, "", 1
 	}
 	t.end = addr + size
-	if len(lines) == 0 || lines[0].Offset > 0 {
+	if !t.onlyKnown && (len(lines) == 0 || lines[0].Offset > 0) {
 		t.addRow(addr, unknownFile, 0)
 	}
 	for _, l := range lines {
@@ -165,7 +191,12 @@ func (t *lineTable) fileNumber(file string) uint64 {
 	if !known {
 		number = uint64(len(t.files) + 1)
 		t.files[file] = number
-		t.fileList = append(appendCString(t.fileList, file), 0, 0, 0) // directory, time, size
+		name, relative := strings.CutPrefix(file, "./")
+		if name == "" {
+			name = file
+		}
+		t.relative = t.relative || relative
+		t.fileList = append(appendCString(t.fileList, name), 0, 0, 0) // directory, time, size
 	}
 	return number
 }
@@ -178,7 +209,9 @@ func (t *lineTable) endSequence() {
 
 // appendTo appends the finished table, and resets t for the next unit.
 func (t *lineTable) appendTo(b []byte) []byte {
-	t.endSequence()
+	if t.open {
+		t.endSequence()
+	}
 	b, unitMark := openLength(b)
 	b = t.enc.u16(b, dwarfVersion)
 	b, headerMark := openLength(b)
@@ -192,6 +225,7 @@ func (t *lineTable) appendTo(b []byte) []byte {
 	t.enc.closeLength(b, unitMark)
 
 	t.program, t.fileList = t.program[:0], t.fileList[:0]
+	t.relative = false
 	clear(t.files)
 	return b
 }

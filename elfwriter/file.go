@@ -17,6 +17,13 @@ type File struct {
 	Functions Source
 	// Notes follow the build id.
 	Notes []Note
+	// Sections are further ones, which are not loaded.
+	Sections []Section
+	// OnlyKnownLines leaves out the rows in the file "??" that code without lines
+	// otherwise gets. go tool pprof needs them, and opannotate takes them for a file.
+	OnlyKnownLines bool
+	// IsThumb, if set, reports whether a function on ARM is Thumb code, and not A32.
+	IsThumb func(i int) bool
 	// Unwind is optional, and needs the [Image] or the [Lone] layout.
 	Unwind *Unwind
 	// Offset is for a [Lone] file whose code lies within another file's mapping: the
@@ -57,6 +64,12 @@ const (
 // ImageBase is the lowest address in the [Image] layout. The headers and notes
 // lie below it.
 const ImageBase = 0x1000
+
+// A Section is data under a name.
+type Section struct {
+	Name string
+	Data []byte
+}
 
 // A Note is an ELF note.
 type Note struct {

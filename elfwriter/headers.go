@@ -105,8 +105,7 @@ func (e encoder) appendSection(b []byte, s section, nameOffset uint32) []byte {
 	return e.word(b, s.entrySize)
 }
 
-func (e encoder) appendSymbol(b []byte, nameOffset uint32, section uint16, addr, size uint64) []byte {
-	info := elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC)
+func (e encoder) appendSymbol(b []byte, info byte, nameOffset uint32, section uint16, addr, size uint64) []byte {
 	b = e.u32(b, nameOffset)
 	if e.wide {
 		b = e.u16(append(b, info, 0), section)

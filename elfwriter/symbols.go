@@ -31,19 +31,25 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 	functions := uint64(w.file.Functions.Len())
 	infoSize := w.enc.infoSize(units, functions, nameBytes)
 
+	modes := w.modeSymbols(firstText)
+	locals, firstName := 1+uint64(len(modes))/w.enc.symbolSize(), "\x00" // the null symbol, and its name
+	if len(modes) > 0 {
+		firstName = modeNames
+	}
 	symtabAt := w.reserve(section{
-		name: ".symtab", kind: elf.SHT_SYMTAB, size: (1 + functions) * w.enc.symbolSize(),
-		link: uint32(len(w.sections) + 1), info: 1, align: w.enc.wordSize(), entrySize: w.enc.symbolSize(),
+		name: ".symtab", kind: elf.SHT_SYMTAB, size: (locals + functions) * w.enc.symbolSize(),
+		link: uint32(len(w.sections) + 1), info: uint32(locals), align: w.enc.wordSize(), entrySize: w.enc.symbolSize(),
 	})
-	s := symbolWriter{enc: w.enc, src: w.file.Functions, table: lineTable{enc: w.enc, files: map[string]uint64{}}}
-	s.strtabAt = w.reserve(section{name: ".strtab", kind: elf.SHT_STRTAB, size: 1 + functions + nameBytes, align: 1})
+	s := symbolWriter{enc: w.enc, src: w.file.Functions, table: lineTable{enc: w.enc, files: map[string]uint64{}, onlyKnown: w.file.OnlyKnownLines}}
+	s.strtabAt = w.reserve(section{name: ".strtab", kind: elf.SHT_STRTAB, size: uint64(len(firstName)) + functions + nameBytes, align: 1})
 	s.infoAt = w.reserve(debugSection(".debug_info", infoSize))
 	s.lineAt = w.end // last, because its size is not known yet
 	s.symtab, s.strtab = w.out.streamAt(symtabAt), w.out.streamAt(s.strtabAt)
 	s.info, s.line = w.out.streamAt(s.infoAt), w.out.streamAt(s.lineAt)
 
-	s.symtab.skipTo(symtabAt + w.enc.symbolSize()) // the null symbol
-	s.strtab.skipTo(s.strtabAt + 1)                // the empty name
+	s.symtab.skipTo(symtabAt + w.enc.symbolSize())
+	s.symtab.copy(modes)
+	s.strtab.copy([]byte(firstName))
 	for i, c := range w.clusters {
 		for first := c.first; first < c.end && w.out.err == nil; first += unitFunctions {
 			w.out.fail(s.writeUnit(first, min(first+unitFunctions, c.end), uint16(firstText+i)))
@@ -61,7 +67,34 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 	}
 	w.reserve(debugSection(".debug_line", lineSize))
 	w.add(debugSection(".debug_abbrev", 0), abbreviations())
+	w.add(section{name: ".debug_str", kind: elf.SHT_PROGBITS, flags: elf.SHF_MERGE | elf.SHF_STRINGS, align: 1, entrySize: 1}, []byte(directories))
 	w.add(debugSection(".debug_aranges", 0), s.aranges)
+}
+
+// modeNames starts the names in a file with mode symbols.
+const modeNames = "\x00$a\x00$t\x00"
+
+// modeSymbols returns the symbols that tell disassemblers where Thumb code starts
+// and ends, or none if there is no such code.
+func (w *writer) modeSymbols(firstText int) (symbols []byte) {
+	const a32At, thumbAt = 1, 4
+	if w.file.IsThumb == nil || w.file.Target.Machine != elf.EM_ARM {
+		return nil
+	}
+	for n, c := range w.clusters {
+		wasThumb := false
+		for i := c.first; i < c.end; i++ {
+			name, isThumb := uint32(a32At), w.file.IsThumb(i)
+			if isThumb {
+				name = thumbAt
+			}
+			if addr, _ := w.file.Functions.Extent(i); isThumb || wasThumb {
+				symbols = w.enc.appendSymbol(symbols, elf.ST_INFO(elf.STB_LOCAL, elf.STT_NOTYPE), name, uint16(firstText+n), addr, 0)
+			}
+			wasThumb = isThumb
+		}
+	}
+	return symbols
 }
 
 func debugSection(name string, size uint64) section {
@@ -78,13 +111,16 @@ func (s *symbolWriter) writeUnit(first, end int, section uint16) error {
 	for i := first; i < end; i++ {
 		addr, size := s.src.Extent(i)
 		s.name = s.src.AppendName(s.name[:0], i)
-		s.symtab.buf = s.enc.appendSymbol(s.symtab.buf, uint32(s.strtab.position()-s.strtabAt), section, addr, size)
+		s.symtab.buf = s.enc.appendSymbol(s.symtab.buf, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), uint32(s.strtab.position()-s.strtabAt), section, addr, size)
 		s.strtab.buf = append(append(s.strtab.buf, s.name...), 0)
 		info = s.enc.appendSubprogram(info, s.name, addr, size)
 		s.lines = s.src.AppendLines(s.lines[:0], i)
 		if err := s.table.addFunction(addr, size, s.lines); err != nil {
 			return fmt.Errorf("function %q at %#x %w", s.name, addr, err)
 		}
+	}
+	if s.table.relative {
+		s.enc.useCurrentDirectory(info, mark)
 	}
 	s.info.buf = s.enc.closeUnit(info, mark)
 	s.line.buf = s.table.appendTo(s.line.buf)

@@ -71,11 +71,17 @@ func (w *writer) write(nameBytes uint64) (*Result, error) {
 	unbacked := w.writeCode()
 	if w.file.Layout == Lone {
 		w.finishLone()
+	} else if w.file.Layout == Image && w.file.Unwind == nil {
+		// Readers that use elfutils, such as hotspot, expect a file to be loaded from its start.
+		w.segments[0] = loadSegment(elf.PF_R|elf.PF_X, 0, 0, w.clusters[0].hi)
 	}
 	w.segments = append(append(w.segments, noteSegment), unwindSegments...)
 	w.writeSymbols(nameBytes, firstText)
 	if w.file.Target.Machine == elf.EM_RISCV {
 		w.add(section{name: ".riscv.attributes", kind: riscvAttributesType, align: 1}, riscvAttributes(w.enc))
+	}
+	for _, s := range w.file.Sections {
+		w.add(section{name: s.Name, kind: elf.SHT_PROGBITS, align: 1}, s.Data)
 	}
 	sectionTable := w.writeSectionTable()
 	if w.end > min(w.enc.maxWord(), math.MaxInt64) {

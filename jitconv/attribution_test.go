@@ -30,7 +30,7 @@ func TestTheRulesInTheirOrder(t *testing.T) {
 	s.Map(7*second, vm, heap, 0x1000, "/usr/lib/libnew.so")
 	s.Sample(8*second, vm, heap+0x40)
 	report := s.expect([]stack{{"old", "builtin"}, {"new", "old", "old"}, {other}, {"late", other, "mapped"}, {other}})
-	Equal(t, "counts", counts(report.Processes[0]), [3]int{3, 0, 1})
+	Equal(t, "counts", counts(report.Processes[0]), [3]int{3, 1, 1}) // "mapped" took the place of "stale"
 }
 
 func TestGrownRegionHidesNothing(t *testing.T) {

@@ -25,7 +25,7 @@ type InjectOptions struct {
 	// AllCode also keeps the code that no sample touches.
 	AllCode bool
 	// NoBuildIDCache keeps the ELF files out of perf's build-id cache, which
-	// is $PERF_BUILDID_DIR or else ~/.debug.
+	// is $PERF_BUILDID_DIR, buildid.dir in perf's configuration, or else ~/.debug.
 	NoBuildIDCache bool
 }
 
@@ -64,7 +64,7 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 
 	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode, Stacks: inject.Stacks(options.Stacks)}
 	if !options.NoBuildIDCache {
-		run.Cache = perfcache.Default()
+		run.Caches = perfcache.Defaults()
 	}
 	result, err := inject.Run(ctx, session, run)
 	if err != nil {

@@ -19,6 +19,9 @@ type ProfileOptions struct {
 	// MergeVersions gives all versions of a function one name, without tier
 	// marks and source positions, so that profiles can be compared.
 	MergeVersions bool
+	// Event names the only event to use, or for a pprof profile the value to show.
+	// Folded stacks otherwise get the first.
+	Event string
 	// Inline adds source lines and inlined frames to native code that has DWARF.
 	Inline bool
 	// Keep, Start and End are as in [TableOptions]. They apply where a dump's
@@ -45,6 +48,7 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
 		Options:       replayOptions(options.Symbols, options.SymFS, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
 		MergeVersions: options.MergeVersions,
+		Event:         options.Event,
 		Inline:        options.Inline,
 		Folded:        options.Format == FormatFolded,
 	})

@@ -29,6 +29,9 @@ type Report struct {
 	Output string `json:"output"`
 	// Samples counts all samples, with JIT code or not.
 	Samples int `json:"samples"`
+	// Lost counts those that the kernel dropped, and Throttles how often it stopped sampling.
+	Lost      int `json:"lost,omitempty"`
+	Throttles int `json:"throttles,omitempty"`
 	// Processes holds those that have JIT samples, or their own symbols and any sample.
 	// A pprof profile counts as one process, with pid 0.
 	Processes []ProcessReport `json:"processes"`
@@ -57,10 +60,15 @@ type ProcessReport struct {
 	Comm    string `json:"comm"`
 	Samples int    `json:"samples"`
 	// Named and Unnamed add up to its JIT samples. Uncertain counts those of
-	// the named whose address may have held other code at the time.
+	// the named in which some address may have held other code at the time.
 	Named     int `json:"named"`
 	Uncertain int `json:"uncertain"`
 	Unnamed   int `json:"unnamed"`
+	// UnnamedCallers counts those of the named with an unnamed JIT frame further up.
+	UnnamedCallers int `json:"unnamed_callers,omitempty"`
+	// ShortChains counts the JIT samples whose call chain from the kernel lacks
+	// callers, for want of frame pointers or because it is too deep.
+	ShortChains int `json:"short_chains,omitempty"`
 	// Causes says why samples are uncertain or unnamed, and what to do.
 	Causes []string `json:"causes,omitempty"`
 	// Symbols lists the files that were read for it, and Written the ELF
@@ -70,14 +78,17 @@ type ProcessReport struct {
 }
 
 func exportReport(r *replay.Report, input, output string, written map[*procs.Process][]string) *Report {
-	report := &Report{Input: input, Output: output, Samples: r.Samples, Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings)}
+	report := &Report{
+		Input: input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
+		Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings),
+	}
 	if r.Stacks.Total() > 0 {
 		report.Stacks = new(StackReport(r.Stacks))
 	}
 	for _, s := range r.Processes {
 		report.Processes = append(report.Processes, ProcessReport{
 			PID: s.Process.PID, Comm: s.Process.Comm, Samples: s.Samples,
-			Named: s.Named, Uncertain: s.Uncertain, Unnamed: s.Unnamed,
+			Named: s.Named, Uncertain: s.Uncertain, Unnamed: s.Unnamed, UnnamedCallers: s.UnnamedCallers, ShortChains: s.ShortChains,
 			Causes: s.Causes, Symbols: s.Symbols, Written: written[s.Process],
 		})
 	}

@@ -150,3 +150,28 @@ func TestPerfAnnotates(t *testing.T) {
 	Need(t, "objdump")
 	Contains(t, dir.Run("perf", "annotate", "-i", "perf.jit.data", "--stdio", "--dsos", "jitted-java.so"), "hotAlpha", "imul")
 }
+
+func TestElfutilsFindsRelativeSources(t *testing.T) {
+	d, dir := dumptest.NewJitdump(7), NewDir(t)
+	d.Lines(1, 0x1000, dumptest.Row{Addr: 0x1000, Line: 3, File: "./a.jl"})
+	d.Load(1, 0x1000, 0x40, "f")
+	path := convertFile(t, dir, dir.Write("jit-7.dump", d.Data), jitconv.ConvertOptions{})
+	Equal(t, "our own reading", sourceAt(t, fromPath(path), 0x1000), []string{"./a.jl:3"})
+	Equal(t, "addr2line", dir.Run("addr2line", "-e", path, "0x1000"), "./a.jl:3\n")
+	Equal(t, "eu-addr2line", filepath.Clean(dir.Run("eu-addr2line", "-e", path, "0x1000")), "a.jl:3\n")
+}
+
+func TestThumbCodeIsMarked(t *testing.T) {
+	d, dir := dumptest.NewJitdumpFor(7, elf.EM_ARM, binary.LittleEndian), NewDir(t)
+	d.LoadCode(1, 0x1000, 4, "thumb", []byte{0x80, 0xb5, 0x80, 0xbd})
+	d.LoadCode(1, 0x1004, 4, "a32", []byte{0x1e, 0xff, 0x2f, 0xe1})
+	path := convertFile(t, dir, dir.Write("jit-7.dump", d.Data), jitconv.ConvertOptions{})
+	Equal(t, "table", tableRows(t, tableOf(t, openDump(t, fromPath(path)))), []string{row(0x1000, 4, "thumb"), row(0x1004, 4, "a32")})
+	Contains(t, dir.Run("llvm-objdump", "-d", "--triple=armv7", path), "push\t{r7, lr}", "bx\tlr")
+}
+
+// Readers that are built on elfutils, such as hotspot, find no names otherwise.
+func TestImagesAreLoadedFromTheirStart(t *testing.T) {
+	image := openELF(t, inject(t, NewDir(t), Fixture("julia/perf.data")).Processes[0].Written[0])
+	Equal(t, "offset and address", []uint64{image.Progs[0].Off, image.Progs[0].Vaddr}, []uint64{0, 0})
+}

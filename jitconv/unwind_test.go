@@ -118,16 +118,15 @@ func TestStacksAreKeptWhereUnwindingWouldLoseThem(t *testing.T) {
 }
 
 func TestLinkRegisterGivesALeafItsCallerOnce(t *testing.T) {
-	const user, leaf, middle, outer = ^uint64(511), heap + 8, heap + 0x108, heap + 0x208
 	s := newScene(t)
 	s.Registers = 1 << 30
 	s.Text(archFeature, "aarch64")
 	for i, name := range []string{"leaf", "middle", "outer"} {
-		s.dump.LoadCode(2*second, heap+uint64(i)*0x100, 0x100, name, nil)
+		s.dump.LoadCode(2*second, heap+uint64(i)*0x10, 0x10, name, nil)
 	}
-	s.SampleRegisters(3*second, vm, leaf, []uint64{user, leaf, outer}, []uint64{middle}, nil)           // no record
-	s.SampleRegisters(4*second, vm, leaf, []uint64{user, leaf, middle, outer}, []uint64{middle}, nil)   // a record
-	s.SampleRegisters(5*second, vm, leaf, []uint64{user, leaf, middle, outer}, []uint64{leaf - 4}, nil) // and after a call
+	s.SampleRegisters(3*second, vm, leaf, []uint64{inUser, leaf, outer}, []uint64{middle}, nil)           // no record
+	s.SampleRegisters(4*second, vm, leaf, []uint64{inUser, leaf, middle, outer}, []uint64{middle}, nil)   // a record
+	s.SampleRegisters(5*second, vm, leaf, []uint64{inUser, leaf, middle, outer}, []uint64{leaf - 2}, nil) // and after a call
 	s.expect(slices.Repeat([]stack{{"leaf", "middle", "outer"}}, 3))
 }
 

@@ -48,13 +48,32 @@ func (c *console) tell(format string, args ...any) {
 	writeMessage(c.messages, format, args...)
 }
 
+// warn prints warnings, and notes if the user wants them. A kind of problem that many
+// files have is told once.
 func (c *console) warn(warnings []jitconv.Warning) {
+	type problem struct {
+		kind string
+		note bool
+	}
+	files, told := map[problem]int{}, map[problem]bool{}
 	for _, w := range warnings {
+		if w.File != "" {
+			files[problem{w.Kind, w.Note}]++
+		}
+	}
+	for _, w := range warnings {
+		text, p := w.String(), problem{w.Kind, w.Note}
+		if others := files[p] - 1; w.File != "" && others > 1 {
+			if told[p] {
+				continue
+			}
+			told[p], text = true, fmt.Sprintf("%s; likewise in %d other files", text, others)
+		}
 		if !w.Note {
-			c.tell("warning: %s", w)
+			c.tell("warning: %s", text)
 			c.warned = true
 		} else if c.verbose {
-			c.tell("note: %s", w)
+			c.tell("note: %s", text)
 		}
 	}
 }

@@ -32,6 +32,7 @@ Examples:
 			toggle("plain-names", "leave the marks #0, #1, %P and ~N off"),
 			option("machine", "write for machine `NAME`, such as x86-64 or aarch64 (default: the dump's; for a map, this one)"),
 			toggle("rebuild", "also write outputs that are up to date"),
+			toggle("verbose", "also print notes on what was repaired", "v"),
 			&cli.IntFlag{Name: "jobs", Usage: "convert `N` files at once", DefaultText: "one a processor"},
 		}, reportFlags()),
 		Action: runConvert,

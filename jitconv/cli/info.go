@@ -64,6 +64,7 @@ func runInfo(c *cli.Context) error {
 		return usagef("--records and --table would both write to standard output")
 	}
 	return withDump(c, func(con *console, dump *jitconv.Dump) error {
+		con.verbose = true // notes are part of describing a file
 		table, err := dump.Resolve(c.Context, options)
 		switch {
 		case err != nil:

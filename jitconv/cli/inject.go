@@ -33,7 +33,7 @@ Example:
 			pathOption("syms-dir", "write the ELF files under `DIR` (default: the output's path plus .syms)"),
 			toggle("all-code", "also keep code that no sample touches"),
 			toggle("no-buildid-cache", "keep the ELF files out of perf's build-id cache"),
-			toggle("verbose", "list the files that were read and written", "v"),
+			toggle("verbose", "list the files that were read and written, and print notes", "v"),
 			toggle("jit", "accepted for perf inject's sake; it is always on", "j"),
 			toggle("force", "accepted for perf inject's sake; no file is refused for its owner", "f"),
 		}, reportFlags()),

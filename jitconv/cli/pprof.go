@@ -29,10 +29,11 @@ Example:
 			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or perf.folded)", "o"),
 			symbolsFlag(),
 			symFSFlag(),
+			option("event", "use only the samples of the event `NAME`", "e"),
 			toggle("inline", "add source lines and inlined frames to native code"),
 			option("format", "write `FORMAT`: pprof (the default) or folded (the default for -o NAME.folded)"),
 			toggle("merge-versions", "give all versions of a function one name, without tier marks and positions"),
-			toggle("verbose", "list the files that were read", "v"),
+			toggle("verbose", "list the files that were read, and print notes", "v"),
 		}, tableFlags(), reportFlags()),
 		Action: runPprof,
 	}
@@ -65,7 +66,7 @@ func runPprof(c *cli.Context) error {
 	defer runtime.KeepAlive(ballast(128 << 20)) // nearly all that is allocated stays in use
 	report, err := jitconv.Profile(c.Context, in, out, jitconv.ProfileOptions{
 		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),
-		SymFS: c.String("symfs"), Inline: c.Bool("inline"),
+		SymFS: c.String("symfs"), Inline: c.Bool("inline"), Event: c.String("event"),
 		Keep: table.Keep, Start: table.Start, End: table.End,
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv"
 )
@@ -17,11 +18,13 @@ func (c *console) summarize(report *jitconv.Report) error {
 	if c.quiet {
 		return nil
 	}
-	jit := 0
+	jit, unnamedCallers, shortChains := 0, 0, 0
 	for _, p := range report.Processes {
 		jit += p.Named + p.Unnamed
+		unnamedCallers += p.UnnamedCallers
+		shortChains += p.ShortChains
 	}
-	c.line("%s: %s, %s with JIT code", report.Output, count(report.Samples, "sample"), grouped(jit))
+	c.line("%s: %s, %s with JIT code%s", report.Output, count(report.Samples, "sample"), grouped(jit), also(report.Lost, "more lost"))
 	const row = "%9s  %-15s %9s %10s %9s"
 	if len(report.Processes) > 0 {
 		c.line(row, "PID", "COMMAND", "NAMED", "UNCERTAIN", "UNNAMED")
@@ -41,6 +44,9 @@ func (c *console) summarize(report *jitconv.Report) error {
 		for _, path := range p.Written {
 			c.line("%9s  wrote %s", "", path)
 		}
+	}
+	if flaws := also(unnamedCallers, "with an unnamed caller") + also(shortChains, "cut short"); flaws != "" {
+		c.line("JIT stacks: %s", strings.TrimPrefix(flaws, ", "))
 	}
 	if s := report.Stacks; s != nil {
 		c.line("stacks: %s whole%s%s%s", grouped(s.Whole), also(s.Cut, "larger than their stack dump"),

@@ -52,6 +52,32 @@ func (m *Machine) Uint(b []byte) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
+// IsThumb tells ARM's two instruction sets apart, since no dump says which its code
+// is in. Most A32 instructions start with the condition "always", and a Thumb
+// function has its own kinds of push or return.
+func (m *Machine) IsThumb(code []byte) bool {
+	const sample, always = 16, 0xe
+	if m.ModeBit == 0 || len(code) == 0 {
+		return false
+	}
+	words, unconditional := min(len(code)/4, sample), 0
+	for i := range words {
+		if m.Uint(code[4*i:][:4])>>28 == always {
+			unconditional++
+		}
+	}
+	if 2*unconditional > words {
+		return false
+	}
+	for at := 0; at+2 <= len(code); at += 2 {
+		const pushLink, widePush, popPC, returnByLink = 0xb5, 0xe92d, 0xbd, 0x4770
+		if half := m.Uint(code[at : at+2]); half>>8 == pushLink || half == widePush || half>>8 == popPC || half == returnByLink {
+			return true
+		}
+	}
+	return false
+}
+
 // A ByteOrder reads, writes and appends integers.
 type ByteOrder interface {
 	binary.ByteOrder

@@ -2,8 +2,10 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/jitconv/jitconv/elfwriter"
@@ -31,6 +33,9 @@ type Options struct {
 	// Thorough reads an input even if its output is up to date and notes no
 	// warnings. Faults in line records only show that way.
 	Thorough bool
+	// ForOProfile writes a .jo, with the permissions in Perm in place of the input's.
+	ForOProfile bool
+	Perm        fs.FileMode
 }
 
 // OutputName returns the base name of the output for the input at path.
@@ -94,6 +99,8 @@ type conversion struct {
 	out *files.Draft
 }
 
+func (c *conversion) perm() fs.FileMode { return cmp.Or(c.options.Perm, c.in.Perm()) }
+
 const worthTwoProcessors = 2 << 20
 
 func (c *conversion) run(ctx context.Context) error {
@@ -135,18 +142,18 @@ func (c *conversion) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case current != nil:
-		return writeELF(ctx, discard{}, table, recipe) // for its warnings
+		return writeELF(ctx, discard{}, table, recipe, c.options) // for its warnings
 	case c.options.AsMap && c.mapIsCurrent(ctx, table):
 		return nil
 	}
 
-	if c.out, err = files.Create(c.dst, c.in.Perm(), c.in); err != nil {
+	if c.out, err = files.Create(c.dst, c.perm(), c.in); err != nil {
 		return err
 	}
 	if c.options.AsMap {
 		return writeMap(ctx, c.out, table)
 	}
-	return writeELF(ctx, c.out, table, recipe)
+	return writeELF(ctx, c.out, table, recipe, c.options)
 }
 
 func (c *conversion) resolve(ctx context.Context, d *dump.Dump) (*resolve.Table, error) {
@@ -154,6 +161,7 @@ func (c *conversion) resolve(ctx context.Context, d *dump.Dump) (*resolve.Table,
 	if err != nil {
 		return nil, diag.InFile(d.Path, err)
 	}
+	options.FindReused = !c.options.AsMap
 	table, err := resolve.Resolve(ctx, d, options)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 
 // revision must rise whenever the same input and options come to give other
 // bytes, so that older outputs stop counting as up to date.
-const revision = 1
+const revision = 2
 
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
@@ -30,7 +30,7 @@ func (c *conversion) recipe() string {
 		scan.Passed(offset)
 		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
 	}
-	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target)
+	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target, c.options.ForOProfile)
 	if !open.HasOwnPID(c.in.Data) {
 		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
@@ -43,7 +43,7 @@ func (c *conversion) openExisting() *os.File {
 		return nil
 	}
 	info, err := os.Lstat(c.dst.Path)
-	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&^c.in.Perm() != 0 {
+	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&^c.perm() != 0 {
 		return nil
 	}
 	f, _ := os.Open(c.dst.Path) // an unreadable one is replaced

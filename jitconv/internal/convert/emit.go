@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/perfmap"
@@ -14,8 +15,8 @@ import (
 )
 
 // writeELF writes a table at its runtime addresses.
-func writeELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe string) error {
-	d := t.Dump
+func writeELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe string, options Options) error {
+	d, machine := t.Dump, arch.Of(t.Dump.Target)
 	source := &tableSource{Table: t}
 	note := symfile.Note{
 		View: symfile.ViewTable, PID: d.PID, Origin: d.Format,
@@ -23,6 +24,10 @@ func writeELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe strin
 	}
 	result, err := elfwriter.Write(ctx, w, &elfwriter.File{
 		Target: d.Target, Functions: source, Notes: []elfwriter.Note{note.Encode()},
+		Sections: []elfwriter.Section{symfile.EncodeReused(t.Reused)}, OnlyKnownLines: options.ForOProfile,
+		IsThumb: func(i int) bool {
+			return machine.IsThumb(d.Code(t.Region(&t.Symbols[i]), t.Region(&t.Symbols[i]).Range()))
+		},
 	})
 	if err != nil {
 		return err

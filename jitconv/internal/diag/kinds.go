@@ -42,22 +42,36 @@ const (
 
 // Problems with a recording, and with naming its samples.
 const (
-	KindUnfinished    Kind = "unfinished-recording"
-	KindFeatureLost   Kind = "feature-lost"
-	KindOutOfOrder    Kind = "out-of-order"
-	KindClock         Kind = "clock"
-	KindNotFound      Kind = "dump-not-found"
-	KindAmbiguous     Kind = "several-dumps"
-	KindLeftover      Kind = "leftover"
-	KindUnreadable    Kind = "unreadable"
-	KindUnusedSymbols Kind = "unused-symbols"
-	KindUncertain     Kind = "uncertain-samples"
-	KindUnnamed       Kind = "unnamed-samples"
-	KindCallChains    Kind = "no-call-chains"
-	KindCutStacks     Kind = "cut-stacks"
-	KindStacksKept    Kind = "stacks-kept"
-	KindNativeSymbols Kind = "native-symbols"
-	KindBuildID       Kind = "build-id-mismatch"
-	KindKernelSymbols Kind = "kernel-symbols"
-	KindBuildIDCache  Kind = "build-id-cache"
+	KindUnfinished      Kind = "unfinished-recording"
+	KindFeatureLost     Kind = "feature-lost"
+	KindOutOfOrder      Kind = "out-of-order"
+	KindClock           Kind = "clock"
+	KindNotFound        Kind = "dump-not-found"
+	KindAmbiguous       Kind = "several-dumps"
+	KindLeftover        Kind = "leftover"
+	KindUnreadable      Kind = "unreadable"
+	KindUnusedSymbols   Kind = "unused-symbols"
+	KindUncertain       Kind = "uncertain-samples"
+	KindUnnamed         Kind = "unnamed-samples"
+	KindCallChains      Kind = "no-call-chains"
+	KindLost            Kind = "lost-samples"
+	KindThrottled       Kind = "throttled"
+	KindEmbeddedSymbols Kind = "embedded-symbols"
+	KindOtherEvents     Kind = "other-events"
+	KindCutStacks       Kind = "cut-stacks"
+	KindStacksKept      Kind = "stacks-kept"
+	KindNativeSymbols   Kind = "native-symbols"
+	KindBuildID         Kind = "build-id-mismatch"
+	KindKernelSymbols   Kind = "kernel-symbols"
+	KindBuildIDCache    Kind = "build-id-cache"
 )
+
+// isRepaired reports whether problems of a kind cost nothing that a user could get back.
+func (k Kind) isRepaired() bool {
+	switch k {
+	case KindTrailingZeros, KindRepeated, KindAfterClose, KindSeveralPIDs, KindRepeatedIndex, KindTimeOrder, KindZeroSize, KindEmptyName,
+		KindHeaderSize, KindFlags, KindLineFile, KindLineAddress, KindSplitName:
+		return true
+	}
+	return false
+}

@@ -40,6 +40,12 @@ func NewWarning(kind Kind, file, message string) Warning {
 	return Warning{Kind: kind, File: file, Message: message, Count: 1}
 }
 
+// NoteIf returns w, as a note if there is nothing to do about it.
+func (w Warning) NoteIf(harmless bool) Warning {
+	w.Note = w.Note || harmless
+	return w
+}
+
 // Warnings collects the problems of one file, each kind once.
 type Warnings struct {
 	File string
@@ -48,9 +54,16 @@ type Warnings struct {
 
 // Add records a problem. Only the first of a kind keeps its place and message.
 func (w *Warnings) Add(kind Kind, at Place, message string) {
+	w.add(kind, at, message, kind.isRepaired())
+}
+
+// AddNote is Add for a problem that has cost nothing, although others of its kind may.
+func (w *Warnings) AddNote(kind Kind, at Place, message string) { w.add(kind, at, message, true) }
+
+func (w *Warnings) add(kind Kind, at Place, message string, note bool) {
 	if !w.Again(kind) {
 		at.Function = strings.Clone(at.Function) // it may point into a mapped file
-		w.list = append(w.list, Warning{Kind: kind, File: w.File, Place: at, Message: message, Count: 1})
+		w.list = append(w.list, Warning{Kind: kind, File: w.File, Place: at, Message: message, Count: 1, Note: note})
 	}
 }
 

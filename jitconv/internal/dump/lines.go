@@ -15,6 +15,8 @@ type Line struct {
 	Offset uint64
 	File   Text
 	Line   uint32
+	// Column is 0 unless the runtime has put one in the row.
+	Column uint32
 }
 
 // A LineReader gives the tidy line rows of regions. It remembers those that it

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -29,13 +30,15 @@ func writeELF(ctx context.Context, w io.WriterAt, img *image) (*elfwriter.Result
 	// A dump knows its machine; a map only guesses.
 	origin := versions[max(slices.IndexFunc(versions, func(v version) bool { return v.Dump.Format != dump.PerfMap }), 0)].Dump
 	note := symfile.Note{View: symfile.ViewTimeline, PID: img.owner.PID, Origin: origin.Format}
+	machine, source := arch.Of(origin.Target), &imageSource{versions: versions}
 	layout := elfwriter.Image
 	if img.unwind != nil {
 		layout = elfwriter.Lone
 	}
 	return elfwriter.Write(ctx, w, &elfwriter.File{
-		Target: origin.Target, Layout: layout, Functions: &imageSource{versions: versions},
+		Target: origin.Target, Layout: layout, Functions: source,
 		Notes: []elfwriter.Note{note.Encode()}, Unwind: img.unwind, Offset: img.offset,
+		IsThumb: func(i int) bool { return machine.IsThumb(source.Code(i)) },
 	})
 }
 

@@ -30,8 +30,8 @@ type Options struct {
 	SymsDir string
 	// AllCode keeps the code that no sample touches, too.
 	AllCode bool
-	// Cache gets the ELF files too, unless it is empty.
-	Cache  perfcache.Cache
+	// Caches get the ELF files too.
+	Caches []perfcache.Cache
 	Stacks Stacks
 }
 
@@ -130,16 +130,18 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 	if len(result.Processes) == 0 {
 		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
 	}
-	if err := fillCache(ctx, options.Cache, stage.binaries); err != nil {
+	if err := fillCache(ctx, options.Caches, stage.binaries); err != nil {
 		warn(diag.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
 	}
 	return result, nil
 }
 
-func fillCache(ctx context.Context, cache perfcache.Cache, binaries []perfdata.BuildID) error {
-	for _, binary := range binaries {
-		if err := cache.Add(ctx, binary.Path, binary.ID); err != nil {
-			return err
+func fillCache(ctx context.Context, caches []perfcache.Cache, binaries []perfdata.BuildID) error {
+	for _, cache := range caches {
+		for _, binary := range binaries {
+			if err := cache.Add(ctx, binary.Path, binary.ID); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

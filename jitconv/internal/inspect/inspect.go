@@ -70,7 +70,7 @@ func Summarize(ctx context.Context, d *dump.Dump, top int) (*Summary, error) {
 // commonName returns one name for all versions of a function, and for no other.
 func commonName(raw string, format dump.Format) string {
 	if format == dump.ELF {
-		raw, _ = resolve.SplitMarks(raw)
+		raw = resolve.TrimMarks(raw)
 	}
 	return runtimes.Parse(raw).String()
 }

@@ -39,7 +39,7 @@ type Binaries struct {
 // NewBinaries returns an empty set for a recording that was made on kernel. root is
 // perf's --symfs, or "".
 func NewBinaries(root string, kernel Kernel) *Binaries {
-	all := &Binaries{root: root, kernel: kernel, caches: []perfcache.Cache{perfcache.Default()}, known: map[File]*Binary{}}
+	all := &Binaries{root: root, kernel: kernel, caches: perfcache.Defaults(), known: map[File]*Binary{}}
 	if root != "" {
 		all.caches = slices.Insert(all.caches, 0, perfcache.Cache(filepath.Join(root, ".debug")))
 	}

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
 )
 
 // KernelPath is what recordings call the kernel. Its mapping's name goes on with
@@ -27,7 +29,7 @@ type Kernel struct {
 	ReferenceAddr uint64
 }
 
-var errOtherKernel = errors.New("the recording was not made on the running kernel")
+var errOtherKernel = errors.New("the recording was not made on the running kernel; run jitconv there, or unpack perf archive's output into ~/.debug")
 
 // isRunning reports whether k is the build that runs on this machine.
 func (k Kernel) isRunning() bool {
@@ -44,26 +46,40 @@ func (k Kernel) isRunning() bool {
 		unix.ByteSliceToString(host.Release[:]) == k.Release && unix.ByteSliceToString(host.Nodename[:]) == k.Hostname
 }
 
-// KernelSymbols is the symbol table of the running kernel.
+// KernelSymbols is the symbol table of a kernel.
 type KernelSymbols struct {
 	symbols *symbolTable
 	// slide is how far the kernel has moved since the recorded boot.
 	slide uint64
 }
 
-// Symbols reads kallsyms, if the recording was made on the running kernel.
-func (k Kernel) Symbols() (*KernelSymbols, error) {
-	if !k.isRunning() {
-		return nil, errOtherKernel
+// KernelSymbols reads kallsyms: the running kernel's if the recording was made on
+// that, and else the copy that perf has put in a build-id cache.
+func (all *Binaries) KernelSymbols(k Kernel) (symbols *KernelSymbols, err error) {
+	err = errOtherKernel
+	if k.isRunning() {
+		symbols, err = k.read("/proc/kallsyms")
 	}
-	f, err := os.Open("/proc/kallsyms")
+	for _, cache := range all.caches {
+		if err == nil {
+			break
+		}
+		if cached, cacheErr := k.read(cache.Path(k.BuildID, perfcache.Kallsyms)); cacheErr == nil {
+			symbols, err = cached, nil
+		}
+	}
+	return symbols, err
+}
+
+func (k Kernel) read(path string) (*KernelSymbols, error) {
+	const usualSize, largest = 16 << 20, 256 << 20 // the file does not tell its size
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	const usualSize = 16 << 20 // which the file does not tell
 	text := bytes.NewBuffer(make([]byte, 0, usualSize))
-	if _, err := text.ReadFrom(f); err != nil {
+	if _, err := text.ReadFrom(io.LimitReader(f, largest)); err != nil {
 		return nil, err
 	}
 	return k.parse(text.Bytes())

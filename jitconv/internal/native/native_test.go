@@ -53,7 +53,7 @@ func TestReplacedBinaryComesFromTheCacheOrNotAtAll(t *testing.T) {
 	writeLibrary(t, dir.Path("a.so"), elfwriter.Function{Name: "new", Addr: 0x1000, Size: 0x10})
 	Equal(t, "replaced", errors.Is(open(t, dir.Path("a.so"), id).Err, native.ErrMismatch), true)
 	Equal(t, "missing", errors.Is(open(t, dir.Path("b.so"), id).Err, native.ErrNotFound), true)
-	Check(t, perfcache.Default().Add(t.Context(), dir.Path("old.so"), id))
+	Check(t, perfcache.Defaults()[0].Add(t.Context(), dir.Path("old.so"), id))
 	Equal(t, "name", open(t, dir.Path("a.so"), id).Name(0x1000), "old")
 }
 

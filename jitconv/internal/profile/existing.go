@@ -1,8 +1,6 @@
 package profile
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,6 +20,17 @@ func fromProfile(ctx context.Context, in *files.Content, options Options, write 
 	p, err := parse(in)
 	if err != nil {
 		return nil, err
+	}
+	if options.Event != "" {
+		var names []string
+		for _, t := range p.SampleType {
+			names = append(names, t.Type)
+		}
+		i, err := pick(names, options.Event)
+		if err != nil {
+			return nil, diag.InFile(in.Name, err)
+		}
+		p.DefaultSampleType = names[i]
 	}
 	tables, err := locate.OpenTables(ctx, options.Options.Options)
 	if err != nil {
@@ -53,7 +62,7 @@ func parse(in *files.Content) (p *pprof.Profile, err error) {
 		case in.Damage != nil:
 			return diag.Errorf(diag.ErrDamaged, "it cannot be decompressed: %w", in.Damage)
 		}
-		if p, err = pprof.ParseData(bytes.Clone(in.Data)); err != nil {
+		if p, err = pprof.ParseData(fromJemalloc(in.Data)); err != nil {
 			return diag.Errorf(diag.ErrFormat, "it is neither a perf.data recording nor a pprof profile; dumps and maps go after --symbols")
 		}
 		return nil
@@ -108,7 +117,9 @@ func countSamples(p *pprof.Profile, outcomes map[*pprof.Location]outcome) replay
 		}
 		innermost := notJIT
 		for _, l := range sample.Location {
-			innermost = cmp.Or(innermost, outcomes[l])
+			if innermost == notJIT || innermost == named && outcomes[l] == uncertain {
+				innermost = outcomes[l]
+			}
 		}
 		counts[innermost] += count
 	}
@@ -127,7 +138,7 @@ func reportOn(summary replay.Summary, tables *locate.Tables) *replay.Report {
 		}
 	}
 	add(diag.KindUncertain, summary.Uncertain, "uncertain",
-		"their addresses were reused, and a profile has no times; narrow the table with --start and --end, or start from perf.data")
+		"their addresses were reused or are in a JVM's snapshot, and a profile has no times; narrow the table with --start and --end, or start from perf.data")
 	add(diag.KindUnnamed, summary.Unnamed, "unnamed", "their code is in none of the files given with --symbols")
 	if len(summary.Symbols) == 0 && len(warnings) == 0 {
 		warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, "", "no address was named; give the process's dump or map with --symbols"))

@@ -55,12 +55,20 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 
 // native returns the function of a line in native code.
 func (f *functions) native(line native.Line) *pprof.Function {
-	shown, known := f.demangled[line.Function]
-	if !known {
-		shown = native.Demangle(line.Function)
-		f.demangled[line.Function] = shown
+	return f.add(f.readable(line.Function), line.Function, line.File, line.Start)
+}
+
+// readable returns a C++, Rust or JVM name as perf shows it.
+func (f *functions) readable(raw string) string {
+	if !strings.HasPrefix(raw, "_") {
+		return runtimes.DemangleJVM(raw)
 	}
-	return f.add(shown, line.Function, line.File, line.Start)
+	shown, known := f.demangled[raw]
+	if !known {
+		shown = native.Demangle(raw)
+		f.demangled[raw] = shown
+	}
+	return shown
 }
 
 // jitLine returns the function and line at addr in a region.
@@ -68,7 +76,7 @@ func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64) []pp
 	raw := d.Name(region).View()
 	plain := raw
 	if d.Format == dump.ELF {
-		plain, _ = resolve.SplitMarks(raw)
+		plain = resolve.TrimMarks(raw)
 	}
 	parsed, known := f.parsed[plain]
 	if !known {
@@ -82,12 +90,11 @@ func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64) []pp
 	if file == parsed.File && (line == 0 || line >= parsed.Line) {
 		line, startLine = cmp.Or(line, parsed.Line), parsed.Line
 	}
-	shown := runtimes.DemangleJVM(raw)
+	shown := f.readable(raw)
 	if f.merge {
-		if shown = runtimes.DemangleJVM(parsed.Name); shown == parsed.Name {
+		shown, raw = f.readable(parsed.Name), plain
+		if shown == parsed.Name {
 			raw = shown
-		} else {
-			raw = plain
 		}
 	}
 	return []pprof.Line{{Function: f.add(shown, raw, file, startLine), Line: int64(line)}}

@@ -27,8 +27,10 @@ type natives struct {
 	// as long as the rest of a small recording.
 	kernelSymbols func() (*native.KernelSymbols, error)
 	inKernel      []place
-	batches       []*batch
-	byBinary      map[*native.Binary]*batch
+	// generated holds the locations in code that the kernel has named in the recording.
+	generated []place
+	batches   []*batch
+	byBinary  map[*native.Binary]*batch
 }
 
 // A batch is the locations in one binary.
@@ -79,9 +81,14 @@ func (n *natives) noteKernel(r *perfdata.Record) {
 }
 
 func (n *natives) want(ctx context.Context, f *replay.Site, location *pprof.Location) {
+	if f.Mapping != nil && f.Mapping.Function != "" {
+		n.generated = append(n.generated, place{location: location, name: f.Mapping.Function})
+		return
+	}
 	if f.Mode == perfdata.ModeKernel {
 		if n.kernelSymbols == nil {
-			n.kernelSymbols = sync.OnceValues(n.kernel.Symbols)
+			kernel := n.kernel
+			n.kernelSymbols = sync.OnceValues(func() (*native.KernelSymbols, error) { return n.session.Binaries.KernelSymbols(kernel) })
 			go n.kernelSymbols()
 		}
 		n.inKernel = append(n.inKernel, place{location: location, addr: f.Within()})
@@ -134,6 +141,7 @@ func (n *natives) name(functions *functions) []diag.Warning {
 	if len(unread) > 0 {
 		warn(diag.KindNativeSymbols, "", "native frames are unnamed in "+diag.List(unread)+fix)
 	}
+	label(functions, n.generated)
 	if err := n.nameKernel(functions); err != nil {
 		warn(diag.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
 	}

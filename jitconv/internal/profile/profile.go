@@ -22,6 +22,8 @@ type Options struct {
 	MergeVersions bool
 	// Inline adds the lines of native code, and the functions inlined into it.
 	Inline bool
+	// Event is the only one to use, unless it is empty.
+	Event  string
 	Folded bool
 }
 
@@ -49,11 +51,12 @@ func Run(ctx context.Context, src files.Input, dst files.Output, options Options
 			return err
 		}
 		defer out.Close()
-		encode := writeProto
 		if options.Folded {
-			encode = writeFolded
+			err = writeFolded(out, p, options.Event != "")
+		} else {
+			err = writeProto(out, p)
 		}
-		if err := encode(out, p); err != nil {
+		if err != nil {
 			return err
 		}
 		return out.Commit(ctx)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -29,7 +30,11 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 	}
 	defer session.Close()
 
-	b := newBuilder(ctx, session, options)
+	columns, shown, eventWarnings, err := selectEvent(session, options)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder(ctx, session, options, columns, shown)
 	var nativeWarnings []diag.Warning
 	err = files.Guard(session.Verify, func() error {
 		if err := replay.Run(ctx, session, b, replay.AllFrames); err != nil {
@@ -47,7 +52,7 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 	}
 
 	report := session.Report()
-	report.Warnings = append(report.Warnings, nativeWarnings...)
+	report.Warnings = slices.Concat(report.Warnings, eventWarnings, nativeWarnings)
 	if why := session.WhyNotUnwound(); why != "" {
 		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
 	}
@@ -61,13 +66,13 @@ type builder struct {
 	profile   *pprof.Profile
 	functions *functions
 	natives   *natives
-	// columns holds the index in a sample's values for each event.
-	columns   []int
+	// columns holds the indexes in a sample's values for each event.
+	columns   map[*perfdata.Event][]int
 	mappings  map[mappingKey]*pprof.Mapping
 	locations map[locationKey]locationID
 	samples   map[string]*pprof.Sample
 	labels    map[thread]*pprof.Sample
-	totals    map[uint64]uint64 // of group counters, by id
+	totals    map[perfdata.CounterKey]uint64
 	key       []byte
 }
 
@@ -91,30 +96,24 @@ type thread struct {
 	comm     string
 }
 
-func newBuilder(ctx context.Context, session *replay.Session, options Options) *builder {
+func newBuilder(ctx context.Context, session *replay.Session, options Options, columns []column, shown int) *builder {
 	recording := session.Recording
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
 	expected := min(session.Window.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
 	b := &builder{
 		ctx: ctx, session: session, profile: p, functions: newFunctions(p, options.MergeVersions), natives: newNatives(session, options.Inline),
 		mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]locationID, expected),
-		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[uint64]uint64{},
+		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[perfdata.CounterKey]uint64{},
+		columns: map[*perfdata.Event][]int{},
 	}
-	for i, name := range recording.EventNames() {
-		unit := "count"
-		if recording.Events[i].CountsTime() {
-			unit = "nanoseconds"
+	for _, c := range columns {
+		for _, e := range c.events {
+			b.columns[e] = append(b.columns[e], len(p.SampleType))
 		}
-		if recording.Events[i].IsDummy() {
-			b.columns = append(b.columns, 0)
-			continue
-		}
-		b.columns = append(b.columns, len(p.SampleType))
-		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: diag.Escape(name), Unit: unit})
+		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: diag.Escape(c.name), Unit: c.unit})
 	}
-	// pprof would show the last, and perf shows the first.
-	shown := p.SampleType[min(1, len(p.SampleType)-1)]
-	p.DefaultSampleType, p.PeriodType = shown.Type, &pprof.ValueType{Type: shown.Type, Unit: shown.Unit}
+	main := p.SampleType[1+shown]
+	p.DefaultSampleType, p.PeriodType = main.Type, &pprof.ValueType{Type: main.Type, Unit: main.Unit}
 	p.DurationNanos = int64(session.Window.Last - session.Window.First)
 	if wall, known := recording.WallTime(session.Window.First); known {
 		p.TimeNanos = int64(wall)
@@ -149,14 +148,14 @@ func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample[locationID]) error
 
 	sample.Value[0]++
 	add := func(e *perfdata.Event, period uint64) {
-		if column := b.columns[e.Index]; column > 0 {
+		for _, column := range b.columns[e] {
 			sample.Value[column] += int64(period)
 		}
 	}
 	grouped := false
 	for c := range b.session.Recording.Counters(&s.Sample) {
-		add(c.Event, c.Total-min(c.Total, b.totals[c.ID]))
-		b.totals[c.ID], grouped = c.Total, true
+		add(c.Event, c.Total-min(c.Total, b.totals[c.CounterKey]))
+		b.totals[c.CounterKey], grouped = c.Total, true
 	}
 	if !grouped {
 		add(s.Event, s.Period)

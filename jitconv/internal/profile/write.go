@@ -24,8 +24,9 @@ func writeProto(w io.Writer, p *pprof.Profile) error {
 }
 
 // writeFolded writes one line for each distinct stack: the thread's name where
-// it is known, the frames from the outermost on, and the first of its values.
-func writeFolded(w io.Writer, p *pprof.Profile) error {
+// it is known, the frames from the outermost on, and a count.
+func writeFolded(w io.Writer, p *pprof.Profile, picked bool) error {
+	value := foldedValue(p, picked)
 	frames := map[*pprof.Location]string{}
 	counts := map[string]int64{}
 	var stack []string
@@ -44,7 +45,7 @@ func writeFolded(w io.Writer, p *pprof.Profile) error {
 			stack = append(stack, unknownFrame)
 		}
 		if len(sample.Value) > 0 {
-			counts[strings.Join(stack, ";")] += sample.Value[0]
+			counts[strings.Join(stack, ";")] += sample.Value[value]
 		}
 	}
 
@@ -53,6 +54,19 @@ func writeFolded(w io.Writer, p *pprof.Profile) error {
 		fmt.Fprintf(buffered, "%s %d\n", stack, counts[stack])
 	}
 	return buffered.Flush()
+}
+
+// foldedValue returns the index of the value to write: the first, or the one that the
+// user has picked. A recording's events count in samples, except time off the CPU.
+func foldedValue(p *pprof.Profile, picked bool) int {
+	i, err := p.SampleIndexByName(p.DefaultSampleType)
+	if err != nil || i < 0 {
+		return 0
+	}
+	if strings.HasPrefix(p.DefaultSampleType, "offcpu-time") || picked && p.SampleType[0].Type != "samples" {
+		return i
+	}
+	return 0
 }
 
 const unknownFrame = "[unknown]"

@@ -2,6 +2,7 @@ package runtimes
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,6 +17,21 @@ func IsJitdumpName(name string) bool {
 		return false
 	}
 	return strings.HasSuffix(name, ".dump") || !strings.Contains(name, ".") && pidInUnusualName(name) != 0
+}
+
+// SnapshotName returns the name for a copy of a map that was taken at a time on the
+// monotonic clock. Unlike a modification time, a name survives copying.
+func SnapshotName(pid int, nanoseconds uint64) string {
+	return fmt.Sprintf("perf-%d.at-%d.map", pid, nanoseconds)
+}
+
+// TimeInName returns the time in a name from [SnapshotName], or 0.
+func TimeInName(name string) (nanoseconds uint64) {
+	var pid int
+	if _, err := fmt.Sscanf(name, "perf-%d.at-%d.map", &pid, &nanoseconds); err != nil {
+		return 0
+	}
+	return nanoseconds
 }
 
 // PIDInName returns the pid in the name of a dump or a map, or 0.

@@ -5,6 +5,7 @@ package runtimes
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -14,6 +15,15 @@ type Runtime struct {
 	Engine string
 	// Logging says how to make it write a dump or a map.
 	Logging string
+	// Callers says how to get whole stacks, if -g alone does not give them.
+	Callers string
+	// Flushing says how to keep the end of its log when it is killed.
+	Flushing string
+	// Trampolines is set if its functions are only ever seen as callers, above
+	// an interpreter that may have no frame pointers.
+	Trampolines bool
+	// OwnStacks is set if its stacks start in generated code.
+	OwnStacks bool
 
 	// program matches the base name of its executable or library.
 	program pattern
@@ -26,6 +36,11 @@ type Runtime struct {
 	dumpName pattern
 	// lineBias is what it may add to the address of every line row.
 	lineBias uint64
+	// movable matches the functions that its map may misname, since that map is a
+	// snapshot, and not a log.
+	movable pattern
+	// falseLines lists how the names start whose line rows hold no code offsets.
+	falseLines []string
 	// framed is set if its code keeps a frame record at the frame pointer, on every machine.
 	framed bool
 }
@@ -57,6 +72,24 @@ func GuessEngine(functions []string) string {
 // IsFramed reports whether a function is one of a runtime that always keeps frame records.
 func IsFramed(function string) bool {
 	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(function) })
+}
+
+// IsMovable reports whether a function in a map may have been elsewhere, or another in
+// its place, before and after the moment at which that map was written.
+func IsMovable(function string) bool {
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable != nil && r.movable().MatchString(function) })
+}
+
+// HasFalseLines reports whether the line rows of a function are useless.
+func HasFalseLines(function string) bool {
+	for _, r := range table {
+		for _, prefix := range r.falseLines {
+			if strings.HasPrefix(function, prefix) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // OfPrograms returns the runtime of a process, or nil, given the base names of

@@ -8,6 +8,9 @@ var table = []*Runtime{
 	{
 		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
 		function: v8Function, shapes: v8Shapes, lineBias: oldPerfBias, framed: true,
+		Flushing: "also pass --perf-basic-prof, whose map fills the gap",
+		// The rows of baseline code hold offsets in its bytecode.
+		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
 	{
 		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
@@ -21,12 +24,16 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
+		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
+		Flushing: "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
 		function: re(`^py::`),
 		shapes:   []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
 		Logging:  "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		Callers:  "run java with -XX:+PreserveFramePointer",
+		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
 	},
 	{
@@ -35,7 +42,7 @@ var table = []*Runtime{
 		shapes:   []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
 	},
 	{
-		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true",
+		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true", OwnStacks: true,
 		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$`),
 	},
 	{
@@ -59,12 +66,26 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
+		Callers:  "set MONO_DEBUG=disable_omit_fp",
 		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`),
 	},
 	{
 		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
 		function: re(`^TRACE_\d+::`),
 		shapes:   []shape{newShape("TRACE_", `TRACE_\d+::(?P<file>.*):(?P<line>\d+)$`, "TRACE::$file:$line")},
+	},
+	{
+		Engine: "SpiderMonkey", program: re(`^(firefox|libxul\.|libmozjs)`), Logging: "set IONPERF=func, in a build that supports it",
+		function: re(`^(Interpreter|Baseline|Ion): `),
+		shapes: []shape{
+			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*) \((?P<file>.*):(?P<line>\d+):(?P<column>\d+)\)$`, "$name"),
+			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*)$`, "$name"),
+		},
+	},
+	{
+		Engine: "Dart", program: re(`^dart`), Logging: "run dart with --generate-perf-jitdump",
+		function: re(`^(\*?::|\[Stub\] )`),
+		shapes:   []shape{newShape("*", `\*(?P<name>.+)$`, "$name")},
 	},
 	{
 		Engine: "Wasmtime", program: re(`^wasmtime`), Logging: "run wasmtime with --profile=jitdump",
@@ -74,7 +95,7 @@ var table = []*Runtime{
 
 const (
 	v8Kind = `(?P<kind>JS|LazyCompile|Function|Eval|Script|InterpretedFunction):(?:o?[~^+*]'?)?`
-	v8Tail = `:(?P<line>\d+)(?::\d+)?$`
+	v8Tail = `:(?P<line>\d+)(?::(?P<column>\d+))?$`
 	// A function name may hold spaces ("get size"), and so may a path, so a
 	// path that is recognisable by its start is tried first.
 	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*?)`

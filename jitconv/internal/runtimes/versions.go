@@ -10,9 +10,9 @@ import (
 // A Function is a name without its tier marks, and the source position that
 // the name carried.
 type Function struct {
-	Name string
-	File string
-	Line int
+	Name         string
+	File         string
+	Line, Column int
 }
 
 // String returns the name and the position, which together tell functions apart.
@@ -64,6 +64,7 @@ func (s shape) parse(raw string) (f Function, matches bool) {
 	expand := func(template string) string { return string(s.pattern().ExpandString(nil, template, raw, match)) }
 	f = Function{Name: expand(s.name), File: expand("$file")}
 	f.Line, _ = strconv.Atoi(expand("$line")) // 0 where the name has none
+	f.Column, _ = strconv.Atoi(expand("$column"))
 	if expand("$kind") != "" && expand("$name") == "" {
 		// Without its file, every anonymous function would be the same one.
 		f.Name += "(anonymous)"

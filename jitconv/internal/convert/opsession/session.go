@@ -93,6 +93,16 @@ func findSamples(ctx context.Context, root string) (map[string][]string, error) 
 	return places, err
 }
 
+// samplesPerm returns the permissions of the samples under dir. Whoever may read those
+// needs the names too, although the agent keeps its dump private.
+func samplesPerm(dir string) fs.FileMode {
+	perm := fs.FileMode(0o600)
+	if info, err := os.Stat(dir); err == nil {
+		perm |= info.Mode().Perm() & 0o044
+	}
+	return perm
+}
+
 func convertDump(ctx context.Context, path string, outputs []string, options Options) []Result {
 	if len(outputs) == 0 {
 		return []Result{{Result: &convert.Result{Input: path}, Skipped: true}}
@@ -107,6 +117,7 @@ func convertDump(ctx context.Context, path string, outputs []string, options Opt
 
 	var results []Result
 	for _, output := range outputs {
+		options.Convert.ForOProfile, options.Convert.Perm = true, samplesPerm(filepath.Dir(output))
 		results = append(results, Result{Result: convert.Opened(ctx, in, files.Output{Path: output}, options.Convert)})
 	}
 	converted := in.Info

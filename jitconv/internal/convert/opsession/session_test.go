@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/convert"
@@ -62,4 +63,20 @@ func TestDumpStaysIfOneOfItsOutputsFails(t *testing.T) {
 	}
 	_, err = os.Stat(dir.Path("dumps/7.dump"))
 	testenv.Check(t, err)
+}
+
+func TestOutputsSuitOProfilesTools(t *testing.T) {
+	dir, options, outputs := newSession(t)
+	testenv.Check(t, os.Chmod(dir.Path("dumps/7.dump"), 0o600))
+	testenv.Check(t, os.Chmod(filepath.Dir(outputs[1]), 0o700))
+	_, err := opsession.Run(t.Context(), options)
+	testenv.Check(t, err)
+	for _, output := range outputs {
+		samples, err := os.Stat(filepath.Dir(output))
+		testenv.Check(t, err)
+		info, err := os.Stat(output)
+		testenv.Check(t, err)
+		testenv.Equal(t, "who else may read", info.Mode()&0o044, samples.Mode()&0o044)
+		testenv.Equal(t, "it has rows in the file ??", bytes.Contains(testenv.ReadFile(t, output), []byte("??\x00")), false)
+	}
 }

@@ -11,9 +11,10 @@ import (
 
 // An entry of a line record: address, line, discriminator, file name.
 const (
-	entryLineAt  = 8
-	entryNameAt  = 16
-	longestEntry = 64 << 10
+	entryLineAt   = 8
+	entryColumnAt = 12 // as V8 uses the discriminator
+	entryNameAt   = 16
+	longestEntry  = 64 << 10
 	// sameFile as a name stands for that of the entry before.
 	sameFile = "\xff"
 )
@@ -49,6 +50,10 @@ func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line 
 		own.decoded = true
 		faults.Report(t.dump, region, own.lines)
 	}
+	if name := t.dump.Name(region).View(); len(dst) > start && runtimes.HasFalseLines(name) {
+		f := runtimes.Parse(name)
+		return append(dst[:start], dump.Line{File: dst[start].File, Line: uint32(f.Line), Column: uint32(f.Column)})
+	}
 	return dst
 }
 
@@ -67,6 +72,7 @@ func (t *details) appendEntries(dst []dump.Line, record []byte) (_ []dump.Line, 
 			dst = append(dst, dump.Line{
 				Offset: t.order.U64(rest, 0) - base,
 				Line:   t.order.U32(rest, entryLineAt),
+				Column: t.order.U32(rest, entryColumnAt),
 				File:   dump.Borrow(rest[entryNameAt:][:n]),
 			})
 			rest = rest[entryNameAt+n+1:]

@@ -124,7 +124,11 @@ func (r *reader) readHeader(format *framing.Format) (int, error) {
 		target, known = arch.Host().Target, false
 	}
 	if !known && r.Options.Target.Machine == elf.EM_NONE {
-		r.Warnings.Add(diag.KindMachine, diag.At(machineAt),
+		add := r.Warnings.Add
+		if number == 0 { // as CPython 3.13.0 writes it
+			add = r.Warnings.AddNote
+		}
+		add(diag.KindMachine, diag.At(machineAt),
 			fmt.Sprintf("machine %d is unknown, and is taken for 64-bit %s; --machine sets another", number, arch.Of(target).Name))
 	}
 	r.SetTarget(target)

@@ -11,6 +11,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // Detect reports whether data looks like a perf map: one of its first lines is
@@ -180,6 +181,18 @@ func withoutZeros(b *dump.Builder, line []byte, at diag.Place) ([]byte, int) {
 	return line[start:], int(at.Offset) + start
 }
 
+// lostItsAddress reports whether a line is the end of an entry: the blank after the
+// size and then a name, or a name of the same runtime as the one before.
+func lostItsAddress(b *dump.Builder, line []byte) bool {
+	const longest = 200
+	if len(line) > 1 && line[0] == ' ' && line[1] != ' ' {
+		return true
+	}
+	engineOf := func(name dump.Text) string { return runtimes.GuessEngine([]string{diag.Shorten(name.View(), longest)}) }
+	engine := engineOf(dump.Borrow(line))
+	return engine != "" && engine == engineOf(b.Name(&b.Regions[len(b.Regions)-1]))
+}
+
 // readOddLine deals with a line that is no entry. It reports whether the line
 // continued the name of the last region.
 func readOddLine(b *dump.Builder, line []byte, e entry, at diag.Place, continues bool) bool {
@@ -193,7 +206,7 @@ func readOddLine(b *dump.Builder, line []byte, e entry, at diag.Place, continues
 	onlyNumbers := e.fields > 0 && (e.nameAt == len(line) || string(line[e.nameAt:]) == "0x")
 	first, _, _ := bytes.Cut(text, []byte(" "))
 	startsWithAddress := len(first) >= addressDigits && parseLine(first[:addressDigits]).fields > 0
-	if continues && e.fields < 2 && !onlyNumbers && !startsWithAddress && diag.Printable(string(bytes.ReplaceAll(text, []byte("\t"), nil))) {
+	if continues && !lostItsAddress(b, line) && e.fields < 2 && !onlyNumbers && !startsWithAddress && diag.Printable(string(bytes.ReplaceAll(text, []byte("\t"), nil))) {
 		last := &b.Regions[len(b.Regions)-1]
 		if length := nameLength(int(at.Offset) + len(line) - int(last.NameAt)); length <= dump.MaxNameLen {
 			b.Warnings.Add(diag.KindSplitName, at.In(b.Name(last).View()),

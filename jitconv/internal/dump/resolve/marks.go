@@ -3,7 +3,6 @@ package resolve
 import (
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 )
 
@@ -42,9 +41,5 @@ func (m marks) appendTo(dst []byte) []byte {
 
 var marksPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:#[01])*(?:%\d+)?(?:~\d+)*$`) })
 
-// SplitMarks parts a name in a resolved table from the marks that resolving
-// gave it, and reports whether they tell of an overlap.
-func SplitMarks(name string) (plain string, overlapped bool) {
-	at := marksPattern().FindStringIndex(name)[0]
-	return name[:at], strings.ContainsAny(name[at:], "#%")
-}
+// TrimMarks returns a name in a resolved table without the marks that resolving gave it.
+func TrimMarks(name string) string { return name[:marksPattern().FindStringIndex(name)[0]] }

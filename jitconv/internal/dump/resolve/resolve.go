@@ -21,6 +21,8 @@ type Options struct {
 	Start, End uint64
 	HasEnd     bool
 	PlainNames bool
+	// FindReused fills in [Table.Reused].
+	FindReused bool
 	// Clock is the one that Start and End are on, if not the dump's own.
 	Clock dump.Clock
 }
@@ -31,11 +33,14 @@ type resolver struct {
 	sorter  bulk.Sorter
 	// deaths holds, for each region, when its life ended.
 	deaths []uint64
+	// order is the regions by address, if they have been sorted.
+	order []bulk.Item
 }
 
 // Resolve builds the table of a dump, in O(n log n) time whatever its shape.
 func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error) {
 	d = d.On(options.Clock)
+	wantsReused := options.FindReused
 	if !d.Format.Timed() {
 		options = Options{Latest: true, PlainNames: options.PlainNames || d.Format == dump.ELF}
 	}
@@ -53,6 +58,9 @@ func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error)
 		return nil, err
 	}
 	r.Stats.Symbols = len(r.Symbols)
+	if wantsReused && r.Stats.OverwrittenBytes > 0 {
+		r.Reused = r.findReused()
+	}
 	if options.PlainNames {
 		for i := range r.Symbols {
 			r.Symbols[i].marks = marks{}
@@ -163,6 +171,7 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 		r.Stats.Excluded += len(regions) - len(order)
 	}
 
+	r.order = order
 	r.Symbols = bulk.Make[Symbol](0, 2*len(order)) // each region splits one other at most
 	c := contest{resolver: r, claimed: interval.NewSet()}
 	sinceCheck := 0
@@ -183,20 +192,4 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 		r.account(alone.Size, alone.Size)
 	}
 	return nil
-}
-
-// Reused returns the addresses that have held code under more than one name.
-func Reused(d *dump.Dump) *interval.Set {
-	reused := interval.NewSet()
-	var furthest *dump.Region
-	for _, item := range byAddress(d.Regions, new(bulk.Sorter)) {
-		region := &d.Regions[item.Value]
-		if furthest != nil && furthest.Range().Contains(region.Addr) && d.Name(furthest) != d.Name(region) {
-			reused.Add(region.Range().Intersect(furthest.Range()))
-		}
-		if furthest == nil || region.Range().Hi > furthest.Range().Hi {
-			furthest = region
-		}
-	}
-	return reused
 }

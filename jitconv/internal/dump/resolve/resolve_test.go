@@ -190,7 +190,7 @@ func TestReusedIsWhereNamesDiffer(t *testing.T) {
 			d.Load(1, p.lo, p.hi-p.lo, p.name)
 			s.add(p)
 		}
-		reused := resolve.Reused(resolved(t, d.Data, resolve.Options{}).Dump)
+		reused := resolved(t, d.Data, resolve.Options{FindReused: true, Latest: len(s.pieces)%2 == 0}).Reused
 		for addr := range s.space + s.longest + 2 {
 			names := map[string]bool{}
 			for _, p := range s.pieces {

@@ -15,6 +15,8 @@ type Table struct {
 	// Symbols ascend by address, and do not overlap.
 	Symbols []Symbol
 	Stats   Stats
+	// Reused holds the addresses whose name in the table is not the only one they had.
+	Reused interval.List
 }
 
 // A Symbol is what is left of a region at one place.

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"io"
+	"path"
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -69,11 +70,14 @@ func (l *lines) rowsAround(addr uint64) ([]dump.Line, error) {
 	entry := u.entry
 	u.entry = nil
 	reader, err := l.dwarf.LineReader(entry)
+	directory, _ := entry.Val(dwarf.AttrCompDir).(string)
 	for row := new(dwarf.LineEntry); reader != nil && err == nil; {
 		if err = reader.Next(row); err == nil && !row.EndSequence && row.File != nil {
 			line := dump.Line{Offset: row.Address, File: dump.Text(row.File.Name), Line: uint32(row.Line)}
 			if line.File == "??" {
 				line.File = ""
+			} else if directory == "." && !path.IsAbs(row.File.Name) { // which the reader has cleaned away
+				line.File = "./" + line.File
 			}
 			u.rows = append(u.rows, line)
 		}

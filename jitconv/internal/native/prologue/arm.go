@@ -9,19 +9,6 @@ import (
 
 const armSP, armLink, armPC arch.Register = 13, 14, 15
 
-// looksLikeThumb tells ARM's two instruction sets apart, for code that does not
-// say which it is in. Most A32 instructions start with the condition "always".
-func looksLikeThumb(code []byte) bool {
-	const sample, always = 16, 0xe
-	words, unconditional := min(len(code)/4, sample), 0
-	for i := range words {
-		if code[4*i+3]>>4 == always {
-			unconditional++
-		}
-	}
-	return 2*unconditional <= words
-}
-
 // onlyIf gives the effect of an instruction that may be skipped, on the path that goes on.
 func onlyIf(s *state, decode func(*state) instruction) instruction {
 	skipped := *s

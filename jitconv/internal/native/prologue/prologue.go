@@ -7,6 +7,7 @@
 package prologue
 
 import (
+	"bytes"
 	"debug/elf"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -98,8 +99,11 @@ func New(m *arch.Machine, code []byte, options Options) *Function {
 
 // OfJIT is New for code that comes with only its name.
 func OfJIT(m *arch.Machine, code []byte, name string) *Function {
+	if bytes.HasPrefix(code, make([]byte, 4)) { // Julia and .NET log some code before it is there
+		code = nil
+	}
 	framed := runtimes.IsFramed(name)
-	return New(m, code, Options{Thumb: m.ModeBit != 0 && !framed && looksLikeThumb(code), Framed: framed})
+	return New(m, code, Options{Thumb: !framed && m.IsThumb(code), Framed: framed})
 }
 
 // RuleAt returns the rule at an offset, or nil if the code does not tell. If

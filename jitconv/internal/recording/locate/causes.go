@@ -4,9 +4,24 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
+
+// A Cause is why names are uncertain or missing, and what to do.
+type Cause struct {
+	Text string
+	// General names no file, so it holds for all processes with the same trouble.
+	General string
+}
+
+// plainCause returns a cause that names no file.
+func plainCause(text string) Cause { return Cause{text, text} }
+
+// causeOf words a cause for a file, whose path or general description replaces %s.
+func causeOf(format, path, general string) Cause {
+	return Cause{fmt.Sprintf(format, path), fmt.Sprintf(format, general)}
+}
 
 // An absence is a file that a process should have, and lacks. The zero value is none.
 type absence struct {
@@ -14,71 +29,96 @@ type absence struct {
 	recorded string
 	// leftover is a file that was found in its place, but is from another run.
 	leftover *Source
+	// unreadable is why one that was found cannot be used.
+	unreadable error
 	// rivals are files that all fit.
 	rivals []*Source
 }
 
-func (a absence) explain(pid int) string {
+func (a absence) explain(pid int) Cause {
 	switch {
 	case len(a.rivals) > 0:
 		var choices []string
 		for _, src := range a.rivals {
 			choices = append(choices, fmt.Sprintf("--symbols %d=%s", pid, src.Path))
 		}
-		return "several files fit it; choose one with " + strings.Join(choices, " or ")
+		return causeOf("several files fit it; choose one with %s", strings.Join(choices, " or "), "--symbols PID=FILE")
 	case a.recorded == "":
-		return ""
+		return Cause{}
+	case a.unreadable != nil:
+		return causeOf("its dump cannot be used%s", fmt.Sprintf(" (%v)", a.unreadable), "")
 	case a.leftover != nil:
-		return fmt.Sprintf("only %s was found, which is from another run; give this run's dump with --symbols", a.leftover.Path)
+		return causeOf("only %s was found, which is from another run; give this run's dump with --symbols", a.leftover.Path, "a dump")
 	}
-	return fmt.Sprintf("its dump %s was not found; copy it beside the recording, or give it with --symbols", a.recorded)
+	return causeOf("%s was not found; copy it beside the recording, or give it with --symbols", "its dump "+a.recorded, "the dump of each")
 }
 
-// MissingDump says what became of a dump that the process mapped, or is "".
-func (s *Symbols) MissingDump() string {
-	if len(s.markers) == 0 {
-		return ""
+// MissingDump says what became of a dump that the process mapped, unless there is no
+// such dump or a warning has told of it.
+func (s *Symbols) MissingDump() Cause {
+	if len(s.markers) == 0 || s.absent.unreadable != nil {
+		return Cause{}
 	}
 	return s.absent.explain(s.Process.PID)
 }
 
-const fixCutShort = "wait until the process has flushed it, or let it exit by itself and not by a signal, and run again"
-
-// WhyUncertain gives the cause of [Source.Uncertain], and its fix.
-func (src *Source) WhyUncertain() string {
-	switch {
-	case src.cursor != nil:
-		return fmt.Sprintf("they come after the last whole record of %s, which is cut short, so newer code may have replaced what it names; %s",
-			src.Path, fixCutShort)
-	case src.untimed != nil:
-		return "their addresses were reused, and " + src.untimed.Error()
-	case src.ELF != nil:
-		return fmt.Sprintf("their addresses were reused, and %s has one name for each; give the dump instead", src.Path)
+func (s *Symbols) fixCutShort() string {
+	if s.running {
+		return "wait until the process has flushed it, and run jitconv again"
 	}
-	return fmt.Sprintf("their addresses were reused, and %s has no times; have the runtime write a jitdump if it can", src.Path)
+	fix := "let the process exit by itself and not by a signal"
+	if r := s.Process.Runtime(); r != nil && r.Flushing != "" {
+		fix = r.Flushing
+	}
+	return "next time, " + fix
 }
 
-// WhyUnnamed says why some of the process's JIT code has no name, and what to do.
-func (s *Symbols) WhyUnnamed() string {
-	if why := s.absent.explain(s.Process.PID); why != "" {
+// WhyUncertain says why some names from a source are doubtful.
+func (s *Symbols) WhyUncertain(src *Source) Cause {
+	const reused = "their addresses were reused, and "
+	switch {
+	case src.cursor != nil && src.CutShort:
+		return causeOf("%s is cut short, so newer code may have replaced what it names; "+s.fixCutShort(), src.Path, "each dump")
+	case src.cursor != nil:
+		return plainCause(reused + "off-CPU samples have no times")
+	case src.untimed != nil:
+		return plainCause(reused + src.untimed.Error())
+	case src.isSnapshot() && s.maps != nil && len(s.maps.all) > 1:
+		return plainCause("the JVM's snapshots from before and after them do not agree; take them more often, or use libperf-jvmti.so")
+	case src.isSnapshot():
+		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; use jitconv record, or libperf-jvmti.so", src.Path, "each map")
+	case src.ELF != nil:
+		return causeOf(reused+"%s has one name for each; give the dump instead", src.Path, "a converted file")
+	}
+	return causeOf(reused+"%s has no times; have the runtime write a jitdump if it can", src.Path, "a map")
+}
+
+// WhyUnnamed says why some of the process's JIT code has no name.
+func (f *Finder) WhyUnnamed(s *Symbols) Cause {
+	if why := s.absent.explain(s.Process.PID); why.Text != "" {
 		return why
 	}
 	var paths []string
+	reason := "the runtime did not log it"
 	for src := range s.Sources {
-		if src.CutShort {
-			return fmt.Sprintf("%s is cut short; %s", src.Path, fixCutShort)
-		}
-		if src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable {
-			return "their code lies outside --start and --end"
+		switch {
+		case src.CutShort && s.maps == nil:
+			return causeOf("%s is cut short; "+s.fixCutShort(), src.Path, "each dump")
+		case src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable:
+			return plainCause("their code lies outside --start and --end")
+		case src.isSnapshot():
+			reason = "a JVM's map lacks what was freed before it was written or compiled after, so use jitconv record, or libperf-jvmti.so"
+		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:
+			reason = "the runtime did not log it, or the map was copied before the recording ended"
 		}
 		paths = append(paths, src.Path)
 	}
 	if len(paths) > 0 {
-		return fmt.Sprintf("their code is not in %s; the runtime did not log it, or the file was taken too early", strings.Join(paths, " or "))
+		return causeOf("their code is not in %s; "+reason, diag.List(paths), "the dumps or maps")
 	}
 	logging := "turn on the runtime's jitdump or perf map"
-	if r := runtimes.OfPrograms(s.Process.Programs()); r != nil {
+	if r := s.Process.Runtime(); r != nil {
 		logging = r.Logging
 	}
-	return fmt.Sprintf("no dump or map was found; %s (a file that exists under another name goes with --symbols PID=FILE)", logging)
+	return plainCause("no dump or map was found; " + logging + " (a file that exists under another name goes with --symbols PID=FILE)")
 }

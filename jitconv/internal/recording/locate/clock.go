@@ -50,10 +50,15 @@ func ReadWindow(ctx context.Context, src files.Input) (*Window, []diag.Warning, 
 
 // Note takes a record into account.
 func (w *Window) Note(r *perfdata.Record) {
+	if r.Type == perfdata.RecordSample {
+		w.Samples++
+	}
+	if !perfdata.IsTime(r.Time) {
+		return
+	}
 	w.end = max(w.end, r.Time)
 	switch r.Type {
 	case perfdata.RecordSample:
-		w.Samples++
 		w.Last = max(w.Last, r.Time)
 		if w.First == 0 || r.Time < w.First {
 			w.First = r.Time
@@ -77,6 +82,9 @@ var (
 	errCycles       = diag.Errorf(diag.ErrNoTimes, "the dump counts processor cycles, which this recording cannot convert; "+
 		"record without -k on a machine with a stable cycle counter, or have the runtime use the monotonic clock")
 	errNoTimes = diag.Errorf(diag.ErrNoTimes, "the recording's samples have no times; record with perf record -T -k mono")
+	errZeros   = diag.Errorf(diag.ErrNoTimes, "the dump's times are all zero; have the runtime use the monotonic clock")
+	errWall    = diag.Errorf(diag.ErrNoTimes, "the dump has wall time, which this recording cannot convert; have the runtime use the monotonic clock")
+	errLater   = diag.Errorf(diag.ErrNoTimes, "the dump's times all lie after the recording, so it is on another clock or from another run")
 	errSeconds = diag.Errorf(diag.ErrNoTimes, "an OProfile dump has only whole seconds of wall time")
 )
 
@@ -97,6 +105,18 @@ func (w *Window) Bounds(d *dump.Dump) (start, end uint64, clock dump.Clock, err 
 	return start / dump.Second * dump.Second, (end/dump.Second + 1) * dump.Second, nil, nil
 }
 
+// wallTimes is the year 2001 in nanoseconds, and more than any machine's uptime.
+const wallTimes = 1e18
+
+// wallClock returns what converts wall time, if the recording says what that was.
+func (w *Window) wallClock(d *dump.Dump) (dump.Clock, error) {
+	wallAtZero, known := w.recording.WallTime(0)
+	if !known || d.Opened < wallAtZero || d.Opened-wallAtZero > w.end {
+		return nil, errWall
+	}
+	return func(t uint64) uint64 { return max(t, wallAtZero) - wallAtZero }, nil
+}
+
 // clockFor returns what converts a jitdump's times to the recording's. Its process
 // began at earliest, and probably wrote its first record at about likely.
 func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, error) {
@@ -106,6 +126,10 @@ func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, er
 		return nil, errSeconds
 	case w.Last == 0:
 		return nil, errNoTimes
+	case d.Last == 0 && len(d.Regions) > 0:
+		return nil, errZeros
+	case !d.Ticks && d.Opened > wallTimes && w.end < wallTimes:
+		return w.wallClock(d)
 	case !d.Ticks && clock == perfdata.ClockMonotonic:
 		return nil, nil
 	case !d.Ticks:
@@ -123,7 +147,7 @@ func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, er
 	asCycles := distance(w.cycles.Time(d.Opened), w.hasCycles && clock != perfdata.ClockOther)
 	asNanoseconds := distance(d.Opened, clock == perfdata.ClockMonotonic)
 	if asNanoseconds < asCycles {
-		d.Warnings.Add(diag.KindClock, diag.Place{}, "the header says that times are processor cycles, but they are nanoseconds, and are read as such")
+		d.Warnings.AddNote(diag.KindClock, diag.Place{}, "the header says that times are processor cycles, but they are nanoseconds, and are read as such")
 		return nil, nil
 	}
 	if asCycles == math.MaxUint64 {

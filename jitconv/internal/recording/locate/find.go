@@ -5,7 +5,9 @@ package locate
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -27,6 +29,8 @@ type Finder struct {
 	byPID    map[int][]*Symbols
 	byMarker map[string][]*Symbols
 	trees    trees
+	// beside holds the files in the recording's directory.
+	beside func() trees
 }
 
 // NewFinder starts a search for the files of processes. Call [Finder.TakeHints] next.
@@ -35,6 +39,7 @@ func NewFinder(window *Window, processes []*procs.Process, options Options) *Fin
 		shelf: newShelf(), options: options, window: window, trees: newTrees(),
 		byProcess: map[*procs.Process]*Symbols{}, byPID: map[int][]*Symbols{}, byMarker: map[string][]*Symbols{},
 	}
+	f.beside = sync.OnceValue(f.listBeside)
 	for _, p := range processes {
 		f.Of(p)
 	}
@@ -63,7 +68,10 @@ func (f *Finder) Of(p *procs.Process) *Symbols {
 // Warnings returns the problems of the files in use, and those of the search.
 func (f *Finder) Warnings() (warnings []diag.Warning) {
 	for _, src := range f.Sources() {
-		warnings = append(warnings, src.Warnings.List()...)
+		for _, w := range src.Warnings.List() {
+			// If samples depend on what is missing, the report says so.
+			warnings = append(warnings, w.NoteIf(w.Kind == diag.KindCutShort))
+		}
 	}
 	return append(warnings, f.warnings...)
 }
@@ -89,7 +97,7 @@ func (f *Finder) Find(ctx context.Context, p *procs.Process) (*Symbols, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.perfMap = parent.perfMap
+		s.maps = parent.maps
 		if !s.split {
 			s.dumps, s.absent = slices.Clone(parent.dumps), parent.absent
 		}
@@ -120,20 +128,43 @@ func (f *Finder) Fork(ctx context.Context, child *procs.Process, changed func(in
 func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	q := &query{Finder: f, ctx: ctx, symbols: s, pids: s.knownPIDs()}
 	if live := s.Process.Live(isMarker); live != nil {
-		q.root = live.Root
+		q.root, s.running = live.Root, true
 		q.pids = slices.Compact(append(q.pids, live.InnerPID))
 	}
-	for _, src := range q.findAll() {
+	var maps []*Source
+	for _, src := range f.withoutSpareMaps(q.findAll(), s) {
 		if err := f.use(ctx, src, s); err != nil {
 			return err
 		}
 		if src.isMap() {
-			s.perfMap = src
+			src.taken, maps = f.window.timeOfMap(src), append(maps, src)
 		} else if !slices.Contains(s.dumps, src) {
 			s.dumps = append(s.dumps, src)
 		}
 	}
+	if len(maps) > 0 {
+		s.maps = newMapSeries(maps)
+	}
 	return ctx.Err()
+}
+
+// withoutSpareMaps keeps only the last of a process's maps, unless they are snapshots.
+func (f *Finder) withoutSpareMaps(found []*Source, s *Symbols) []*Source {
+	maps := filter(found, (*Source).isMap)
+	if len(maps) < 2 || slices.ContainsFunc(maps, (*Source).isSnapshot) {
+		return found
+	}
+	last := maps[len(maps)-1]
+	for _, src := range maps {
+		if src != last {
+			f.warnOfSpare(src, last, s)
+		}
+	}
+	return filter(found, func(src *Source) bool { return !src.isMap() || src == last })
+}
+
+func (f *Finder) warnOfSpare(spare, used *Source, s *Symbols) {
+	f.warn(diag.KindUnusedSymbols, spare.Path, fmt.Sprintf("not used, although it fits: %s has %s", s.Process, used.Path))
 }
 
 // use readies a source for lookups, in the view that the recording allows.
@@ -142,7 +173,10 @@ func (f *Finder) use(ctx context.Context, src *Source, owner *Symbols) error {
 		return nil
 	}
 	src.Owner = owner.Process
-	if src.Format.Timed() && f.align(src, owner) == nil {
+	if src.Format.Timed() && f.align(src, owner) == nil && src.First > f.window.end && checkTimes(src, owner.Process) != nil {
+		src.untimed = errLater // the user has asked for it, and by its times it would name nothing
+	}
+	if src.Format.Timed() && src.untimed == nil {
 		src.useTimeline()
 	} else if err := src.useTable(ctx, f.options); err != nil {
 		return err

@@ -36,18 +36,27 @@ func (f *Finder) align(src *Source, s *Symbols) error {
 func (f *Finder) checkFit(src *Source, s *Symbols) error {
 	p := s.Process
 	if src.Format == dump.Jitdump && len(src.Regions) > 0 && f.align(src, s) == nil {
-		if src.Opened+timeline.Grace < p.Start {
-			return fmt.Errorf("it begins %s before process %d did", seconds(p.Start-src.Opened), p.PID)
-		}
-		// A daemon's code is only logged once its parent is gone.
-		if p.End != 0 && src.Opened > p.LastExit {
-			return fmt.Errorf("it begins %s after process %d ended", seconds(src.Opened-p.End), p.PID)
+		if err := checkTimes(src, p); err != nil {
+			return err
 		}
 	}
 	// V8 logs its builtins, which are in a real file and so tell nothing.
 	outsideFiles := func(r dump.Region) bool { return !p.EverFiled(r.Addr) }
 	if !holdsCodeOf(p, src) && slices.ContainsFunc(src.Regions, outsideFiles) {
 		return fmt.Errorf("none of its code lies in memory that process %d mapped", p.PID)
+	}
+	return nil
+}
+
+// checkTimes returns why an aligned dump cannot be from p's life, or nil.
+func checkTimes(src *Source, p *procs.Process) error {
+	// A child may start its dump as a copy of its parent's.
+	mayBeCopy := p.Parent != nil && src.Opened+timeline.Grace >= p.Birth() && (src.Last+timeline.Grace >= p.Start || src.PID == p.Parent.PID)
+	switch {
+	case src.Opened+timeline.Grace < p.Start && !mayBeCopy:
+		return fmt.Errorf("it begins %s before process %d did", seconds(p.Start-src.Opened), p.PID)
+	case p.End != 0 && src.Opened > p.LastExit: // a daemon's code is only logged once its parent is gone
+		return fmt.Errorf("it begins %s after process %d ended", seconds(src.Opened-p.End), p.PID)
 	}
 	return nil
 }

@@ -58,12 +58,13 @@ func (f *Finder) takeGuesses(s *Symbols, guesses []*Source) {
 		namesake := func(src *Source) bool { return open.PlainName(src.Path) == name }
 		group := filter(guesses, namesake)
 		guesses = slices.DeleteFunc(guesses, namesake)
-		if slices.ContainsFunc(explicit, namesake) {
+		if i := slices.IndexFunc(explicit, namesake); i >= 0 && !areSnapshotsOf(s, group) {
+			for _, src := range filter(group, func(src *Source) bool { return src != explicit[i] }) {
+				f.warnOfSpare(src, explicit[i], s)
+			}
 			continue
 		}
-		if src := f.theOne(s, group); src != nil {
-			s.given = append(s.given, src)
-		}
+		s.given = append(s.given, f.choose(s, group)...)
 	}
 }
 

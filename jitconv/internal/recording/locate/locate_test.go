@@ -66,12 +66,12 @@ func TestPlacesInTheirOrder(t *testing.T) {
 
 func TestEachAbsenceHasItsOwnCause(t *testing.T) {
 	dir := NewDir(t)
-	Contains(t, find(t, dir).WhyUnnamed(), "/gone/jit-70001.dump was not found")
+	Contains(t, find(t, dir).MissingDump().Text, "/gone/jit-70001.dump was not found")
 	dir.Write("jit-70001.dump", dumpOf(second, "old"))
-	Contains(t, find(t, dir).WhyUnnamed(), "from another run")
+	Contains(t, find(t, dir).MissingDump().Text, "from another run")
 	dir.Write("tree/a/jit-70001.dump", dumpOf(6*second, "a"))
 	dir.Write("tree/b/jit-70001.dump", dumpOf(6*second, "b"))
-	Contains(t, find(t, dir, locate.Hint{Path: dir.Path("tree")}).WhyUnnamed(), "several files fit it")
+	Contains(t, find(t, dir, locate.Hint{Path: dir.Path("tree")}).MissingDump().Text, "several files fit it")
 }
 
 func TestTheDumpOutranksTheMap(t *testing.T) {

@@ -1,6 +1,8 @@
 package locate
 
 import (
+	"math"
+
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -24,7 +26,7 @@ func (s *Symbols) At(addr uint64) Code {
 		return Code{Source: source, Region: region}
 	}
 	code := Code{Mapping: s.Process.Memory.At(addr)}
-	if code.Mapping == nil || code.Mapping.Anonymous() {
+	if code.Mapping == nil || code.Mapping.MayHoldJIT() {
 		code.Source, code.Region = s.unlogged(addr)
 	}
 	return code
@@ -64,13 +66,27 @@ func (s *Symbols) unlogged(addr uint64) (*Source, *dump.Region) {
 			return src, region
 		}
 	}
-	if s.perfMap != nil {
-		if region := s.perfMap.at(addr); region != nil {
-			return s.perfMap, region
-		}
-	}
-	return nil, nil
+	return s.maps.at(addr)
 }
+
+// Never is the time from which a name is doubtful that is always right.
+const Never = math.MaxUint64
+
+// DoubtFrom returns the time from which other code than that found may have been at addr.
+func (s *Symbols) DoubtFrom(code Code, addr uint64) uint64 {
+	switch src := code.Source; {
+	case src.cursor != nil && src.CutShort && s.maps.confirm(code, addr) > 0:
+		return Never // the map goes on where the dump ends, and has nothing newer
+	case src.cursor != nil:
+		return src.trustedUntil
+	case src.reused().Contains(addr), src.isMovable(code.Region) && s.maps.confirm(code, addr) < 2:
+		return 0
+	}
+	return Never
+}
+
+// WasReused reports whether addr has ever had another name in the code's source.
+func (c *Code) WasReused(addr uint64) bool { return c.Source.reused().Contains(addr) }
 
 // Span returns addresses around addr that have its answer now, which came from
 // source: those for which nothing differs that the rules have looked at.
@@ -89,8 +105,10 @@ func (s *Symbols) Span(addr uint64, source *Source) interval.Range {
 			span = span.Intersect(src.cursor.ImminentSpan(addr))
 		}
 	}
-	if source == s.perfMap {
-		span = span.Intersect(source.spanAt(addr))
+	if source.isMap() {
+		for _, src := range s.maps.current() {
+			span = span.Intersect(src.spanAt(addr))
+		}
 	}
 	return span
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,11 +58,14 @@ func (q *query) findAll() []*Source {
 	if !hasMap && q.symbols.Process.InLineage(func(p *procs.Process) bool { return p.MapsCode }) {
 		q.findMap()
 	}
+	q.findSnapshots()
 	return q.found
 }
 
 func (q *query) take(src *Source) {
-	q.found = append(q.found, src)
+	if !q.taken[src] {
+		q.found = append(q.found, src)
+	}
 	q.taken[src] = true
 }
 
@@ -84,9 +88,51 @@ func (q *query) findDumps() {
 			dumps++
 		}
 	}
-	if dumps == 0 {
-		q.search([]place{q.inTrees(".dump"), q.inTrees(".elf")}, q.symbols.absent.recorded)
+	if dumps > 0 {
+		return
 	}
+	if q.search([]place{q.trees.named(q.pids, ".dump"), q.trees.named(q.pids, ".elf")}, q.symbols.absent.recorded) {
+		q.symbols.absent = absence{}
+	} else if len(markers) == 0 && q.symbols.Process.MapsCode {
+		q.findUnmarkedDump()
+	}
+}
+
+// findUnmarkedDump looks for a dump that the process has written, but never mapped.
+// Nothing says that there is one, so a misfit is no leftover.
+func (q *query) findUnmarkedDump() {
+	for _, pid := range q.pids {
+		for _, path := range slices.Concat(q.placesOf(fmt.Sprintf("/tmp/jit-%d.dump", pid))...) {
+			if src, _ := q.try(q.ctx, path); src != nil && holdsCodeOf(q.symbols.Process, src) && q.checkFit(src, q.symbols) == nil {
+				q.take(src)
+				return
+			}
+		}
+	}
+}
+
+// findSnapshots adds the further maps of a JVM, such as perf-7.before.map.
+func (q *query) findSnapshots() {
+	for _, path := range slices.Concat(q.trees.named(q.pids, ".map"), q.beside().named(q.pids, ".map")) {
+		if open.PlainName(path) == fmt.Sprintf("perf-%d.map", runtimes.PIDInName(path)) {
+			continue // which the search has dealt with
+		}
+		if src, _ := q.try(q.ctx, path); src != nil && src.isSnapshot() && q.checkFit(src, q.symbols) == nil {
+			q.take(src)
+		}
+	}
+}
+
+// listBeside returns the maps in the recording's directory.
+func (f *Finder) listBeside() trees {
+	beside := newTrees()
+	entries, _ := os.ReadDir(f.window.dir()) // one that cannot be listed has none
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "perf-") && open.LooksLikeInput(entry.Name()) {
+			beside.add(filepath.Join(f.window.dir(), entry.Name()))
+		}
+	}
+	return beside
 }
 
 func (q *query) findMap() {
@@ -102,7 +148,7 @@ func (q *query) findMap() {
 	}
 	// Whether it was forked or also execed is unknown, so a misfit is no leftover.
 	for _, path := range slices.Concat(placesFor(p.FormerParent)...) {
-		if src := q.try(q.ctx, path); src != nil && src.isMap() && holdsCodeOf(p, src) {
+		if src, _ := q.try(q.ctx, path); src != nil && src.isMap() && holdsCodeOf(p, src) {
 			q.take(src)
 			return
 		}
@@ -135,10 +181,10 @@ func withCompressed(path string) place {
 	return paths
 }
 
-// inTrees returns the files in the user's trees that are named for the process.
-func (q *query) inTrees(suffix string) (paths place) {
-	for _, pid := range q.pids {
-		paths = append(paths, filter(q.trees.byPID[pid], func(path string) bool { return strings.HasSuffix(open.PlainName(path), suffix) })...)
+// named returns the files that are named for one of pids.
+func (t trees) named(pids []int, suffix string) (paths place) {
+	for _, pid := range pids {
+		paths = append(paths, filter(t.byPID[pid], func(path string) bool { return strings.HasSuffix(open.PlainName(path), suffix) })...)
 	}
 	return paths
 }
@@ -152,7 +198,8 @@ func (q *query) search(places []place, recorded string) (found bool) {
 	for _, paths := range places {
 		var fitting []*Source
 		for _, path := range paths {
-			src := q.try(q.ctx, path)
+			src, err := q.try(q.ctx, path)
+			absent.unreadable = cmp.Or(absent.unreadable, err)
 			if src == nil || q.taken[src] {
 				continue
 			}
@@ -168,20 +215,20 @@ func (q *query) search(places []place, recorded string) (found bool) {
 			}
 		}
 		if len(fitting) > 0 {
-			return q.takeIfAny(q.theOne(q.symbols, fitting))
+			chosen := q.choose(q.symbols, fitting)
+			for _, src := range chosen {
+				q.take(src)
+			}
+			return len(chosen) > 0
 		}
 	}
-	if empty == nil && recorded != "" && (absent.leftover != nil || q.symbols.absent.recorded != recorded) {
+	if empty == nil && recorded != "" && (absent.leftover != nil || absent.unreadable != nil || q.symbols.absent.recorded != recorded) {
 		q.symbols.absent = absent
 	}
-	return q.takeIfAny(empty)
-}
-
-func (q *query) takeIfAny(src *Source) bool {
-	if src != nil {
-		q.take(src)
+	if empty != nil {
+		q.take(empty)
 	}
-	return src != nil
+	return empty != nil
 }
 
 // fitsAnother reports whether a file fits any process that its name points to.
@@ -189,13 +236,23 @@ func (f *Finder) fitsAnother(src *Source) bool {
 	return slices.ContainsFunc(f.claimants(src), func(s *Symbols) bool { return f.checkFit(src, s) == nil })
 }
 
-// theOne returns the only one of files that all fit a process, not counting copies.
-func (f *Finder) theOne(s *Symbols, fitting []*Source) *Source {
+// choose returns the only one of files that all fit a process, not counting copies.
+// Its snapshots all count.
+func (f *Finder) choose(s *Symbols, fitting []*Source) []*Source {
 	differs := func(src *Source) bool { return !bytes.Equal(src.Data, fitting[0].Data) }
-	if !slices.ContainsFunc(fitting[1:], differs) {
-		return fitting[0]
+	switch {
+	case areSnapshotsOf(s, fitting):
+		return fitting
+	case !slices.ContainsFunc(fitting[1:], differs):
+		return fitting[:1]
 	}
 	s.absent.rivals = fitting
-	f.warn(diag.KindAmbiguous, "", fmt.Sprintf("%s: %s", s.Process, s.absent.explain(s.Process.PID)))
+	f.warn(diag.KindAmbiguous, "", fmt.Sprintf("%s: %s", s.Process, s.absent.explain(s.Process.PID).Text))
 	return nil
+}
+
+// areSnapshotsOf reports whether files are all snapshots under a process's own pid.
+// Those under a pid in a container may be from several containers.
+func areSnapshotsOf(s *Symbols, sources []*Source) bool {
+	return !slices.ContainsFunc(sources, func(src *Source) bool { return !src.isMap() || src.PID != s.Process.PID || !src.isSnapshot() })
 }

@@ -32,15 +32,14 @@ type Options struct {
 type shelf struct {
 	opened []*Source
 	byFile map[files.ID]*Source
-	// byPath has nil for a path that cannot be used.
-	byPath map[string]*Source
+	byPath map[string]attempt
 
 	warnings []diag.Warning
 	warned   map[diag.Warning]bool
 }
 
 func newShelf() shelf {
-	return shelf{byFile: map[files.ID]*Source{}, byPath: map[string]*Source{}, warned: map[diag.Warning]bool{}}
+	return shelf{byFile: map[files.ID]*Source{}, byPath: map[string]attempt{}, warned: map[diag.Warning]bool{}}
 }
 
 func (s *shelf) warn(kind diag.Kind, file, message string) {
@@ -66,21 +65,26 @@ func (s *shelf) open(ctx context.Context, path string) (*Source, error) {
 	return src, nil
 }
 
-// try opens a path that was only guessed. It returns nil for all but a readable
-// regular file.
-func (s *shelf) try(ctx context.Context, path string) *Source {
-	if src, tried := s.byPath[path]; tried {
-		return src
+// try opens a path that was only guessed. It returns neither a source nor an error if
+// no regular file is there.
+func (s *shelf) try(ctx context.Context, path string) (*Source, error) {
+	if outcome, tried := s.byPath[path]; tried {
+		return outcome.src, outcome.err
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
+		return nil, nil
 	}
 	src, err := s.open(ctx, path)
 	if err != nil && ctx.Err() == nil {
 		s.warn(diag.KindUnreadable, "", err.Error())
 	}
-	s.byPath[path] = src
-	return src
+	s.byPath[path] = attempt{src, err}
+	return src, err
+}
+
+type attempt struct {
+	src *Source
+	err error
 }
 
 // listTree returns the dumps, maps and ELF files under root.

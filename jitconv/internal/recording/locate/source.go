@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"math"
+	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -12,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Source is a file that names code: a dump, a map or a converted ELF file. It
@@ -31,7 +33,10 @@ type Source struct {
 	table  *resolve.Table
 	// trustedUntil is the time after which loads may be missing.
 	trustedUntil uint64
-	reused       *interval.Set
+	// reused returns the addresses that have had more than one name.
+	reused func() interval.List
+	// taken is when a map was written, on the recording's clock.
+	taken uint64
 }
 
 func openSource(ctx context.Context, path string) (*Source, error) {
@@ -51,6 +56,10 @@ func (src *Source) inUse() bool { return src.cursor != nil || src.table != nil }
 
 func (src *Source) useTimeline() {
 	src.cursor = timeline.NewCursor(src.Dump)
+	src.reused = sync.OnceValue(func() interval.List {
+		table, _ := resolve.Resolve(context.Background(), src.Dump, resolve.Options{PlainNames: true, FindReused: true}) // which only a context fails
+		return table.Reused
+	})
 	if src.CutShort {
 		src.trustedUntil = src.Last
 	}
@@ -62,7 +71,11 @@ func (src *Source) useTable(ctx context.Context, options Options) error {
 	if err != nil {
 		return diag.InFile(src.Path, err)
 	}
-	tableOptions.PlainNames = true
+	tableOptions.PlainNames, tableOptions.FindReused = true, true
+	src.reused = func() interval.List { return src.table.Reused }
+	if src.ELF != nil {
+		src.reused = sync.OnceValue(func() interval.List { return src.ELF.Reused(src.Data) })
+	}
 	src.table, err = resolve.Resolve(ctx, src.Dump, tableOptions)
 	return err
 }
@@ -101,19 +114,19 @@ func (src *Source) spanAt(addr uint64) interval.Range {
 	return span
 }
 
-// Uncertain reports whether other code than region may have been at addr at a time.
-func (src *Source) Uncertain(region *dump.Region, addr, time uint64) bool {
-	switch {
-	case src.cursor != nil:
-		return time > src.trustedUntil
-	case src.ELF != nil:
-		_, overlapped := resolve.SplitMarks(src.Name(region).View())
-		return overlapped && src.ELF.Note.Stats.OverwrittenBytes > 0
-	case src.table.Stats.OverwrittenBytes == 0:
-		return false
+// isSnapshot reports whether the source tells of one moment only, as a JVM's map does.
+func (src *Source) isSnapshot() bool {
+	const sample = 2000 // a JVM's own stubs come first
+	for i := 0; i < len(src.Regions); i += len(src.Regions)/sample + 1 {
+		if src.isMovable(&src.Regions[i]) {
+			return true
+		}
 	}
-	if src.reused == nil {
-		src.reused = resolve.Reused(src.Dump)
-	}
-	return src.reused.Contains(addr)
+	return false
+}
+
+// isMovable reports whether a region is in a snapshot, and may not have been there for long.
+func (src *Source) isMovable(region *dump.Region) bool {
+	fromMap := src.isMap() || src.ELF != nil && src.ELF.Note.Origin == dump.PerfMap
+	return fromMap && runtimes.IsMovable(src.Name(region).View())
 }

@@ -15,14 +15,16 @@ type Symbols struct {
 	Process *procs.Process
 
 	// dumps also holds ELF files.
-	dumps   []*Source
-	perfMap *Source
-	absent  absence
+	dumps  []*Source
+	maps   *mapSeries
+	absent absence
 
 	markers []marker
 	// given holds the files that the user named for it.
 	given    []*Source
 	searched bool
+	// running is set if the process still ran at the search.
+	running bool
 	// split is set if the process does not share its parent's later loads.
 	split bool
 }
@@ -54,8 +56,10 @@ func (s *Symbols) Sources(yield func(*Source) bool) {
 			return
 		}
 	}
-	if s.perfMap != nil {
-		yield(s.perfMap)
+	for i := 0; s.maps != nil && i < len(s.maps.all); i++ {
+		if !yield(s.maps.all[i]) {
+			return
+		}
 	}
 }
 
@@ -66,6 +70,7 @@ func (s *Symbols) Advance(time uint64, changed func(interval.Range)) {
 			src.cursor.Advance(time, changed)
 		}
 	}
+	s.maps.advance(time, changed)
 }
 
 func (s *Symbols) hasOwnJIT() bool { return s.Process.MapsCode || len(s.markers) > 0 }

@@ -78,7 +78,7 @@ func (t *Tables) At(addr uint64, mapping *perfdata.Mapping) (code Code, uncertai
 			code.Source, code.Region = src, region
 		}
 		disagrees := src.PID != code.Source.PID && src.Name(region) != code.Source.Name(code.Region)
-		uncertain = uncertain || disagrees || src.Uncertain(region, addr, 0)
+		uncertain = uncertain || disagrees || src.reused().Contains(addr) || src.isMovable(region)
 	}
 	return code, uncertain
 }

@@ -4,36 +4,57 @@
 package perfcache
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
+	"gopkg.in/ini.v1"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
-// A Cache is the directory of a cache. The empty one holds nothing.
+// A Cache is the directory of a cache.
 type Cache string
 
-// Default returns the cache that perf uses for this user.
-func Default() Cache {
-	if dir := os.Getenv("PERF_BUILDID_DIR"); dir != "" {
-		return Cache(dir)
+// Defaults returns this user's caches: the one that $PERF_BUILDID_DIR names, and the
+// one in perf's configuration. Without either, it is perf's own default.
+func Defaults() (caches []Cache) {
+	home, _ := os.UserHomeDir() // without one, only the settings count
+	for _, dir := range []string{os.Getenv("PERF_BUILDID_DIR"), configured(home)} {
+		if dir != "" && !slices.Contains(caches, Cache(dir)) {
+			caches = append(caches, Cache(dir))
+		}
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
+	if len(caches) == 0 && home != "" {
+		return []Cache{Cache(filepath.Join(home, ".debug"))}
 	}
-	return Cache(filepath.Join(home, ".debug"))
+	return slices.DeleteFunc(caches, func(c Cache) bool { return c == os.DevNull }) // which turns the cache off
+}
+
+// configured returns perf's buildid.dir, or "".
+func configured(home string) (dir string) {
+	paths := []string{"/etc/perfconfig", filepath.Join(home, ".perfconfig")}
+	if only := os.Getenv("PERF_CONFIG"); only != "" {
+		paths = []string{only}
+	}
+	for _, path := range paths {
+		if config, err := ini.LoadSources(ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true}, path); err == nil {
+			dir = cmp.Or(config.Section("buildid").Key("dir").String(), dir)
+		}
+	}
+	return dir
 }
 
 // The files that an entry may hold.
 const (
-	ELF   = "elf"
-	Debug = "debug"
-	VDSO  = "vdso"
+	ELF      = "elf"
+	Debug    = "debug"
+	VDSO     = "vdso"
+	Kallsyms = "kallsyms"
 )
 
 // ByBuildID returns the path under root that stands for a build id, which is not
@@ -45,7 +66,7 @@ func ByBuildID(root string, id []byte) string {
 
 // Path returns where the cache would have a file for a build id, or "".
 func (c Cache) Path(id []byte, file string) string {
-	if c == "" || len(id) == 0 {
+	if len(id) == 0 {
 		return ""
 	}
 	return filepath.Join(ByBuildID(string(c), id), file)
@@ -53,9 +74,6 @@ func (c Cache) Path(id []byte, file string) string {
 
 // Add enters the ELF file at an absolute path.
 func (c Cache) Add(ctx context.Context, path string, id []byte) error {
-	if c == "" {
-		return nil
-	}
 	root := string(c)
 	entry, link := filepath.Join(".", path, hex.EncodeToString(id)), ByBuildID("", id)
 	for _, dir := range []string{entry, filepath.Dir(link)} {

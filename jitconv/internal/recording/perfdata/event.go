@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
@@ -43,6 +44,7 @@ const (
 	attrClockAt      = 92
 	attrKnownSize    = 96
 
+	flagInherit     = 1 << 1
 	flagFrequency   = 1 << 10
 	flagSampleIDAll = 1 << 18
 	flagNoUserChain = 1 << 22
@@ -56,6 +58,7 @@ const maxEvents = 1 << 16
 type Event struct {
 	// Index is its place in [File.Events].
 	Index int
+	Name  string
 	// raw and ids are as the recording has them.
 	raw, ids []byte
 	// attr is raw, cut or padded to the fields that are known here.
@@ -76,6 +79,7 @@ func (f *File) addEvent(attr, ids []byte) error {
 	}
 	e := &Event{Index: len(f.Events), raw: bytes.Clone(attr), ids: bytes.Clone(ids[:len(ids)&^7])}
 	copy(e.attr[:], attr)
+	e.Name = e.fallbackName()
 	e.sampleType = e.field(attrSampleTypeAt)
 	e.timeAt = recordHeaderSize + span(e.sampleType, sampleIdentifier|sampleIP|sampleTID)
 	if e.field(attrFlagsAt)&flagSampleIDAll != 0 {
@@ -193,6 +197,7 @@ const (
 	softwareCPUClock  = 0
 	softwareTaskClock = 1
 	softwareDummy     = 9
+	softwareBPFOutput = 10
 )
 
 func (e *Event) is(kind uint32, config uint64) bool {
@@ -203,6 +208,14 @@ func (e *Event) is(kind uint32, config uint64) bool {
 func (e *Event) CountsTime() bool {
 	return e.is(typeSoftware, softwareCPUClock) || e.is(typeSoftware, softwareTaskClock)
 }
+
+// IsOffCPU reports whether e's periods are the nanoseconds that a thread was blocked.
+func (e *Event) IsOffCPU() bool {
+	return e.is(typeSoftware, softwareBPFOutput) && strings.HasPrefix(e.Name, "offcpu-time")
+}
+
+// HasCallChains reports whether e's samples have them.
+func (e *Event) HasCallChains() bool { return e.sampleType&sampleCallChain != 0 }
 
 // IsDummy reports whether e exists only to carry mappings and tasks.
 func (e *Event) IsDummy() bool { return e.is(typeSoftware, softwareDummy) }

@@ -4,17 +4,20 @@ import "bytes"
 
 // The header features that matter here, by their bit.
 const (
-	featureTracingData = 1
-	featureBuildID     = 2
-	featureHostname    = 3
-	featureOSRelease   = 4
-	featureArch        = 6
-	featureEventDesc   = 12
-	featureAuxTrace    = 18
-	featureDirectory   = 24
-	featureCompressed  = 27
-	featureClockData   = 29
-	maxFeatures        = 256
+	featureTracingData      = 1
+	featureBuildID          = 2
+	featureHostname         = 3
+	featureOSRelease        = 4
+	featureVersion          = 5
+	featureArch             = 6
+	featureEventDesc        = 12
+	featureAuxTrace         = 18
+	featureDirectory        = 24
+	featureCompressed       = 27
+	featureClockData        = 29
+	featureSimpleperfFiles  = 128
+	featureSimpleperfFiles2 = 132
+	maxFeatures             = 256
 )
 
 func (f *File) stringFeature(feature int) string {
@@ -31,8 +34,12 @@ func (f *File) OSRelease() string { return f.stringFeature(featureOSRelease) }
 // Arch returns what uname calls the recorded machine, or "".
 func (f *File) Arch() string { return f.stringFeature(featureArch) }
 
-// EventNames returns the name of each event.
-func (f *File) EventNames() []string {
+// HasEmbeddedSymbols reports whether the recording is simpleperf's, with symbols in it.
+func (f *File) HasEmbeddedSymbols() bool {
+	return f.features[featureSimpleperfFiles] != nil || f.features[featureSimpleperfFiles2] != nil
+}
+
+func (f *File) eventNames() []string {
 	c := cursor{rest: f.features[featureEventDesc]}
 	count, attrSize := c.u32(), c.u32()
 	names := make([]string, len(f.Events))
@@ -123,13 +130,19 @@ func (f *File) absorb(r Record) error {
 		}
 		return f.addEvent(body[:u32(body, 4)], body[u32(body, 4):])
 	case recordTracingData:
-		f.features[featureTracingData] = bytes.Clone(r.Data[u16(r.Data, 6):])
+		if data := r.Data[u16(r.Data, 6):]; len(data) > 0 || len(body) < 4 {
+			f.features[featureTracingData] = bytes.Clone(data)
+		} else {
+			f.features[featureTracingData] = bytes.Clone(body[4:])
+		}
 	case recordBuildID:
 		f.features[featureBuildID] = append(f.features[featureBuildID], r.Data...)
 	case recordFeature:
 		// An empty one only marks the end of the features.
 		if len(body) > 8 && u64(body, 0) < maxFeatures {
 			f.features[u64(body, 0)] = bytes.Clone(body[8:])
+		} else if len(body) == 8 {
+			f.lastFeature = max(f.lastFeature, u64(body, 0))
 		}
 	}
 	return nil

@@ -53,7 +53,10 @@ type File struct {
 	Warnings *diag.Warnings
 
 	features [maxFeatures][]byte
-	byID     map[uint64]*Event
+	// lastFeature is the number in the record that ends the features of a pipe, or 0.
+	lastFeature uint64
+	piped       bool
+	byID        map[uint64]*Event
 	// The records lie from start to end in Input.Data.
 	start, end int
 	// walked is set once they have been looked at, and their problems reported.
@@ -113,7 +116,7 @@ func (f *File) readHeader() error {
 
 	read := f.readFileHeader
 	if u64(data, headerSizeAt) == pipeHeaderSize {
-		read = f.readPipeHeader
+		read, f.piped = f.readPipeHeader, true
 	}
 	switch err := read(); {
 	case err != nil:
@@ -124,6 +127,9 @@ func (f *File) readHeader() error {
 		return errTrace
 	case len(f.Events) == 0:
 		return diag.Errorf(diag.ErrDamaged, "the recording describes no events")
+	}
+	for i, name := range f.eventNames() {
+		f.Events[i].Name = name
 	}
 	return nil
 }

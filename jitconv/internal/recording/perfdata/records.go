@@ -10,11 +10,15 @@ import (
 // Record types. Those below firstUserRecord come from the kernel.
 const (
 	RecordMmap          = 1
+	recordLost          = 2
 	RecordComm          = 3
 	RecordExit          = 4
+	recordThrottle      = 5
 	RecordFork          = 7
 	RecordSample        = 9
 	RecordMmap2         = 10
+	recordLostSamples   = 13
+	RecordKernelSymbol  = 17
 	RecordDeferredChain = 22
 
 	firstUserRecord     = 64
@@ -71,8 +75,8 @@ func (r *Record) frame(data []byte, offset int) bool {
 		return false
 	}
 	kind, size := u32(rest, 0), int(u16(rest, 6))
-	if kind == recordTracingData && size >= 12 && len(rest) >= 12 {
-		size += int(u32(rest, 8)) // its data follows it
+	if kind == recordTracingData && size >= 12 && size <= 16 && len(rest) >= 12 {
+		size += int(u32(rest, 8)) // its data follows it, except in simpleperf's
 	}
 	if size < recordHeaderSize || size > len(rest) {
 		return false

@@ -19,7 +19,8 @@ func (w *Writer) DropStacks() {
 // it takes the place of the call chain in user space, marker and all.
 func (w *Writer) WriteSample(r *Record, s *Sample, userChain []uint64) error {
 	dropsStack := w.dropsStacks && s.Event.sampleType&sampleUserStack != 0
-	if !dropsStack && (len(userChain) == 0 || s.Event.sampleType&sampleCallChain == 0) {
+	changesChain := s.Event.HasCallChains() && (len(userChain) > 0 || s.mended)
+	if !dropsStack && !changesChain {
 		return w.Write(r.Data)
 	}
 	chain, stack := s.chain, field{len(r.Data), len(r.Data)}

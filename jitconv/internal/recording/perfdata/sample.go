@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 )
 
@@ -18,9 +19,13 @@ type Sample struct {
 	id, streamID, cpu    uint64
 	counters             []byte
 	ip, chain, chainHead []byte
-	branches             []byte
-	registers            []byte
-	narrow               bool // a 32-bit process
+	// deferred is the part of the chain that came in a later record.
+	deferred []byte
+	// mended is set once the chain has been cut at a word that perf would reject.
+	mended    bool
+	branches  []byte
+	registers []byte
+	narrow    bool // a 32-bit process
 	// These are the places of two fields in the record. They are empty where a
 	// field would be if the record had it.
 	chainField, stackField field
@@ -38,6 +43,7 @@ const (
 	readGroup       = 1 << 3
 	readLost        = 1 << 4
 
+	branchCallStack     = 1 << 11
 	branchHardwareIndex = 1 << 17
 	branchCounters      = 1 << 19
 	branchSize          = 24
@@ -75,7 +81,9 @@ func (r *Record) DecodeSample(s *Sample) bool {
 	}
 	s.chainField.to = offset()
 	if has&sampleRaw != 0 {
-		c.take(uint64(c.u32()), 1)
+		if raw := c.take(uint64(c.u32()), 1); e.IsOffCPU() {
+			s.readOffCPU(cursor{rest: raw})
+		}
 	}
 	if has&sampleBranchStack != 0 {
 		count, kind := c.u64(), e.field(attrBranchTypeAt)
@@ -98,6 +106,18 @@ func (r *Record) DecodeSample(s *Sample) bool {
 	return !c.short
 }
 
+// readOffCPU reads the fields that perf's BPF program has put in the raw data.
+func (s *Sample) readOffCPU(c cursor) {
+	pid, tid, period := c.u32(), c.u32(), c.u64()
+	if chain := c.take(c.u64(), 8); !c.short {
+		s.PID, s.TID, s.Period, s.chain, s.ip, s.Mode = int(pid), int(tid), period, chain, nil, ModeUser
+	}
+}
+
+// IsTime reports whether a record's time is one. perf gives the off-CPU samples
+// that it sums up at the end times near 2^64.
+func IsTime(t uint64) bool { return t < math.MaxUint64-1<<40 }
+
 func (s *Sample) readCounters(c *cursor) {
 	format := s.Event.field(attrReadFormatAt)
 	times, each := span(format, readTimeEnabled|readTimeRunning), 8+span(format, readID|readLost)
@@ -115,17 +135,30 @@ func (s *Sample) readCounters(c *cursor) {
 // A Counter is the running total of one member of a group that is read with
 // each sample of its leader.
 type Counter struct {
-	Event     *Event
-	ID, Total uint64
+	Event *Event
+	CounterKey
+	Total uint64
 }
+
+// A CounterKey is what a total belongs to. Each thread has its own if the event is inherited.
+type CounterKey struct {
+	id  uint64
+	tid int
+}
+
+// HasCounters reports whether a group was read with s.
+func (s *Sample) HasCounters() bool { return len(s.counters) > 0 }
 
 // Counters yields the group that was read with s, if one was.
 func (f *File) Counters(s *Sample) iter.Seq[Counter] {
 	return func(yield func(Counter) bool) {
 		each := 8 + span(s.Event.field(attrReadFormatAt), readID|readLost)
 		for at := 0; at < len(s.counters); at += each {
-			id := u64(s.counters, at+8)
-			if e := f.byID[id]; e != nil && !yield(Counter{e, id, u64(s.counters, at)}) {
+			key := CounterKey{id: u64(s.counters, at+8)}
+			if s.Event.field(attrFlagsAt)&flagInherit != 0 {
+				key.tid = s.TID
+			}
+			if e := f.byID[key.id]; e != nil && !yield(Counter{e, key, u64(s.counters, at)}) {
 				return
 			}
 		}

@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bytes"
+	"math"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -27,14 +28,25 @@ type Mapping struct {
 	BuildID []byte
 	// Inode is 0 where the recording has a build id in its place, or neither.
 	Inode uint64
+	// Function is set for code that the kernel has generated, such as a BPF program.
+	Function string
+	// scratch is set for memory that has a path, but is only there to hold data or generated code.
+	scratch bool
 }
 
 // Anonymous reports whether no file on disk holds the mapping's content.
-func (m *Mapping) Anonymous() bool { return IsAnonymous(m.Path) }
+func (m *Mapping) Anonymous() bool { return m.scratch || IsAnonymous(m.Path) }
+
+// MayHoldJIT also holds for a file that may be a real one, or a JIT's temporary one.
+func (m *Mapping) MayHoldJIT() bool {
+	return m.Anonymous() || strings.HasSuffix(m.Path, " (deleted)") && !strings.Contains(m.Path, ".so") || strings.HasPrefix(m.Path, sharedMemory)
+}
+
+const sharedMemory = "/dev/shm/"
 
 // IsAnonymous is [Mapping.Anonymous] for a mapping's path.
 func IsAnonymous(path string) bool {
-	for _, prefix := range [...]string{"//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"} {
+	for _, prefix := range [...]string{"//anon", "/anon_hugepage", "/dev/hugepages/", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"} {
 		if strings.HasPrefix(path, prefix) {
 			return true
 		}
@@ -50,19 +62,63 @@ func (r *Record) DecodeMapping() (m *Mapping, whole bool) {
 	m.Lo = c.u64()
 	m.Hi = m.Lo + min(c.u64(), ^m.Lo)
 	m.Offset = c.u64()
+	isShared := false
 	if r.Type == RecordMmap2 {
-		const protExec = 4
+		const protExec, mapShared, mapHugePages = 4, 1, 0x40000
 		if identity := c.take(24, 1); !c.short && r.misc()&miscMmapBuildID != 0 {
 			m.BuildID = bytes.Clone(identity[4:][:min(identity[0], maxBuildIDSize)])
 		} else if !c.short {
 			m.Inode = u64(identity, 8)
 		}
 		m.Executable = c.u32()&protExec != 0 || m.Executable
-		c.u32() // flags
+		flags := c.u32()
+		isShared, m.scratch = flags&mapShared != 0, flags&mapHugePages != 0
 	}
 	m.Path = cString(c.rest)
+	// A program could lie in shared memory too, but would be mapped privately and keep its name.
+	if strings.HasPrefix(m.Path, sharedMemory) && (isShared || strings.HasSuffix(m.Path, " (deleted)")) {
+		m.scratch = true
+	}
 	return m, !c.short
 }
+
+// DecodeKernelSymbol decodes a KSYMBOL record. Code that is unloaded has no Function.
+func (r *Record) DecodeKernelSymbol() (m *Mapping, whole bool) {
+	const unloaded = 1
+	c := r.body()
+	m = &Mapping{Path: "[bpf]", Executable: true}
+	m.Lo = c.u64()
+	m.Hi = m.Lo + min(uint64(c.u32()), ^m.Lo)
+	if kind := c.take(2, 2); kind != nil && u16(kind, 2)&unloaded == 0 {
+		m.Function = cString(c.rest)
+	}
+	return m, !c.short
+}
+
+// Losses counts what the kernel could not record.
+type Losses struct {
+	// Throttles counts how often it stopped sampling, because that took too long.
+	Throttles int
+	// perf may count the same samples both as they are lost, and at the end.
+	during, atEnd uint64
+}
+
+// Note takes a record into account.
+func (l *Losses) Note(r *Record) {
+	const filteredOut = 1 << 15
+	switch c := r.body(); {
+	case r.Type == recordThrottle:
+		l.Throttles++
+	case r.Type == recordLost:
+		c.u64() // id
+		l.during += min(c.u64(), math.MaxUint32)
+	case r.Type == recordLostSamples && r.misc()&filteredOut == 0:
+		l.atEnd += min(c.u64(), math.MaxUint32)
+	}
+}
+
+// Lost returns the number of records that were dropped.
+func (l *Losses) Lost() int { return int(max(l.during, l.atEnd)) }
 
 // A Task is a thread that starts, ends or gets a name.
 type Task struct {

@@ -2,14 +2,16 @@ package perfdata
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 )
 
 // Call chains hold markers that say which mode the following addresses are in.
 const (
-	firstContext  = ^uint64(4095) + 1
-	contextKernel = ^uint64(128) + 1
+	firstContext    = ^uint64(4095) + 1
+	contextKernel   = ^uint64(128) + 1
+	contextDeferred = ^uint64(640) + 1
 	// ContextUser comes before the addresses in user space.
 	ContextUser = ^uint64(512) + 1
 )
@@ -39,44 +41,106 @@ func (s Stretch) Addr(i int) uint64 { return order.Uint64(s.words[8*i : 8*i+8]) 
 // sampled one, its call chain, and failing a user chain the user's register.
 // pc is the number of the register that holds the program counter, or -1.
 func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
+	s.chainHead = nil
 	if s.ip != nil {
 		dst = append(dst, Stretch{s.Mode, true, s.ip})
 	}
-	mode, repeatsIP := s.Mode, s.ip != nil
-	for chain := s.chain; len(chain) > 0; {
-		rest := chain
-		for len(rest) >= 8 && order.Uint64(rest) < firstContext {
-			rest = rest[8:]
-		}
-		if words := chain[:len(chain)-len(rest)]; len(words) > 0 && mode != 0 {
-			// A chain starts with the sampled address, or one just past it.
-			isRepeat := repeatsIP && mode == s.Mode
-			if isRepeat {
-				s.chainHead, words = words[:8], words[8:]
-			}
-			dst = append(dst, Stretch{mode, !isRepeat, words})
-			repeatsIP = false
-		}
-		if len(rest) == 0 {
-			break
-		}
-		mode, chain = modeOfContext(order.Uint64(rest)), rest[8:]
+	dst, usable := s.appendChain(dst, s.chain, s.Mode)
+	if usable < len(s.chain) {
+		s.chain, s.mended = s.chain[:usable], true
 	}
-	inUser := len(dst) > 0 && dst[len(dst)-1].Mode == ModeUser
-	if register := s.register(pc); register != nil && !inUser {
-		dst = append(dst, Stretch{ModeUser, true, register})
+	dst, _ = s.appendChain(dst, s.deferred, ModeUser)
+	firstUser := slices.IndexFunc(dst, func(s Stretch) bool { return s.Mode == ModeUser })
+	if register := s.register(pc); register != nil && firstUser < 0 {
+		firstUser, dst = len(dst), append(dst, Stretch{ModeUser, true, register})
+	}
+	if len(s.branches) > 0 && s.Event.field(attrBranchTypeAt)&branchCallStack != 0 {
+		return s.appendBranchCalls(dst, firstUser)
 	}
 	return dst
 }
 
-func modeOfContext(marker uint64) int {
-	switch marker {
-	case contextKernel:
-		return ModeKernel
-	case ContextUser:
-		return ModeUser
+// appendChain appends a call chain that starts in mode, and returns how many of its
+// bytes are usable. Code without frame pointers can put any word in a chain, and
+// one that looks like a marker but is none ends it.
+func (s *Sample) appendChain(dst []Stretch, chain []byte, mode int) (_ []Stretch, usable int) {
+	for usable < len(chain) {
+		end := usable
+		for end < len(chain) && u64(chain, end) < firstContext {
+			end += 8
+		}
+		if words := chain[usable:end]; len(words) > 0 && mode != 0 {
+			// A chain starts with the sampled address, or one just past it.
+			isRepeat := s.ip != nil && s.chainHead == nil && len(dst) == 1 && mode == s.Mode
+			if isRepeat {
+				s.chainHead, words = words[:8], words[8:]
+			}
+			dst = append(dst, Stretch{mode, !isRepeat, words})
+		}
+		if end == len(chain) {
+			break
+		}
+		var isMarker bool
+		if mode, isMarker = modeOfContext(u64(chain, end)); !isMarker {
+			return dst, end
+		}
+		usable = end + 8
 	}
-	return 0 // a guest, or a chain that comes later
+	return dst, len(chain)
+}
+
+// appendBranchCalls puts the calls that the processor has tracked (LBR) in place of
+// the callers in user space.
+func (s *Sample) appendBranchCalls(dst []Stretch, firstUser int) []Stretch {
+	if firstUser >= 0 {
+		dst = dst[:firstUser+1]
+		dst[firstUser].words = dst[firstUser].words[:8]
+	} else { // the last call leads to the function that entered the kernel
+		dst = append(dst, Stretch{ModeUser, true, s.branches[8:16]})
+	}
+	for branch := range slices.Chunk(s.branches, branchSize) {
+		dst = append(dst, Stretch{ModeUser, true, branch[:8]}) // which is the call itself
+	}
+	return dst
+}
+
+// A Cookie ties a sample to the record that brings its call chain in user space.
+type Cookie uint64
+
+// Cookie returns that of s, if its call chain is deferred.
+func (s *Sample) Cookie() (cookie Cookie, deferred bool) {
+	if end := len(s.chain); end >= 16 && u64(s.chain, end-16) == contextDeferred {
+		return Cookie(u64(s.chain, end-8)), true
+	}
+	return 0, false
+}
+
+// Cookie returns that of a record with a deferred call chain.
+func (r *Record) Cookie() Cookie {
+	c := r.body()
+	return Cookie(c.u64())
+}
+
+// Complete gives s the call chain in a record with its cookie.
+func (s *Sample) Complete(r *Record) {
+	c := r.body()
+	c.u64()
+	s.deferred = c.take(c.u64(), 8)
+}
+
+// ChainLength returns the number of words in the call chain.
+func (s *Sample) ChainLength() int { return (len(s.chain) + len(s.deferred)) / 8 }
+
+// modeOfContext returns the mode that a marker stands for, or 0 for one without names.
+func modeOfContext(word uint64) (mode int, isMarker bool) {
+	const hypervisor, guest, guestKernel, guestUser = 32, 2048, 2176, 2560
+	switch word {
+	case contextKernel:
+		return ModeKernel, true
+	case ContextUser:
+		return ModeUser, true
+	}
+	return 0, word == contextDeferred || slices.Contains([]uint64{hypervisor, guest, guestKernel, guestUser}, -word)
 }
 
 // kernelChain returns the part of the call chain before that in user space.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
@@ -29,13 +30,25 @@ const bufferSize = 256 << 10
 func NewWriter(out *files.Draft, source *File) *Writer {
 	w := &Writer{source: source, out: out, buffer: make([]byte, 0, bufferSize)}
 	for _, e := range source.Events {
-		w.attrs = append(w.attrs, bytes.Clone(e.raw))
+		w.attrs = append(w.attrs, portable(e.raw, source.piped && !out.IsStream()))
 	}
 	if !out.IsStream() {
 		w.start = int64(len(w.fileHeader()))
 		w.end = w.start
 	}
 	return w
+}
+
+// portable returns a copy of an attribute. perf accepts one that is larger than its
+// own in a pipe, but not in a file, so on that way it loses the fields that are unset.
+func portable(attr []byte, fromPipeToFile bool) []byte {
+	const sizeAt, sizeInPerf6 = 4, 128
+	attr = bytes.Clone(attr)
+	if used := max(sizeInPerf6, (len(bytes.TrimRight(attr, "\x00"))+7)&^7); fromPipeToFile && used < len(attr) {
+		attr = attr[:used]
+		order.PutUint32(attr[sizeAt:], uint32(used))
+	}
+	return attr
 }
 
 // Write adds a record.
@@ -123,10 +136,10 @@ func (w *Writer) fileHeader() []byte {
 	var ids, attrs []byte
 	attrSize := 0
 	for _, e := range w.source.Events {
-		attrSize = max(attrSize, len(e.raw))
+		attrSize = max(attrSize, len(w.attrs[e.Index]))
 	}
 	for _, e := range w.source.Events {
-		attrs = append(append(attrs, w.attrs[e.Index]...), make([]byte, attrSize-len(e.raw))...)
+		attrs = append(append(attrs, w.attrs[e.Index]...), make([]byte, attrSize-len(w.attrs[e.Index]))...)
 		attrs = appendSection(attrs, int64(fileHeaderSize+len(ids)), int64(len(e.ids)))
 		ids = append(ids, e.ids...)
 	}
@@ -186,15 +199,37 @@ func (w *Writer) pipeHeader() []byte {
 			add(recordFeature, fmt.Sprintf("header section %d", feature), order.AppendUint64(nil, uint64(feature)), content)
 		}
 	}
+	if last := w.source.endOfFeatures(); last != 0 {
+		add(recordFeature, "", order.AppendUint64(nil, last))
+	}
 	if tracing := w.source.features[featureTracingData]; tracing != nil {
 		tracing = padded(tracing, 0, 8)
 		add(recordTracingData, "", order.AppendUint32(nil, uint32(len(tracing))))
 		b = append(b, tracing...)
 	}
 	for _, r := range w.source.buildIDRecords() {
-		b = append(order.AppendUint32(b, recordBuildID), r.Data[4:]...) // in a file they have no type
+		var start int
+		b, start = openRecord(b, recordBuildID, r.misc()) // in a file they have no type, and no padding
+		b = closeRecord(padded(append(b, r.Data[recordHeaderSize:]...), start, 8), start)
 	}
 	return b
+}
+
+// endOfFeatures returns the number that ends the features in a pipe, or 0 if it is not
+// known. It is one more than the last that the reading perf knows.
+func (f *File) endOfFeatures() uint64 {
+	const inPerf6 = 32
+	var major int
+	if _, err := fmt.Sscan(strings.ReplaceAll(f.stringFeature(featureVersion), ".", " "), &major); f.lastFeature != 0 || err == nil && major < 6 {
+		return f.lastFeature
+	}
+	last := uint64(inPerf6)
+	for feature := last; feature < featureSimpleperfFiles; feature++ {
+		if f.features[feature] != nil {
+			last = feature + 1
+		}
+	}
+	return last
 }
 
 func appendMagic(b []byte) []byte { return order.AppendUint64(b, magicNumber) }

@@ -27,7 +27,7 @@ func (m *Memory) put(mapping *perfdata.Mapping, time uint64) bool {
 	} else if mapping.Anonymous() {
 		return false // most mappings are heap
 	}
-	if !mapping.Anonymous() {
+	if !mapping.MayHoldJIT() {
 		m.filed.Put(mapping.Range, time)
 	}
 	return true

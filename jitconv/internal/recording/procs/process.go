@@ -15,8 +15,8 @@ import (
 // exec, or to its exit.
 type Process struct {
 	PID int
-	// Comm is the name that it started with.
-	Comm string
+	// Comm is the name that it started with, and Title the last that it gave itself.
+	Comm, Title string
 	// Start and End are 0 where the recording lacks them.
 	Start, End uint64
 	// LastExit is when it and all its descendants had ended: the greatest time if never.
@@ -36,6 +36,7 @@ type Process struct {
 
 	threads          map[int]bool
 	anonymous, filed *interval.Set
+	birth            uint64
 	// donor is its nearest ancestor that mapped anything.
 	donor *Process
 }
@@ -47,7 +48,11 @@ type MappedFile struct {
 }
 
 func newProcess(pid int, start uint64, parent *Process) *Process {
-	return &Process{PID: pid, Start: start, Parent: parent, anonymous: interval.NewSet(), filed: interval.NewSet()}
+	p := &Process{PID: pid, Start: start, birth: start, Parent: parent, anonymous: interval.NewSet(), filed: interval.NewSet()}
+	if parent != nil {
+		p.birth = parent.birth
+	}
+	return p
 }
 
 // start puts p at the start of its life.
@@ -60,23 +65,31 @@ func (p *Process) start() {
 	}
 }
 
-func (p *Process) endThread(tid int, time uint64) {
+// endThread reports whether that was the last one.
+func (p *Process) endThread(tid int, time uint64) bool {
 	delete(p.threads, tid)
-	if len(p.threads) == 0 && !p.Exited {
-		p.Exited, p.End, p.Memory = true, time, newMemory()
+	if len(p.threads) > 0 || p.Exited {
+		return false
 	}
+	p.Exited, p.End = true, time
+	return true
 }
 
 // remember adds a mapping to what is known of p's whole life.
 func (p *Process) remember(m *perfdata.Mapping, time uint64) {
 	if !m.Anonymous() {
 		p.Files = append(p.Files, MappedFile{m, time})
+	}
+	if !m.MayHoldJIT() {
 		p.filed.Add(m.Range)
 	} else if m.Executable {
 		p.MapsCode = true
 		p.anonymous.Add(m.Range)
 	}
 }
+
+// Birth returns when the oldest process started that p is a copy of, or 0.
+func (p *Process) Birth() uint64 { return p.birth }
 
 // Lineage yields p, and then the processes whose mappings it began with.
 func (p *Process) Lineage(yield func(*Process) bool) {
@@ -133,8 +146,8 @@ func (p *Process) Program() (program *perfdata.Mapping) {
 	return program
 }
 
-// Programs returns p's name, and the base names of the files that it ran code from.
-func (p *Process) Programs() []string {
+// Runtime returns the runtime that p's name or its files tell of, or nil.
+func (p *Process) Runtime() *runtimes.Runtime {
 	programs := []string{p.Comm}
 	for q := range p.Lineage {
 		for _, f := range q.Files {
@@ -143,7 +156,7 @@ func (p *Process) Programs() []string {
 			}
 		}
 	}
-	return programs
+	return runtimes.OfPrograms(programs)
 }
 
 // String returns what messages call p.

@@ -20,6 +20,8 @@ type Tracker struct {
 	// All holds the processes in order of birth.
 	All    []*Process
 	Kernel *Memory
+	// KeepExited keeps the memory of a process that has ended, for samples that come later.
+	KeepExited bool
 
 	born    map[birth]*Process
 	running map[int]*Process
@@ -70,7 +72,7 @@ func (t *Tracker) linkFamilies() {
 // Concerns reports whether records of a type tell of tasks or mappings.
 func Concerns(kind uint32) bool {
 	switch kind {
-	case perfdata.RecordMmap, perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordExit:
+	case perfdata.RecordMmap, perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordExit, perfdata.RecordKernelSymbol:
 		return true
 	}
 	return false
@@ -107,6 +109,15 @@ func (t *Tracker) apply(r *perfdata.Record) (change Change, whole bool) {
 		}
 		return change, whole
 	}
+	if r.Type == perfdata.RecordKernelSymbol {
+		mapping, whole := r.DecodeKernelSymbol()
+		if whole && mapping.Function != "" {
+			t.Kernel.code.Put(mapping.Range, mapping)
+		} else if whole {
+			t.Kernel.code.Remove(mapping.Range)
+		}
+		return Change{Code: mapping.Range}, whole
+	}
 	task, whole := r.DecodeTask()
 	switch {
 	case !whole:
@@ -115,7 +126,10 @@ func (t *Tracker) apply(r *perfdata.Record) (change Change, whole bool) {
 	case r.Type == perfdata.RecordFork:
 		change.Forked = t.fork(task, r)
 	default:
-		t.Running(task.PID).endThread(task.TID, r.Time)
+		p := t.Running(task.PID)
+		if p.endThread(task.TID, r.Time) && !t.KeepExited {
+			p.Memory = newMemory()
+		}
 	}
 	return change, whole
 }
@@ -154,6 +168,9 @@ func (t *Tracker) rename(task perfdata.Task, r *perfdata.Record) {
 	if task.TID == task.PID && (p.Comm == "" || describesRunning) {
 		p.Comm = task.Comm
 	}
+	if task.TID == task.PID {
+		p.Title = task.Comm
+	}
 }
 
 // fork starts a thread or a process, and returns the latter.
@@ -169,7 +186,7 @@ func (t *Tracker) fork(task perfdata.Task, r *perfdata.Record) *Process {
 		return p
 	}
 	p := t.begin(birth{task.PID, r.Offset}, r.Time, t.Running(task.ParentPID))
-	p.Comm = p.Parent.Comm
+	p.Comm, p.Title = p.Parent.Comm, cmp.Or(p.Title, t.comms[task.TID])
 	return p
 }
 

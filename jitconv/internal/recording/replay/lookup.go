@@ -51,7 +51,10 @@ func (r *run[Note]) lookUp(a perfdata.Address, caller bool) *Frame[Note] {
 	slot := r.cache.slot(a.Addr, salt, caller)
 	if slot.addr != a.Addr || slot.memory != memory || r.changes.Since(slot.mark, a.Addr) {
 		slot.addr, slot.memory = a.Addr, memory
-		slot.frame = &Frame[Note]{Site: Site{Address: a, Caller: caller, Code: r.codeAt(a)}}
+		slot.frame = &Frame[Note]{Site: Site{Address: a, Caller: caller, Code: r.codeAt(a)}, doubtFrom: locate.Never}
+		if slot.frame.Region != nil {
+			slot.frame.doubtFrom = r.sample.Symbols.DoubtFrom(slot.frame.Code, a.Addr)
+		}
 	}
 	slot.mark = r.changes.Mark()
 	return slot.frame
@@ -61,7 +64,7 @@ func (r *run[Note]) codeAt(a perfdata.Address) locate.Code {
 	switch symbols := r.sample.Symbols; {
 	case a.Mode == perfdata.ModeKernel:
 		return locate.Code{Mapping: r.Processes.Kernel.At(a.Addr)}
-	case a.Mode == perfdata.ModeUser && !symbols.Process.Exited:
+	case a.Mode == perfdata.ModeUser && (!symbols.Process.Exited || r.Processes.KeepExited):
 		return symbols.At(a.Addr)
 	}
 	return locate.Code{}

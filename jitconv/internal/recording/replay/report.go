@@ -1,134 +1,182 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
-
-// A tally counts the samples of a process. One with JIT code on its stack counts
-// under the innermost such frame.
-type tally struct {
-	samples, named, unnamed int
-	// uncertain counts those of the named that may have a dead function's name.
-	uncertain map[*locate.Source]int
-}
-
-// count takes a sample whose innermost JIT frame is at site, which may be nil.
-func (t *tally) count(site *Site, time uint64) {
-	t.samples++
-	if site == nil {
-		return
-	}
-	if site.Region == nil {
-		t.unnamed++
-		return
-	}
-	t.named++
-	if site.Source.Uncertain(site.Region, site.Addr, time) {
-		if t.uncertain == nil {
-			t.uncertain = map[*locate.Source]int{}
-		}
-		t.uncertain[site.Source]++
-	}
-}
 
 // A Summary is the outcome for one process.
 type Summary struct {
 	Process *procs.Process
-	// Named includes Uncertain.
+	// Named includes Uncertain and UnnamedCallers.
 	Samples, Named, Uncertain, Unnamed int
+	UnnamedCallers, ShortChains        int
 	// Symbols holds the paths of its sources.
 	Symbols []string
-	// Causes says why samples are uncertain or unnamed, and what to do.
+	// Causes says why samples fall short, and what to do.
 	Causes []string
 }
 
 // A Report is the outcome of a replay.
 type Report struct {
-	Samples int
+	Samples, Lost, Throttles int
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	Stacks    Stacks
 	Warnings  []diag.Warning
 }
 
-// A cause is why samples are uncertain or unnamed, and what to do about it.
-type cause struct {
-	kind diag.Kind
-	text string
-}
-
-// A shortfall is the samples that fell short for one cause.
+// A shortfall is the samples that fell short in one way, for one cause.
 type shortfall struct {
-	cause
+	shortfallKey
+	// text is the cause as its first process has it.
+	text      string
 	samples   int
 	processes []string
 }
 
-// shortfalls gathers them in the order in which they first turn up.
-type shortfalls struct {
-	list    []*shortfall
-	byCause map[cause]*shortfall
+type shortfallKey struct {
+	kind diag.Kind
+	// state says what is wrong with the samples. It is empty if none is affected.
+	state, cause string
 }
 
-func (all *shortfalls) add(summary *Summary, samples int, c cause) {
-	summary.Causes = append(summary.Causes, c.text)
-	short := all.byCause[c]
+// shortfalls gathers them in the order in which they first turn up.
+type shortfalls struct {
+	list  []*shortfall
+	byKey map[shortfallKey]*shortfall
+}
+
+func (all *shortfalls) add(summary *Summary, kind diag.Kind, state string, samples int, cause locate.Cause) {
+	key := shortfallKey{kind, state, cause.General}
+	short := all.byKey[key]
 	if short == nil {
-		short = &shortfall{cause: c}
-		all.byCause[c] = short
-		all.list = append(all.list, short)
+		short = &shortfall{shortfallKey: key, text: cause.Text}
+		all.byKey[key], all.list = short, append(all.list, short)
+	}
+	if name := summary.Process.String(); len(short.processes) == 0 || short.processes[len(short.processes)-1] != name {
+		short.processes = append(short.processes, name)
+	}
+	if state != "" && !slices.Contains(summary.Causes, cause.Text) {
+		summary.Causes = append(summary.Causes, cause.Text)
 	}
 	short.samples += samples
-	short.processes = append(short.processes, summary.Process.String())
+}
+
+func (s *shortfall) warning() diag.Warning {
+	who, cause, samples := s.processes[0], s.text, "samples are"
+	if len(s.processes) > 1 {
+		who, cause = diag.List(s.processes), s.cause
+	}
+	if s.samples == 1 {
+		samples = "sample is"
+	}
+	if s.state != "" {
+		cause = fmt.Sprintf("%d JIT %s %s: %s", s.samples, samples, s.state, cause)
+	}
+	return diag.NewWarning(s.kind, "", who+": "+cause)
 }
 
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
-	report := &Report{Warnings: append(s.Recording.Warnings.List(), s.Finder.Warnings()...)}
-	short := shortfalls{byCause: map[cause]*shortfall{}}
+	report := &Report{
+		Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.stacks.Stacks,
+		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
+	}
+	short := shortfalls{byKey: map[shortfallKey]*shortfall{}}
 	for _, p := range s.Processes.All {
-		t, symbols := s.tallies[p], s.Finder.Of(p)
+		t := s.tallies[p]
 		if t == nil {
 			continue
 		}
 		report.Samples += t.samples
-		summary := Summary{Process: p, Samples: t.samples, Named: t.named, Unnamed: t.unnamed}
-		ownsSymbols := false // unlike a child on its way to an exec
-		for src := range symbols.Sources {
-			ownsSymbols = ownsSymbols || src.Owner == p
-			summary.Symbols = append(summary.Symbols, src.Path)
-			if uncertain := t.uncertain[src]; uncertain > 0 {
-				summary.Uncertain += uncertain
-				short.add(&summary, uncertain, cause{diag.KindUncertain, src.WhyUncertain()})
-			}
-		}
-		if t.unnamed > 0 {
-			short.add(&summary, t.unnamed, cause{diag.KindUnnamed, symbols.WhyUnnamed()})
-		} else if missing := symbols.MissingDump(); missing != "" {
-			report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindNotFound, "", fmt.Sprintf("%s: %s", p, missing)))
-		}
-		if summary.Named+summary.Unnamed > 0 || ownsSymbols {
+		if summary, listed := s.summarize(p, t, &short); listed {
 			report.Processes = append(report.Processes, summary)
 		}
 	}
 	for _, one := range short.list {
 		report.Warnings = append(report.Warnings, one.warning())
 	}
-	report.Stacks, report.Warnings = s.stacks.Stacks, append(report.Warnings, s.stacks.warnings()...)
+	report.Warnings = append(report.Warnings, s.stacks.warnings()...)
 	return report
 }
 
-func (s shortfall) warning() diag.Warning {
-	state, samples := "unnamed", "samples are"
-	if s.kind == diag.KindUncertain {
-		state = "uncertain"
+// isMany reports whether stacks that lack some callers are enough to distort a profile.
+func isMany(count, of int) bool {
+	const fewest, share = 50, 10
+	return count >= fewest && count*share >= of
+}
+
+// summarize returns the outcome for a process, and whether it has to do with JIT code.
+func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summary Summary, listed bool) {
+	symbols := s.Finder.Of(p)
+	summary = Summary{Process: p, Samples: t.samples, Named: t.named, Unnamed: t.unnamed, UnnamedCallers: t.unnamedCallers}
+	ownsSymbols := false // unlike a child on its way to an exec
+	for src := range symbols.Sources {
+		ownsSymbols = ownsSymbols || src.Owner == p
+		summary.Symbols = append(summary.Symbols, src.Path)
+		if uncertain := t.uncertain[src]; uncertain > 0 {
+			summary.Uncertain += uncertain
+			short.add(&summary, diag.KindUncertain, "uncertain", uncertain, symbols.WhyUncertain(src))
+		}
 	}
-	if s.samples == 1 {
-		samples = "sample is"
+	switch missing := symbols.MissingDump(); {
+	case t.unnamed > 0:
+		short.add(&summary, diag.KindUnnamed, "unnamed", t.unnamed, s.Finder.WhyUnnamed(symbols))
+	case missing.Text != "":
+		short.add(&summary, diag.KindNotFound, "", 0, missing)
+	case isMany(t.unnamedCallers, t.named):
+		short.add(&summary, diag.KindUnnamed, "below an unnamed caller", t.unnamedCallers, s.Finder.WhyUnnamed(symbols))
 	}
-	return diag.NewWarning(s.kind, "", fmt.Sprintf("%s: %d JIT %s %s: %s", diag.List(s.processes), s.samples, samples, state, s.text))
+	if listed = t.named+t.unnamed > 0 || ownsSymbols; listed {
+		s.explainChains(&summary, t, short)
+	}
+	return summary, listed
+}
+
+// explainChains tells of the call chains from the kernel that lack callers. The summary
+// counts them all, and a warning needs many.
+func (s *Session) explainChains(summary *Summary, t *tally, short *shortfalls) {
+	runtime, jit := cmp.Or(summary.Process.Runtime(), new(runtimes.Runtime)), t.named+t.unnamed
+	add := func(state string, count int, why string, matters bool) {
+		summary.ShortChains += count
+		if matters {
+			short.add(summary, diag.KindCutStacks, state, count, locate.Cause{Text: why, General: why})
+		}
+	}
+	switch {
+	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.Process.PID] == 0:
+		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+runtime.Callers, true)
+	case t.broken > 0 && !runtime.OwnStacks:
+		add("missing callers", t.broken, "some code keeps no frame pointer; "+cmp.Or(runtime.Callers, "try --call-graph dwarf"), isMany(t.broken, jit))
+	}
+	if t.tooDeep > 0 {
+		add("missing callers", t.tooDeep, "the kernel stops at 127 frames; raise that with sysctl kernel.perf_event_max_stack=1024", isMany(t.tooDeep, jit))
+	}
+}
+
+// recordingWarnings tells of what the recording as a whole lacks.
+func (s *Session) recordingWarnings() (warnings []diag.Warning) {
+	const negligible = 0.1 // percent
+	add := func(kind diag.Kind, harmless bool, message string) {
+		warnings = append(warnings, diag.NewWarning(kind, s.Recording.Content.Name, message).NoteIf(harmless))
+	}
+	if lost := s.losses.Lost(); lost > 0 {
+		percent := 100 * float64(lost) / float64(lost+s.Window.Samples)
+		add(diag.KindLost, percent < negligible,
+			fmt.Sprintf("%d samples (%.1f%%) were lost while recording; give perf record a larger buffer with -m, or a lower rate with -F", lost, percent))
+	}
+	if throttles := s.losses.Throttles; throttles > 0 {
+		add(diag.KindThrottled, false, fmt.Sprintf("the kernel throttled sampling %d times, so busy moments have too few samples; record at a lower rate with -F", throttles))
+	}
+	if s.Recording.HasEmbeddedSymbols() {
+		add(diag.KindEmbeddedSymbols, false, "the symbols that simpleperf has embedded are not used; give the binaries with --symfs, or use simpleperf's own report")
+	}
+	return warnings
 }

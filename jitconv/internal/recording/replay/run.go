@@ -36,6 +36,8 @@ type Frame[Note any] struct {
 	Site
 	Note Note
 
+	// doubtFrom is the time from which its name is uncertain.
+	doubtFrom uint64
 	// rule is its unwind rule, once hasRule is set. It may still be nil.
 	rule    *unwind.Rule
 	hasRule bool
@@ -123,20 +125,32 @@ func (r *run[Note]) replaySample(record *perfdata.Record) error {
 		r.warnOfMalformed(record)
 		return nil
 	}
+	if r.Only != nil && !slices.Contains(r.Only, s.Event) && !s.HasCounters() {
+		return nil
+	}
 	if err := r.enterProcess(); err != nil {
 		return err
 	}
-	s.Symbols.Advance(s.Time, r.changes.Add)
+	if cookie, isDeferred := s.Cookie(); isDeferred {
+		var chain perfdata.Record
+		if offset, came := r.deferred[cookie]; came && r.Recording.At(&chain, offset) {
+			s.Complete(&chain)
+		}
+	}
+	now := s.Time
+	if !perfdata.IsTime(now) {
+		now = r.Window.Last
+	}
+	s.Symbols.Advance(now, r.changes.Add)
 	r.lookUpStack()
 	if r.wanted != AllFrames {
 		r.lookUpPointers()
 	}
-	innermost := innermostJIT(s.Frames)
-	r.tally.count(innermost, s.Time)
+	hasJIT := r.count()
 
 	const slack = dump.Second / 1000
-	r.latest = max(r.latest, s.Time)
-	if innermost != nil && s.Time+slack < r.latest {
+	r.latest = max(r.latest, now)
+	if hasJIT && now+slack < r.latest {
 		r.Recording.Warnings.Add(diag.KindOutOfOrder, diag.At(record.Offset),
 			"a JIT sample was written out of order, and is named for the code of a little later")
 	}
@@ -151,20 +165,11 @@ func (r *run[Note]) enterProcess() (err error) {
 	}
 	p := r.Processes.Running(s.PID)
 	if r.tallies[p] == nil {
-		r.tallies[p] = new(tally)
+		r.tallies[p] = &tally{uncertain: map[*locate.Source]int{}}
 	}
 	r.tally = r.tallies[p]
 	s.Symbols, err = r.Finder.Find(r.ctx, p)
 	return err
-}
-
-func innermostJIT[Note any](frames []*Frame[Note]) *Site {
-	for _, f := range frames {
-		if f.Mode == perfdata.ModeUser && f.IsJIT() {
-			return &f.Site
-		}
-	}
-	return nil
 }
 
 func (r *run[Note]) replayOther(record *perfdata.Record) error {

@@ -10,10 +10,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
-	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -34,6 +34,8 @@ type Session struct {
 	// Machine is nil if it is unknown.
 	Machine *arch.Machine
 	Kernel  native.Kernel
+	// Only holds the events whose samples are replayed, unless it is nil.
+	Only []*perfdata.Event
 
 	buildIDs map[string][]byte
 	// generated covers all anonymous code, and all that any source names.
@@ -44,7 +46,10 @@ type Session struct {
 	// dumped counts the samples that need unwinding, by pid.
 	dumped map[int]int
 	stacks stackTally
-	code   prologue.Cache[*dump.Region]
+	losses perfdata.Losses
+	// deferred holds the offsets of the records with deferred call chains.
+	deferred map[perfdata.Cookie]int
+	code     prologue.Cache[*dump.Region]
 }
 
 // Options say where symbols and binaries are.
@@ -58,7 +63,7 @@ type Options struct {
 func Open(ctx context.Context, recording *perfdata.File, options Options) (*Session, error) {
 	s := &Session{
 		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(),
-		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{},
+		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{}, deferred: map[perfdata.Cookie]int{},
 	}
 	if err := files.Guard(recording.Content.Verify, func() error { return s.survey(ctx) }); err != nil {
 		recording.Close()
@@ -88,9 +93,10 @@ func (s *Session) survey(ctx context.Context) error {
 		}
 		if procs.Concerns(r.Type) {
 			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
-		} else if r.Type == perfdata.RecordDeferredChain && !s.Recording.Warnings.Again(diag.KindCallChains) {
-			s.Recording.Warnings.Add(diag.KindCallChains, diag.At(r.Offset),
-				"deferred call chains are not read, so JIT callers in them stay unnamed; record with plain -g")
+		} else if r.Type == perfdata.RecordDeferredChain {
+			s.deferred[r.Cookie()] = r.Offset
+		} else if r.Type != perfdata.RecordSample {
+			s.losses.Note(r)
 		}
 		return nil
 	})
@@ -106,6 +112,7 @@ func (s *Session) survey(ctx context.Context) error {
 			}
 		}
 	})
+	s.Processes.KeepExited = slices.ContainsFunc(s.Recording.Events, (*perfdata.Event).IsOffCPU)
 	for _, p := range s.Processes.All {
 		for r := range p.AnonymousCode() {
 			s.generated.add(r)

@@ -158,8 +158,7 @@ func (t *stackTally) warnings() (warnings []diag.Warning) {
 	add := func(count int, why func() string) {
 		if count > 0 {
 			w := diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks end %s", count, t.Total(), why()))
-			w.Note = count*fairShare < t.Total()
-			warnings = append(warnings, w)
+			warnings = append(warnings, w.NoteIf(count*fairShare < t.Total()))
 		}
 	}
 	add(t.Cut, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })

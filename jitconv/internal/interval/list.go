@@ -1,0 +1,29 @@
+package interval
+
+import "sort"
+
+// A List is a set of addresses that is made in ascending order.
+type List []Range
+
+// End returns where the last range ends, or 0.
+func (l List) End() uint64 {
+	if len(l) == 0 {
+		return 0
+	}
+	return l[len(l)-1].Hi
+}
+
+// Append adds a range that starts no earlier than the last.
+func (l List) Append(r Range) List {
+	if len(l) == 0 || r.Lo > l.End() {
+		return append(l, r)
+	}
+	l[len(l)-1].Hi = max(l.End(), r.Hi)
+	return l
+}
+
+// Contains reports whether addr is in the set.
+func (l List) Contains(addr uint64) bool {
+	i := sort.Search(len(l), func(i int) bool { return l[i].Hi > addr })
+	return i < len(l) && l[i].Contains(addr)
+}
