@@ -86,7 +86,7 @@ func widestGaps(gaps []uint64) (width uint64, ties int) {
 }
 
 // findClusters groups the functions as the layout asks.
-func findClusters(src Source, layout Layout, gaps []uint64) []cluster {
+func findClusters(src Source, layout Layout, hollowBase uint64, gaps []uint64) []cluster {
 	width, ties := widestGaps(gaps)
 	parts := func(gap uint64) bool {
 		if layout != Scattered || gap < width || gap == width && ties == 0 {
@@ -103,8 +103,9 @@ func findClusters(src Source, layout Layout, gaps []uint64) []cluster {
 	var codeEnd uint64
 	for i := range src.Len() {
 		addr, size := src.Extent(i)
-		if c == nil || parts(addr-c.hi) {
-			clusters = append(clusters, cluster{first: i, lo: addr})
+		hollow := layout == Image && addr >= hollowBase
+		if c == nil || parts(addr-c.hi) || hollow && !c.unbacked {
+			clusters = append(clusters, cluster{first: i, lo: addr, unbacked: hollow})
 			c, codeEnd = &clusters[len(clusters)-1], addr
 		}
 		c.end, c.hi = i+1, addr+size

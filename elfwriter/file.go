@@ -53,6 +53,7 @@ const (
 	Scattered Layout = iota
 	// Image is an ET_DYN file with one .text section, in which every address
 	// equals its file offset. Addresses start at [ImageBase] or later.
+	// Functions from [HollowBase] on get a further section, without bytes.
 	Image
 	// Lone is an ET_EXEC file for one stretch of code, to be mapped from offset 0 at
 	// its first function. The files of neighbouring functions then do not overlap,
@@ -69,6 +70,15 @@ const ImageBase = 0x1000
 type Section struct {
 	Name string
 	Data []byte
+}
+
+// HollowBase returns the address from which an [Image] has only names and lines, so that
+// large functions without code need not make the file as large.
+func HollowBase(t Target) uint64 {
+	if t.Class == elf.ELFCLASS32 {
+		return 1 << 31
+	}
+	return 1 << 40
 }
 
 // A Note is an ELF note.

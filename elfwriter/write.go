@@ -35,7 +35,7 @@ func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
 		file:     f,
 		enc:      enc,
 		out:      &output{ctx: ctx, w: w, hash: xxh3.New()},
-		clusters: findClusters(f.Functions, f.Layout, measured.gaps),
+		clusters: findClusters(f.Functions, f.Layout, HollowBase(f.Target), measured.gaps),
 		sections: []section{{}},
 	}
 	return fw.write(measured.nameBytes)
@@ -71,7 +71,7 @@ func (w *writer) write(nameBytes uint64) (*Result, error) {
 	unbacked := w.writeCode()
 	if w.file.Layout == Lone {
 		w.finishLone()
-	} else if w.file.Layout == Image && w.file.Unwind == nil {
+	} else if w.file.Layout == Image && w.file.Unwind == nil && !w.clusters[0].unbacked {
 		// Readers that use elfutils, such as hotspot, expect a file to be loaded from its start.
 		w.segments[0] = loadSegment(elf.PF_R|elf.PF_X, 0, 0, w.clusters[0].hi)
 	}
@@ -179,7 +179,7 @@ func (w *writer) writeCode() (unbacked int) {
 	code := w.out.streamAt(w.end)
 	defer code.close()
 	for i, c := range w.clusters {
-		if w.file.Layout == Image {
+		if w.file.Layout == Image && !c.unbacked {
 			w.advanceTo(c.lo, "the first function lies within the headers or unwind tables")
 		}
 		if c.unbacked {
@@ -229,12 +229,15 @@ func (w *writer) placeUnbacked(i int, c cluster) {
 	// A byte of its own keeps the segment from sharing an offset with the
 	// next one, which would make readers confuse their sections.
 	w.end += 2
-	size := min(c.hi-c.lo, math.MaxInt64) // readers take more for a negative size
+	offset, size := w.end-1, min(c.hi-c.lo, math.MaxInt64) // readers take more for a negative size
+	if w.file.Layout == Image {
+		offset = c.lo
+	}
 	w.sections = append(w.sections, section{
 		name: ".nocode." + strconv.Itoa(i), kind: elf.SHT_NOBITS, flags: elf.SHF_ALLOC,
-		addr: c.lo, offset: w.end - 1, size: size, align: 1,
+		addr: c.lo, offset: offset, size: size, align: 1,
 	})
-	s := loadSegment(elf.PF_R, w.end-1, c.lo, size)
+	s := loadSegment(elf.PF_R, offset, c.lo, size)
 	s.fileSize = 0
 	w.segments = append(w.segments, s)
 }

@@ -21,8 +21,9 @@ func TestOnlyTouchedCodeIsKept(t *testing.T) {
 	Equal(t, "names", elfNames(t, openELF(t, image)), []string{"hot"})
 
 	t.Setenv("PERF_BUILDID_DIR", s.dir.Path("cache"))
-	_, err := jitconv.Inject(t.Context(), fromPath(s.write()), toPath(s.dir.Path("perf.jit.data")), jitconv.InjectOptions{AllCode: true})
+	report, err := jitconv.Inject(t.Context(), fromPath(s.write()), toPath(s.dir.Path("perf.jit.data")), jitconv.InjectOptions{AllCode: true})
 	Check(t, err)
+	image = report.Processes[0].Written[0]
 	f := openELF(t, image)
 	Equal(t, "names with all code", elfNames(t, f), []string{"hot", "cold"})
 	code, err := f.Section(".text").Data()

@@ -47,6 +47,7 @@ const (
 	KindUncertainSamples    = string(diag.KindUncertain)
 	KindUnnamedSamples      = string(diag.KindUnnamed)
 	KindNoCallChains        = string(diag.KindCallChains)
+	KindOtherOwner          = string(diag.KindOwner)
 	KindLostSamples         = string(diag.KindLost)
 	KindThrottled           = string(diag.KindThrottled)
 	KindEmbeddedSymbols     = string(diag.KindEmbeddedSymbols)

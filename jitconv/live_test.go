@@ -39,16 +39,24 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string) int {
 	if len(ours) != len(theirs) {
 		t.Fatalf("got %d samples, want %d", len(ours), len(theirs))
 	}
-	seen := map[string]bool{}
+	seen, shorter := map[string]bool{}, 0
 	for i, frames := range theirs {
 		for depth, name := range frames {
 			if name == other || name == "[unknown]" {
 				continue
 			}
-			if seen[name] = true; depth >= len(ours[i]) || ours[i][depth] != name {
+			seen[name] = true
+			if depth > 0 && depth >= len(ours[i]) {
+				shorter++ // libdw keeps the first file that it has met at an address
+				break
+			}
+			if len(ours[i]) == 0 || ours[i][depth] != name {
 				t.Fatalf("sample %d differs at depth %d:\n got %q\nwant %q", i, depth, ours[i], frames)
 			}
 		}
+	}
+	if shorter*50 > len(ours) {
+		t.Errorf("%d of %d stacks are shorter", shorter, len(ours))
 	}
 	return len(seen)
 }
@@ -79,7 +87,8 @@ func TestLiveHottestFunctions(t *testing.T) {
 	want := map[string]int{}
 	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) *\t\[.\] (.*?) *$`).FindAllStringSubmatch(report, -1) {
 		if !strings.HasPrefix(match[2], "0x") {
-			want[match[2]] += int(number(t, match[1], 10))
+			name := regexp.MustCompile(`(\w)\(.*\)( const)?$`).ReplaceAllString(match[2], "$1") // newer versions show parameters
+			want[name] += int(number(t, match[1], 10))
 		}
 	}
 	p, _ := makeProfile(t, fromPath(dir.Path("perf.data")), jitconv.ProfileOptions{})

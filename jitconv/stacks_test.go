@@ -138,7 +138,7 @@ func (m perfModel) nameInFile(path string, offset uint64) string {
 	}
 	for _, p := range m.files[path].Progs {
 		for _, s := range m.symbols[path] {
-			if p.Type == elf.PT_LOAD && offset-p.Off < p.Filesz && offset-p.Off+p.Vaddr-s.Value < s.Size {
+			if p.Type == elf.PT_LOAD && offset-p.Off < max(p.Filesz, p.Memsz) && offset-p.Off+p.Vaddr-s.Value < s.Size {
 				return diag.Escape(s.Name)
 			}
 		}

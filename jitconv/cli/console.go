@@ -10,7 +10,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 
@@ -100,9 +99,9 @@ func printJSON[T any](c *console, value T) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// encoding/json leaves the control characters above ASCII as they are.
+	// encoding/json leaves most unsafe characters above ASCII as they are.
 	for _, r := range encoded.String() {
-		if r != '\n' && unicode.IsControl(r) {
+		if r != '\n' && diag.IsUnsafe(r) {
 			fmt.Fprintf(c.out, `\u%04x`, r)
 		} else if _, err := c.out.WriteRune(r); err != nil {
 			return err
@@ -168,4 +167,22 @@ func outcomes(s jitconv.Stats) string {
 		text += fmt.Sprintf(", %s excluded", grouped(s.Excluded))
 	}
 	return text
+}
+
+// An escaper makes whole lines of text safe for a terminal.
+type escaper struct {
+	out     io.Writer
+	partial []byte
+}
+
+func (e *escaper) Write(b []byte) (int, error) {
+	e.partial = append(e.partial, b...)
+	end := bytes.LastIndexByte(e.partial, '\n') + 1
+	var safe strings.Builder
+	for line := range strings.Lines(string(e.partial[:end])) {
+		safe.WriteString(diag.Escape(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	e.partial = e.partial[end:]
+	_, err := io.WriteString(e.out, safe.String())
+	return len(b), err
 }

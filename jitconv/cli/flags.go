@@ -135,12 +135,17 @@ func isStdout(path string) bool { return path == standardStream || path == "/dev
 // outputAt refuses to send two things, or binary data, where they make no sense.
 func outputAt(c *cli.Context, path string, binary bool) (jitconv.Output, error) {
 	switch {
+	case !isStdout(path) && !binary && (path == "/dev/tty" || strings.HasPrefix(path, "/dev/pts/")):
+		terminal, err := os.OpenFile(path, os.O_WRONLY, 0) // which stays open until the command ends
+		return jitconv.Output{Path: path, Writer: &escaper{out: terminal}}, err
 	case !isStdout(path):
 		return jitconv.Output{Path: path}, nil
 	case c.Bool("json"):
 		return jitconv.Output{}, usagef("--json and -o %s would both write to standard output", path)
 	case binary && isTerminal(os.Stdout):
 		return jitconv.Output{}, usagef("the output is binary, and standard output is a terminal; redirect it, or give -o FILE")
+	case isTerminal(os.Stdout):
+		return jitconv.Output{Writer: &escaper{out: os.Stdout}}, nil
 	}
 	return jitconv.Output{Writer: os.Stdout}, nil
 }

@@ -142,7 +142,7 @@ func (c *conversion) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case current != nil:
-		return writeELF(ctx, discard{}, table, recipe, c.options) // for its warnings
+		return writeELF(ctx, files.Discard{}, table, recipe, c.options) // for its warnings
 	case c.options.AsMap && c.mapIsCurrent(ctx, table):
 		return nil
 	}

@@ -9,11 +9,13 @@ import (
 	"os"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -46,7 +48,7 @@ func (c *conversion) openExisting() *os.File {
 	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&^c.perm() != 0 {
 		return nil
 	}
-	f, _ := os.Open(c.dst.Path) // an unreadable one is replaced
+	f, _ := files.OpenFile(c.dst.Path, os.O_RDONLY|unix.O_NONBLOCK) // an unreadable one is replaced
 	return f
 }
 
@@ -92,7 +94,3 @@ func (c comparer) Write(b []byte) (int, error) {
 	}
 	return len(b), nil
 }
-
-type discard struct{}
-
-func (discard) WriteAt(b []byte, _ int64) (int, error) { return len(b), nil }

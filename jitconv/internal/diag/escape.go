@@ -7,10 +7,16 @@ import (
 	"unicode/utf8"
 )
 
-// Escape returns s with control characters and invalid UTF-8 written as
+// IsUnsafe reports whether a character can move the cursor, end a line, or change the
+// direction of the text around it.
+func IsUnsafe(r rune) bool {
+	return r < ' ' || r >= 0x7f && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// Escape returns s with unsafe characters and invalid UTF-8 written as
 // backslash escapes, so that it can break no terminal, line or text format.
 func Escape(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl) {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, IsUnsafe) {
 		return s
 	}
 	var b strings.Builder
@@ -27,6 +33,8 @@ func Escape(s string) string {
 			for _, c := range []byte(s[:size]) {
 				fmt.Fprintf(&b, `\x%02x`, c)
 			}
+		case IsUnsafe(r):
+			fmt.Fprintf(&b, `\u%04x`, r)
 		default:
 			b.WriteString(s[:size])
 		}

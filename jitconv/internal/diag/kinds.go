@@ -54,6 +54,7 @@ const (
 	KindUncertain       Kind = "uncertain-samples"
 	KindUnnamed         Kind = "unnamed-samples"
 	KindCallChains      Kind = "no-call-chains"
+	KindOwner           Kind = "other-owner"
 	KindLost            Kind = "lost-samples"
 	KindThrottled       Kind = "throttled"
 	KindEmbeddedSymbols Kind = "embedded-symbols"

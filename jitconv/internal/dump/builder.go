@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"debug/elf"
 	"math"
 
@@ -11,6 +12,9 @@ import (
 
 // MaxNameLen is the longest name that is read. V8 cuts its own at 4 KiB.
 const MaxNameLen = 1 << 20
+
+// MaxRegions is the most loads in a dump, or lines in a map, that are read.
+const MaxRegions = 50_000_000
 
 // A Record describes one record or line of an input, for listing.
 type Record struct {
@@ -25,6 +29,8 @@ type Record struct {
 type ReadOptions struct {
 	// Target, if set, overrides the input's.
 	Target elfwriter.Target
+	// MaxRegions, if set, is a lower limit than the usual one.
+	MaxRegions int
 	// OnRecord is called for each whole record.
 	OnRecord func(Record)
 	// Progress is called with the offset reached, and returns the one at which
@@ -58,8 +64,17 @@ func (b *Builder) SetTarget(t elfwriter.Target) {
 func (b *Builder) Reached(offset int) (err error) {
 	if offset >= b.nextProgress && b.Options.Progress != nil {
 		b.nextProgress, err = b.Options.Progress(offset)
+		err = cmp.Or(err, b.CheckCount(len(b.Regions)))
 	}
 	return err
+}
+
+// CheckCount returns an error if so many regions pass the limit.
+func (b *Builder) CheckCount(regions int) error {
+	if limit := cmp.Or(b.Options.MaxRegions, MaxRegions); regions > limit {
+		return diag.Errorf(diag.ErrLimit, "it has more loads or lines than the limit of %d million", limit/1e6)
+	}
+	return nil
 }
 
 // Add appends a region that was read at the given place, unless it is unusable.

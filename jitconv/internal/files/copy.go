@@ -1,52 +1,61 @@
 package files
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io/fs"
+	"io"
 	"os"
-	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
 // LinkOrCopy makes the file at from appear at to, unless something is there
-// already. A copy keeps its holes.
+// already. A copy keeps its holes, and does not read them.
 func LinkOrCopy(ctx context.Context, from, to string) error {
-	from, err := filepath.EvalSymlinks(from)
-	if err != nil {
-		return err
-	}
-	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	in, err := Open(ctx, Input{Path: from})
+	in, err := OpenFile(from, os.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := Create(Output{Path: to}, in.Perm())
+	target, err := resolve(to, false)
+	if err != nil {
+		return diag.Cannot("write", to, err)
+	}
+	defer target.close()
+	if _, err := os.Lstat(to); err == nil || giveName(in, target) == nil {
+		return nil
+	}
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	out, err := Create(Output{Path: to}, info.Mode().Perm())
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-
-	err = Guard(in.Verify, func() error {
-		var block, zeros [4096]byte
-		scan := in.Scan(0)
-		for offset := 0; offset < len(in.Data); offset += len(block) {
-			scan.Passed(offset)
-			n := copy(block[:], in.Data[offset:])
-			if offset+n < len(in.Data) && bytes.Equal(block[:n], zeros[:n]) {
-				continue
-			}
-			if _, err := out.WriteAt(block[:n], int64(offset)); err != nil {
-				return err
-			}
+	for offset := int64(0); offset < info.Size() && ctx.Err() == nil; {
+		start, end := nextData(in, offset, info.Size())
+		if _, err := io.Copy(io.NewOffsetWriter(out, start), io.NewSectionReader(in, start, end-start)); err != nil {
+			return err
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		offset = end
 	}
 	return out.Commit(ctx)
+}
+
+// nextData returns the next stretch of a file that is no hole, or at least its last byte.
+func nextData(f *os.File, offset, size int64) (start, end int64) {
+	start, err := f.Seek(offset, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) {
+		return size - 1, size
+	} else if err != nil { // the file system cannot tell
+		return offset, size
+	}
+	if end, err = f.Seek(start, unix.SEEK_HOLE); err != nil || end <= start {
+		end = size
+	}
+	return start, end
 }

@@ -59,12 +59,12 @@ func Open(ctx context.Context, src Input) (*Content, error) {
 	case info.IsDir():
 		return nil, diag.InFile(src.Path, unix.EISDIR)
 	case info.Mode()&fs.ModeNamedPipe != 0:
-		return openStream(ctx, src.Path, func() (io.ReadCloser, error) { return os.Open(src.Path) })
+		return openStream(ctx, src.Path, func() (io.ReadCloser, error) { return OpenFile(src.Path, os.O_RDONLY) })
 	case !info.Mode().IsRegular():
 		return nil, diag.InFile(src.Path, diag.Errorf(diag.ErrFormat, "is a device or socket, not a file"))
 	}
 	// O_NONBLOCK, in case a FIFO has just taken the file's place.
-	f, err := os.OpenFile(src.Path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	f, err := OpenFile(src.Path, os.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, diag.InFile(src.Path, err)
 	}

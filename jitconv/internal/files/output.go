@@ -2,7 +2,9 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
@@ -52,7 +54,7 @@ func Create(t Output, perm fs.FileMode, inputs ...*Content) (*Draft, error) {
 		err = refusal
 	} else if stream {
 		err = out.createStream(func() (io.Writer, func() error, error) {
-			f, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_APPEND, 0)
+			f, err := OpenFile(t.Path, os.O_WRONLY|os.O_APPEND)
 			return f, f.Close, err
 		})
 	} else {
@@ -102,17 +104,39 @@ func inspectOutput(path string, inputs []*Content) (stream bool, err error) {
 var errSymlink = diag.Errorf(diag.ErrRefused, "it is a symbolic link; remove it, or choose another output")
 
 func (o *Draft) createFile(path string, perm fs.FileMode) error {
-	if f, err := createUnnamed(filepath.Dir(path), perm); err == nil {
-		o.file, o.discard = f, f.Close
-		o.publish = func(context.Context) error { return nameFile(f, path) }
-		return nil
-	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	target, err := resolve(path, false)
 	if err != nil {
 		return err
 	}
-	o.file, o.discard = pending.File, pending.Cleanup
-	o.publish = func(context.Context) error { return pending.CloseAtomicallyReplace() }
+	temporary := place{target.dir, ".jitconv-" + rand.Text()}
+	o.file, err = createUnnamed(target.dir, perm)
+	unnamed := err == nil
+	if !unnamed {
+		if o.file, err = temporary.open(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm); err != nil {
+			target.close()
+			return err
+		}
+	}
+	o.discard = func() error {
+		defer target.close()
+		if !unnamed {
+			_ = unix.Unlinkat(temporary.dir, temporary.name, 0) // it is gone if it was published
+		}
+		return o.file.Close()
+	}
+	o.publish = func(context.Context) error {
+		if unnamed {
+			// Only a rename can take the place of another file.
+			if err := giveName(o.file, target); !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			if err := giveName(o.file, temporary); err != nil {
+				return err
+			}
+			unnamed = false
+		}
+		return unix.Renameat(temporary.dir, temporary.name, target.dir, target.name)
+	}
 	return nil
 }
 
@@ -129,7 +153,7 @@ func (o *Draft) createStream(open func() (io.Writer, func() error, error)) error
 			w, finish, err := open()
 			if err == nil {
 				_, err = io.Copy(w, io.MultiReader(bytes.NewReader(o.prefix), io.NewSectionReader(f, 0, o.size)))
-				err = errors.Join(err, finish())
+				err = cmp.Or(err, finish())
 			}
 			done <- err
 		}()
@@ -147,6 +171,9 @@ func (o *Draft) describe(err error) error { return diag.Cannot("write", o.name, 
 
 // IsStream reports whether the target is a pipe or device, not a file.
 func (o *Draft) IsStream() bool { return o.stream }
+
+// Info describes the file that will be at the target.
+func (o *Draft) Info() (fs.FileInfo, error) { return o.file.Stat() }
 
 // Prepend sends b to a stream ahead of all that is written.
 func (o *Draft) Prepend(b []byte) { o.prefix = b }
@@ -174,7 +201,7 @@ func (o *Draft) Content() (*io.SectionReader, error) {
 // Commit puts the output at its target, whole or not at all. It does not wait
 // for the disk: outputs can be made again, and that would triple their cost.
 func (o *Draft) Commit(ctx context.Context) error {
-	if err := errors.Join(ctx.Err(), o.Flush()); err != nil {
+	if err := cmp.Or(ctx.Err(), o.Flush()); err != nil {
 		return err
 	}
 	return o.describe(o.publish(ctx))
@@ -182,13 +209,26 @@ func (o *Draft) Commit(ctx context.Context) error {
 
 // Close releases the output, and discards it unless it was committed.
 func (o *Draft) Close() {
+	if o.discard == nil {
+		return
+	}
 	_ = o.behind.wait() // Commit has reported it, or nobody needs the file
 	_ = o.discard()
+	o.discard = nil
 }
+
+// Discard takes writes at any offset, and keeps nothing.
+type Discard struct{}
+
+// WriteAt implements [io.WriterAt].
+func (Discard) WriteAt(b []byte, _ int64) (int, error) { return len(b), nil }
 
 // MakeDirs creates root and then relative under it, where it follows no
 // symbolic link. It returns the directories that it created, outermost first.
 func MakeDirs(root, relative string) (created []string, err error) {
+	if err := CheckLinks(root); err != nil {
+		return nil, diag.Cannot("create", root, err)
+	}
 	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) && root != filepath.Dir(root) {
 		return MakeDirs(filepath.Dir(root), filepath.Join(filepath.Base(root), relative))
 	}

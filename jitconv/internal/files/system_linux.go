@@ -1,24 +1,30 @@
 package files
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-// createUnnamed creates a file in dir that has no name yet, so that not even
+// searchOnly opens a directory without the right to list it.
+const searchOnly = unix.O_PATH
+
+func isInProc(dir int) bool {
+	var stat unix.Statfs_t
+	return unix.Fstatfs(dir, &stat) == nil && stat.Type == unix.PROC_SUPER_MAGIC
+}
+
+// createUnnamed creates a file in a directory that has no name yet, so that not even
 // SIGKILL can leave it behind. Not every file system can.
-func createUnnamed(dir string, perm fs.FileMode) (*os.File, error) {
-	f, err := os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, perm)
+func createUnnamed(dir int, perm fs.FileMode) (*os.File, error) {
+	f, err := place{dir, "."}.open("", os.O_RDWR|unix.O_TMPFILE, perm)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(procPath(f)); err != nil { // nameFile needs /proc
+	if _, err := os.Lstat(procPath(f)); err != nil { // giveName needs /proc
 		f.Close()
 		return nil, err
 	}
@@ -27,22 +33,9 @@ func createUnnamed(dir string, perm fs.FileMode) (*os.File, error) {
 
 func procPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(f.Fd())) }
 
-// nameFile puts a file from createUnnamed at path, in place of what is there.
-func nameFile(f *os.File, path string) error {
-	link := func(name string) error {
-		return unix.Linkat(unix.AT_FDCWD, procPath(f), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
-	}
-	if err := link(path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	temporary := filepath.Join(filepath.Dir(path), ".jitconv-"+rand.Text())
-	if err := link(temporary); err != nil {
-		return err
-	}
-	if err := os.Rename(temporary, path); err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	return nil
+// giveName adds a name to an open file. It fails if that name is taken.
+func giveName(f *os.File, at place) error {
+	return unix.Linkat(unix.AT_FDCWD, procPath(f), at.dir, at.name, unix.AT_SYMLINK_FOLLOW)
 }
 
 // OpenElsewhere reports whether f's file is open other than as f, in any

@@ -6,11 +6,17 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
-func createUnnamed(string, fs.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
+const searchOnly = unix.O_RDONLY
 
-func nameFile(*os.File, string) error { return errors.ErrUnsupported }
+func isInProc(int) bool { return false }
+
+func createUnnamed(int, fs.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func giveName(*os.File, place) error { return errors.ErrUnsupported }
 
 // OpenElsewhere reports whether f's file is open other than as f. Only Linux
 // can tell.

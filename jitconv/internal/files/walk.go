@@ -5,6 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
@@ -14,7 +18,7 @@ import (
 // read. Links to files count. Links to directories are not followed, so there
 // are no loops, and nothing is opened that could block.
 func Walk(ctx context.Context, root string, wanted func(name string) bool, visit func(path string, info fs.FileInfo, err error)) error {
-	entries, err := os.ReadDir(root)
+	entries, err := ReadDir(root)
 	if err != nil {
 		visit(root, nil, diag.InFile(root, err))
 	}
@@ -34,4 +38,16 @@ func Walk(ctx context.Context, root string, wanted func(name string) bool, visit
 		}
 	}
 	return nil
+}
+
+// ReadDir is [os.ReadDir], but follows no link that another user may have planted.
+func ReadDir(path string) ([]fs.DirEntry, error) {
+	dir, err := OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
 }

@@ -23,8 +23,8 @@ type version struct {
 	Addr uint64
 }
 
-// writeELF writes an image, whose versions it sorts.
-func writeELF(ctx context.Context, w io.WriterAt, img *image) (*elfwriter.Result, error) {
+// writeELF writes an image, whose versions it sorts, and returns its build id.
+func writeELF(ctx context.Context, w io.WriterAt, img *image) ([]byte, error) {
 	versions := img.versions
 	slices.SortFunc(versions, func(a, b version) int { return cmp.Compare(a.Addr, b.Addr) })
 	// A dump knows its machine; a map only guesses.
@@ -35,11 +35,15 @@ func writeELF(ctx context.Context, w io.WriterAt, img *image) (*elfwriter.Result
 	if img.unwind != nil {
 		layout = elfwriter.Lone
 	}
-	return elfwriter.Write(ctx, w, &elfwriter.File{
+	result, err := elfwriter.Write(ctx, w, &elfwriter.File{
 		Target: origin.Target, Layout: layout, Functions: source,
 		Notes: []elfwriter.Note{note.Encode()}, Unwind: img.unwind, Offset: img.offset,
 		IsThumb: func(i int) bool { return machine.IsThumb(source.Code(i)) },
 	})
+	if err != nil {
+		return nil, err
+	}
+	return result.BuildID, nil
 }
 
 // An imageSource presents versions as an [elfwriter.Source].

@@ -10,7 +10,6 @@ package inject
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -93,7 +92,7 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 		wanted = replay.JITFrames
 		r.out.DropStacks()
 	}
-	stage := staging{session: session, symsDir: symsDir}
+	stage := staging{session: session, symsDir: symsDir, recording: r.out}
 	defer stage.close()
 	err = files.Guard(session.Verify, func() error {
 		if err := replay.Run(ctx, session, r, wanted); err != nil {
@@ -109,10 +108,10 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 		if err := stage.write(ctx, r.layout); err != nil {
 			return err
 		}
-		return errors.Join(r.out.Finish(stage.binaries), out.Flush())
+		return cmp.Or(r.out.Finish(stage.binaries), out.Flush())
 	})
 	if err == nil {
-		err = stage.commit(ctx, out)
+		err = stage.commit(ctx, out, options.Output.Path)
 	}
 	if err != nil {
 		return nil, err
@@ -278,7 +277,8 @@ func (r *rewriter) addMapping(v *view, s *sample, span interval.Range, place pla
 	if time > r.latest+1 {
 		time--
 	}
-	r.out.Map(&perfdata.Mapping{Range: span, Offset: span.Lo - place.bias, Path: place.image.path}, &s.Sample, time)
+	img := place.image
+	img.mentions = append(img.mentions, r.out.Map(&perfdata.Mapping{Range: span, Offset: span.Lo - place.bias, Path: img.path}, &s.Sample, time))
 	v.Put(span, place)
 	r.changes.Add(span)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
@@ -19,15 +20,19 @@ type image struct {
 	// given is set for a file from convert, which is mapped as it is.
 	given    *locate.Source
 	versions []version
-	// end is where the next version goes in a packed image.
-	end uint64
+	// mentions holds where the new recording has its path.
+	mentions []perfdata.Mention
+	// taken holds the addresses of its versions.
+	taken *interval.Set
+	// These are for a packed image: the end of its versions with and without bytes in
+	// the file, and how many of those bytes are holes.
+	ends  [2]uint64
+	holes uint64
 
 	// These are for an image at runtime addresses. tables is where unwind is mapped.
 	unwind *elfwriter.Unwind
-	// offset is where its code lies in the real file around it, and taken which of
-	// that code it has.
+	// offset is where its code lies in the real file around it.
 	offset uint64
-	taken  *interval.Set
 	tables interval.Range
 }
 
@@ -51,11 +56,8 @@ type layout struct {
 	// tables holds where the unwind tables of all images are mapped.
 	tables *interval.Set
 	// tops holds the lowest of them in each area.
-	tops map[area]uint64
-	// slots holds the name at each range of offsets, in any image. perf report
-	// takes symbols with the same range in files with the same base name for
-	// one, so two different functions must never have that.
-	slots map[interval.Range]dump.Text
+	tops  map[area]uint64
+	slots slots
 }
 
 // A piece is a region, or a part of a huge one.
@@ -68,7 +70,7 @@ func newLayout(dir string, unwinding bool) *layout {
 	return &layout{
 		dir: dir, unwinding: unwinding, tables: interval.NewSet(), tops: map[area]uint64{}, hosted: map[area]*image{},
 		packed: map[*procs.Process]*image{}, given: map[*locate.Source]*image{},
-		paths: map[string]int{}, placed: map[piece]placement{}, slots: map[interval.Range]dump.Text{},
+		paths: map[string]int{}, placed: map[piece]placement{}, slots: newSlots(),
 	}
 }
 
@@ -110,13 +112,13 @@ func (l *layout) placeGiven(src *locate.Source, addr uint64) (placement, bool) {
 		return placement{}, false
 	}
 	offset, found := src.ELF.Offset(addr)
-	path, err := filepath.Abs(src.Path)
-	if !found || err != nil {
+	if !found {
 		return placement{}, false
 	}
 	if l.given[src] == nil {
-		l.given[src] = &image{path: path, owner: src.Owner, given: src}
-		l.images = append(l.images, l.given[src])
+		// A later convert may replace the file itself, so the recording gets its own link.
+		l.given[src] = l.newFile(src.Owner, filepath.Base(src.Path))
+		l.given[src].given = src
 	}
 	return placement{l.given[src], addr - offset}, true
 }
@@ -130,44 +132,19 @@ func (l *layout) newImage(owner *procs.Process, suffix string) *image {
 		}
 		return '_'
 	}, owner.Comm)
-	dir, name := filepath.Join(l.dir, strconv.Itoa(owner.PID)), "jitted-"+safe+suffix+".so"
+	return l.newFile(owner, "jitted-"+safe+suffix+".so")
+}
+
+func (l *layout) newFile(owner *procs.Process, name string) *image {
+	dir := filepath.Join(l.dir, strconv.Itoa(owner.PID))
 	path := filepath.Join(dir, name)
 	l.paths[path]++
 	if l.paths[path] > 1 {
 		path = filepath.Join(dir, strconv.Itoa(l.paths[path]), name)
 	}
-	img := &image{path: path, owner: owner}
+	img := &image{path: path, owner: owner, taken: interval.NewSet()}
 	l.images = append(l.images, img)
 	return img
-}
-
-// claimSlot reports whether a function may lie at the given offsets.
-func (l *layout) claimSlot(offset, size uint64, name dump.Text) bool {
-	slot := interval.Range{Lo: offset, Hi: offset + size}
-	if holder, taken := l.slots[slot]; taken {
-		return holder == name
-	}
-	l.slots[slot] = name
-	return true
-}
-
-// pack puts a version after the others in its process's main image.
-func (l *layout) pack(src *locate.Source, region *dump.Region, part interval.Range) placement {
-	const alignment = 16
-	img := l.packed[src.Owner]
-	if img == nil {
-		img = l.newImage(src.Owner, "")
-		img.end = elfwriter.ImageBase + 2*alignment
-		l.packed[src.Owner] = img
-	}
-	// Code keeps its alignment, which disassemblers of most machines rely on.
-	offset := img.end + (part.Lo-img.end)%alignment
-	for !l.claimSlot(offset, part.Len(), src.Name(region)) {
-		offset += alignment
-	}
-	img.end = offset + part.Len()
-	img.versions = append(img.versions, version{Dump: src.Dump, Region: region, Part: part, Addr: offset})
-	return placement{img, part.Lo - offset}
 }
 
 // addAll packs the code that no sample asked for.

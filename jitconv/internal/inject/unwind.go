@@ -58,7 +58,6 @@ func (l *layout) placeHosted(owner *procs.Process, v version, host *perfdata.Map
 	img := l.hosted[area{owner, bias}]
 	if img == nil {
 		img = l.addLone(owner, []version{v}, nil, bias).image
-		img.taken = interval.NewSet()
 		l.hosted[area{owner, bias}] = img
 	} else if _, overlaps := img.taken.Overlap(v.Part); overlaps {
 		return placement{}, false

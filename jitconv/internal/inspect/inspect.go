@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
@@ -32,58 +35,89 @@ type Summary struct {
 // Summarize reads all of a dump, and so also finds the faults in its line
 // records. Its lists have up to top entries.
 func Summarize(ctx context.Context, d *dump.Dump, top int) (*Summary, error) {
-	byRawName, byName := map[string]*Function{}, map[string]*Function{}
-	var functions []*Function
+	// Most functions have one version and overwrite nothing. Sorting hashes of the
+	// names finds the others without a map of them all.
+	byName, overwrote := bulk.Items(len(d.Regions)), bulk.Make[uint64](len(d.Regions), len(d.Regions))
+	var err error
+	bulk.Both(len(d.Regions) >= bulk.Many, func() { err = readRegions(ctx, d, overwrote) }, func() {
+		for i := 0; i < len(byName) && (i%checkEvery != 0 || ctx.Err() == nil); i++ {
+			f := commonName(d, i)
+			byName[i] = bulk.Item{Key: xxh3.HashStringSeed(f.Name, xxh3.HashStringSeed(f.File, uint64(f.Line))), Value: uint64(i)}
+		}
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	new(bulk.Sorter).Sort(byName)
+
+	overwriters, recompiled := ranking{size: top}, ranking{size: top}
+	for versions := range bulk.Runs(byName) {
+		f := candidate{first: int(versions[0].Value), versions: len(versions)}
+		for _, v := range versions {
+			f.overwrote += min(overwrote[v.Value], math.MaxUint64-f.overwrote)
+		}
+		overwriters.offer(f, f.overwrote)
+		recompiled.offer(f, uint64(f.versions-1))
+	}
+	return &Summary{Runtime: guessRuntime(d), Overwriters: overwriters.functions(d), MostRecompiled: recompiled.functions(d)}, nil
+}
+
+const checkEvery = 4096
+
+// readRegions decodes each region's lines, and notes how many of its bytes earlier code had used.
+func readRegions(ctx context.Context, d *dump.Dump, overwrote []uint64) error {
 	var rows []dump.Line
 	used := interval.NewSet()
 	for i := range d.Regions {
-		if i%4096 == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
+		if i%checkEvery == 0 && ctx.Err() != nil {
+			return ctx.Err()
 		}
 		region := &d.Regions[i]
-		raw := d.Name(region).View()
-		f := byRawName[raw]
-		if f == nil {
-			name := commonName(raw, d.Format)
-			if f = byName[name]; f == nil {
-				f = &Function{Name: name}
-				byName[name], functions = f, append(functions, f)
-			}
-			byRawName[raw] = f
-		}
-		reused := region.Size
-		used.Claim(region.Range(), func(fresh interval.Range) { reused -= fresh.Len() })
-		f.Versions++
-		f.Overwrote += min(reused, math.MaxUint64-f.Overwrote)
+		overwrote[i] = region.Size
+		used.Claim(region.Range(), func(fresh interval.Range) { overwrote[i] -= fresh.Len() })
 		if region.Detail != 0 && d.Format.Timed() {
 			rows = d.Details.AppendLines(rows[:0], region)
 		}
 	}
-
-	return &Summary{
-		Runtime:        guessRuntime(d),
-		Overwriters:    greatest(functions, top, func(f *Function) uint64 { return f.Overwrote }),
-		MostRecompiled: greatest(functions, top, func(f *Function) uint64 { return uint64(f.Versions - 1) }),
-	}, nil
+	return nil
 }
 
-// commonName returns one name for all versions of a function, and for no other.
-func commonName(raw string, format dump.Format) string {
-	if format == dump.ELF {
+// commonName returns what all versions of region i's function have in common.
+func commonName(d *dump.Dump, i int) runtimes.Function {
+	raw := d.Name(&d.Regions[i]).View()
+	if d.Format == dump.ELF {
 		raw = resolve.TrimMarks(raw)
 	}
-	return runtimes.Parse(raw).String()
+	return runtimes.Parse(raw)
 }
 
-// greatest returns the functions with the greatest scores above 0.
-func greatest(functions []*Function, top int, score func(*Function) uint64) []Function {
-	scored := slices.DeleteFunc(slices.Clone(functions), func(f *Function) bool { return score(f) == 0 })
-	slices.SortStableFunc(scored, func(a, b *Function) int { return cmp.Compare(score(b), score(a)) })
-	var best []Function
-	for _, f := range scored[:min(top, len(scored))] {
-		best = append(best, Function{strings.Clone(f.Name), f.Versions, f.Overwrote})
+// A candidate is a function, known by the index of its first region.
+type candidate struct {
+	first, versions  int
+	overwrote, score uint64
+}
+
+// A ranking keeps the candidates with the greatest scores above 0. The earlier wins a tie.
+type ranking struct {
+	size int
+	best []candidate
+}
+
+func (r *ranking) offer(c candidate, score uint64) {
+	if score == 0 || len(r.best) == r.size && score < r.best[r.size-1].score {
+		return
 	}
-	return best
+	c.score = score
+	at, _ := slices.BinarySearchFunc(r.best, c, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), a.first-b.first) })
+	r.best = slices.Insert(r.best, at, c)
+	r.best = r.best[:min(len(r.best), r.size)]
+}
+
+func (r *ranking) functions(d *dump.Dump) (functions []Function) {
+	for _, c := range r.best {
+		functions = append(functions, Function{strings.Clone(commonName(d, c.first).String()), c.versions, c.overwrote})
+	}
+	return functions
 }
 
 func guessRuntime(d *dump.Dump) string {

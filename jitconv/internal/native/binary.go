@@ -3,6 +3,7 @@
 package native
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func (b *Binary) Address(offset uint64) (addr uint64, found bool) {
 		return 0, false
 	}
 	for _, p := range b.file.Progs {
-		if p.Type == elf.PT_LOAD && offset-p.Off < p.Filesz {
+		if p.Type == elf.PT_LOAD && offset-p.Off < cmp.Or(p.Filesz, p.Memsz) {
 			addr, found = offset-p.Off+p.Vaddr, true
 		}
 	}

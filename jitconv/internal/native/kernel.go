@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
 )
 
@@ -73,7 +74,7 @@ func (all *Binaries) KernelSymbols(k Kernel) (symbols *KernelSymbols, err error)
 
 func (k Kernel) read(path string) (*KernelSymbols, error) {
 	const usualSize, largest = 16 << 20, 256 << 20 // the file does not tell its size
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}

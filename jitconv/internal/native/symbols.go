@@ -59,7 +59,8 @@ func (img *image) symbols(kind elf.SectionType) *symbolTable {
 		section, kind := f.Sections[s.Shndx], elf.ST_TYPE(s.Info)
 		// Assembly often has bare labels. Those that start with $ only tell ARM's code from its data.
 		label := kind == elf.STT_NOTYPE && data[s.NameAt] != '$'
-		if section.Flags&elf.SHF_EXECINSTR == 0 || kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !label {
+		isCode := section.Flags&elf.SHF_EXECINSTR != 0 || section.Type == elf.SHT_NOBITS && kind == elf.STT_FUNC
+		if !isCode || kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !label {
 			continue
 		}
 		all = append(all, symbol{

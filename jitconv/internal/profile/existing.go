@@ -48,28 +48,6 @@ func fromProfile(ctx context.Context, in *files.Content, options Options, write 
 	return reportOn(countSamples(p, outcomes), tables), write(p, in.Perm(), append(tables.Contents(), in))
 }
 
-// maxProfile bounds a profile, which is parsed in memory.
-const maxProfile = 1 << 30
-
-// parse reads a profile in any of the formats that pprof does.
-func parse(in *files.Content) (p *pprof.Profile, err error) {
-	err = files.Guard(in.Verify, func() error {
-		switch {
-		case len(in.Data) == 0:
-			return diag.Errorf(diag.ErrFormat, "the file is empty")
-		case len(in.Data) > maxProfile:
-			return diag.Errorf(diag.ErrLimit, "it is no perf.data recording, and larger than the limit of 1 GiB for a profile")
-		case in.Damage != nil:
-			return diag.Errorf(diag.ErrDamaged, "it cannot be decompressed: %w", in.Damage)
-		}
-		if p, err = pprof.ParseData(fromJemalloc(in.Data)); err != nil {
-			return diag.Errorf(diag.ErrFormat, "it is neither a perf.data recording nor a pprof profile; dumps and maps go after --symbols")
-		}
-		return nil
-	})
-	return p, diag.InFile(in.Name, err)
-}
-
 type outcome int
 
 const (

@@ -2,10 +2,9 @@ package profile
 
 import (
 	"bufio"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,38 +19,72 @@ import (
 func writeProto(w io.Writer, p *pprof.Profile) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
-	return errors.Join(p.WriteUncompressed(compressed), compressed.Close(), buffered.Flush())
+	return cmp.Or(p.WriteUncompressed(compressed), compressed.Close(), buffered.Flush())
 }
 
 // writeFolded writes one line for each distinct stack: the thread's name where
 // it is known, the frames from the outermost on, and a count.
 func writeFolded(w io.Writer, p *pprof.Profile, picked bool) error {
 	value := foldedValue(p, picked)
-	frames := map[*pprof.Location]string{}
-	counts := map[string]int64{}
-	var stack []string
+	// Stacks are lists of numbered names until they are written, so memory does not
+	// grow with the length of a name.
+	var names []string
+	numbers, byLocation := map[string]int32{}, map[*pprof.Location]int32{}
+	number := func(name string) int32 {
+		if _, known := numbers[name]; !known {
+			numbers[name], names = int32(len(names)), append(names, name)
+		}
+		return numbers[name]
+	}
+	var stacks []foldedStack
 	for _, sample := range p.Sample {
-		stack = stack[:0]
+		if len(sample.Value) == 0 {
+			continue
+		}
+		stack := foldedStack{count: sample.Value[value]}
 		if comm := sample.Label["comm"]; len(comm) > 0 {
-			stack = append(stack, foldedName(comm[0]))
+			stack.frames = append(stack.frames, number(foldedName(comm[0])))
 		}
 		for _, l := range slices.Backward(sample.Location) {
-			if frames[l] == "" {
-				frames[l] = foldedFrames(l)
+			if _, known := byLocation[l]; !known {
+				byLocation[l] = number(foldedFrames(l))
 			}
-			stack = append(stack, frames[l])
+			stack.frames = append(stack.frames, byLocation[l])
 		}
-		if len(stack) == 0 {
-			stack = append(stack, unknownFrame)
+		if len(stack.frames) == 0 {
+			stack.frames = append(stack.frames, number(unknownFrame))
 		}
-		if len(sample.Value) > 0 {
-			counts[strings.Join(stack, ";")] += sample.Value[value]
-		}
+		stacks = append(stacks, stack)
 	}
+	return printStacks(w, stacks, names)
+}
 
+type foldedStack struct {
+	frames []int32
+	count  int64
+}
+
+// printStacks sorts stacks by name, and adds up the equal ones.
+func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
+	byName := func(a, b int32) int {
+		if a == b {
+			return 0
+		}
+		return strings.Compare(names[a], names[b])
+	}
+	slices.SortFunc(stacks, func(a, b foldedStack) int { return slices.CompareFunc(a.frames, b.frames, byName) })
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	for _, stack := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(buffered, "%s %d\n", stack, counts[stack])
+	for i, stack := range stacks {
+		if i+1 < len(stacks) && slices.Equal(stack.frames, stacks[i+1].frames) {
+			stacks[i+1].count += stacks[i].count
+			continue
+		}
+		buffered.WriteString(names[stack.frames[0]])
+		for _, frame := range stack.frames[1:] {
+			buffered.WriteByte(';')
+			buffered.WriteString(names[frame])
+		}
+		fmt.Fprintf(buffered, " %d\n", stacks[i].count)
 	}
 	return buffered.Flush()
 }
@@ -91,4 +124,9 @@ func foldedFrames(l *pprof.Location) string {
 	return foldedName("[" + path.Base(l.Mapping.File) + "]")
 }
 
-func foldedName(name string) string { return strings.ReplaceAll(diag.Escape(name), ";", ":") }
+// maxFoldedName bounds a name, which folded stacks repeat on every line.
+const maxFoldedName = 16 << 10
+
+func foldedName(name string) string {
+	return strings.ReplaceAll(diag.Escape(diag.Shorten(name, maxFoldedName)), ";", ":")
+}

@@ -28,9 +28,12 @@ func TestParse(t *testing.T) {
 		{Name: "RegExp:^a:1:2"}:                                  {"RegExp:^a:1:2"},
 	} {
 		for _, raw := range versions {
-			testenv.Equal(t, raw, runtimes.Parse(raw), want)
+			got := runtimes.Parse(raw)
+			got.Column = 0
+			testenv.Equal(t, raw, got, want)
 		}
 	}
+	testenv.Equal(t, "column", runtimes.Parse("JS:~hot /p/a.js:1:18").Column, 18)
 }
 
 func TestDemangleJVM(t *testing.T) {

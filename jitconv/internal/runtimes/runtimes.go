@@ -69,15 +69,18 @@ func GuessEngine(functions []string) string {
 	return best
 }
 
+// start returns as much of a name as tells its kind.
+func start(name string) string { return name[:min(len(name), 1024)] }
+
 // IsFramed reports whether a function is one of a runtime that always keeps frame records.
 func IsFramed(function string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(function) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(start(function)) })
 }
 
 // IsMovable reports whether a function in a map may have been elsewhere, or another in
 // its place, before and after the moment at which that map was written.
 func IsMovable(function string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable != nil && r.movable().MatchString(function) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable != nil && r.movable().MatchString(start(function)) })
 }
 
 // HasFalseLines reports whether the line rows of a function are useless.

@@ -7,7 +7,7 @@ const oldPerfBias = 0x40
 var table = []*Runtime{
 	{
 		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
-		function: v8Function, shapes: v8Shapes, lineBias: oldPerfBias, framed: true,
+		function: v8Function, shapes: []shape{parseV8}, lineBias: oldPerfBias, framed: true,
 		Flushing: "also pass --perf-basic-prof, whose map fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
@@ -53,7 +53,7 @@ var table = []*Runtime{
 	{
 		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
 		function: re(`^(julia|jfptr|japi\d)_`), lineBias: oldPerfBias,
-		shapes: []shape{newShape("j", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
+		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
 	{
 		Engine: "PostgreSQL", program: re(`^postgres`), Logging: "set jit_profiling_support=on",
@@ -91,21 +91,4 @@ var table = []*Runtime{
 		Engine: "Wasmtime", program: re(`^wasmtime`), Logging: "run wasmtime with --profile=jitdump",
 		function: re(`^(_?wasm[\[:_]|.*wasm-function)`),
 	},
-}
-
-const (
-	v8Kind = `(?P<kind>JS|LazyCompile|Function|Eval|Script|InterpretedFunction):(?:o?[~^+*]'?)?`
-	v8Tail = `:(?P<line>\d+)(?::(?P<column>\d+))?$`
-	// A function name may hold spaces ("get size"), and so may a path, so a
-	// path that is recognisable by its start is tried first.
-	v8RootedFile = `(?P<file>(?:/|[a-z]+:[^ ]|[A-Z]:\\).*?)`
-)
-
-var v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):|^Builtins_`)
-
-var v8Shapes = []shape{
-	newShape(`/|\|node:|ext:`, v8Kind+`(?P<name>.*?) `+v8RootedFile+v8Tail, "$kind:$name"),
-	newShape(":", v8Kind+`(?P<name>.*) (?P<file>[^ ]*?)`+v8Tail, "$kind:$name"),
-	newShape("JS:", `JS:(?P<name>.*)-(?:liftoff|turbofan|turboshaft)$`, "JS:$name"),
-	newShape(":", v8Kind+`(?P<name>.*)$`, "$kind:$name"),
 }

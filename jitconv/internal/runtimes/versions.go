@@ -1,8 +1,6 @@
 package runtimes
 
 import (
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,52 +24,38 @@ func (f Function) String() string {
 	return f.Name + " " + f.File + ":" + strconv.Itoa(f.Line)
 }
 
-// A shape is one way in which a runtime spells the names of functions.
-type shape struct {
-	// One of clues is in every name of this shape. That spares most names the pattern.
-	clues   []string
-	pattern pattern
-	// name is a template for the plain name. The groups "file" and "line"
-	// give the position.
-	name string
-}
+// A shape takes apart the names that a runtime spells in one way.
+type shape func(raw string) (f Function, matches bool)
 
-// newShape takes the clues with "|" between them.
-func newShape(clues, expression, name string) shape {
-	return shape{strings.Split(clues, "|"), re(`(?s)^` + expression), name}
+// newShape returns a shape for a pattern. clue is in every name that matches, which
+// spares most others the pattern. name is a template for the plain name, and the
+// groups "file", "line" and "column" give the position.
+func newShape(clue, expression, name string) shape {
+	compiled := re(`(?s)^` + expression)
+	return func(raw string) (f Function, matches bool) {
+		if !strings.Contains(raw, clue) {
+			return f, false
+		}
+		match := compiled().FindStringSubmatchIndex(raw)
+		if match == nil {
+			return f, false
+		}
+		expand := func(template string) string { return string(compiled().ExpandString(nil, template, raw, match)) }
+		f = Function{Name: expand(name), File: expand("$file")}
+		f.Line, _ = strconv.Atoi(expand("$line")) // 0 where the name has none
+		f.Column, _ = strconv.Atoi(expand("$column"))
+		return f, true
+	}
 }
 
 // Parse returns what all versions of the function called raw have in common.
 func Parse(raw string) Function {
 	for _, r := range table {
-		for _, s := range r.shapes {
-			if f, matches := s.parse(raw); matches {
+		for _, parse := range r.shapes {
+			if f, matches := parse(raw); matches {
 				return f
 			}
 		}
 	}
 	return Function{Name: raw}
-}
-
-func (s shape) parse(raw string) (f Function, matches bool) {
-	if !slices.ContainsFunc(s.clues, func(clue string) bool { return strings.Contains(raw, clue) }) {
-		return f, false
-	}
-	match := s.pattern().FindStringSubmatchIndex(raw)
-	if match == nil {
-		return f, false
-	}
-	expand := func(template string) string { return string(s.pattern().ExpandString(nil, template, raw, match)) }
-	f = Function{Name: expand(s.name), File: expand("$file")}
-	f.Line, _ = strconv.Atoi(expand("$line")) // 0 where the name has none
-	f.Column, _ = strconv.Atoi(expand("$column"))
-	if expand("$kind") != "" && expand("$name") == "" {
-		// Without its file, every anonymous function would be the same one.
-		f.Name += "(anonymous)"
-		if f.File != "" {
-			// In a narrow box, pprof shows only what follows the last dot.
-			f.Name += " " + strings.TrimSuffix(path.Base(f.File), path.Ext(f.File))
-		}
-	}
-	return f, true
 }

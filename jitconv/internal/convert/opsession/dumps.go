@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,7 +20,7 @@ var errLocked = errors.New("skipped, because its writer holds it locked; run aga
 // openDump follows no symbolic link: the dump directory is open to all, and the
 // converter often runs as root.
 func openDump(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK)
 	if errors.Is(err, unix.ELOOP) {
 		return nil, nil, diag.Errorf(diag.ErrRefused, "refused, because it is a symbolic link")
 	} else if err != nil {
@@ -88,7 +87,7 @@ func remove(path string, converted fs.FileInfo, outputs []string, onlyOwn bool) 
 		return err
 	}
 	defer f.Close()
-	if stat, ok := info.Sys().(*syscall.Stat_t); onlyOwn && ok && int(stat.Uid) != os.Geteuid() {
+	if onlyOwn && files.Owner(info) != os.Geteuid() {
 		return errors.New("it belongs to another user")
 	}
 	if open, err := files.OpenElsewhere(f); err != nil {
@@ -101,7 +100,7 @@ func remove(path string, converted fs.FileInfo, outputs []string, onlyOwn bool) 
 	} else if !os.SameFile(info, converted) || info.Size() != converted.Size() {
 		return errors.New("it has changed since it was converted")
 	}
-	return os.Remove(path)
+	return files.Remove(path)
 }
 
 func syncFile(path string) error {

@@ -42,7 +42,7 @@ func Run(ctx context.Context, options Options) ([]Result, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s: the session directory is not a directory", options.SessionDir)
 	}
-	entries, err := os.ReadDir(options.DumpDir)
+	entries, err := files.ReadDir(options.DumpDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, diag.InFile(options.DumpDir, err)
 	}

@@ -3,6 +3,7 @@ package open
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -67,7 +68,7 @@ func Content(ctx context.Context, file *files.Content, options dump.ReadOptions)
 		default:
 			err = whatElse(file)
 		}
-		return diag.InFile(file.Name, err)
+		return diag.InFile(file.Name, cmp.Or(err, b.CheckCount(len(b.Regions))))
 	})
 	if err != nil {
 		return nil, err

@@ -128,6 +128,11 @@ func Read(b *dump.Builder) error {
 	b.Format, b.Data = dump.PerfMap, decode(b.Data)
 	b.SetTarget(arch.Host().Target)
 	data := b.Data
+	if b.CheckCount(len(data)) != nil { // only then is it worth counting
+		if err := b.CheckCount(bytes.Count(data, []byte("\n"))); err != nil {
+			return err
+		}
+	}
 	entries := 0
 	padded := false
 	continues := false // the line before gave a region

@@ -3,6 +3,7 @@ package resolve
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -42,4 +43,9 @@ func (m marks) appendTo(dst []byte) []byte {
 var marksPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:#[01])*(?:%\d+)?(?:~\d+)*$`) })
 
 // TrimMarks returns a name in a resolved table without the marks that resolving gave it.
-func TrimMarks(name string) string { return name[:marksPattern().FindStringIndex(name)[0]] }
+func TrimMarks(name string) string {
+	if !strings.ContainsAny(name[max(len(name)-12, 0):], "#%~") { // a mark has fewer digits than that
+		return name
+	}
+	return name[:marksPattern().FindStringIndex(name)[0]]
+}

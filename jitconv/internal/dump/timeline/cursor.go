@@ -43,6 +43,18 @@ func (c *Cursor) Advance(t uint64, changed func(interval.Range)) {
 	}
 }
 
+// NextChange returns the time at which an answer may next change.
+func (c *Cursor) NextChange() (t uint64, more bool) {
+	if c.next == len(c.loads) {
+		return 0, false
+	}
+	t = c.loads[c.next].Time
+	if c.horizon < len(c.loads) {
+		t = min(t, c.loads[c.horizon].Time-Grace)
+	}
+	return t, true
+}
+
 // until returns the first index from i on whose load comes after t.
 func (c *Cursor) until(i int, t uint64) int {
 	const usual = 4 // loads between two samples, at most

@@ -99,7 +99,7 @@ func (f *Finder) Find(ctx context.Context, p *procs.Process) (*Symbols, error) {
 		}
 		s.maps = parent.maps
 		if !s.split {
-			s.dumps, s.absent = slices.Clone(parent.dumps), parent.absent
+			s.dumps, s.absent = slices.Clip(parent.dumps), parent.absent
 		}
 	}
 	return s, f.findOwn(ctx, s)
@@ -128,20 +128,26 @@ func (f *Finder) Fork(ctx context.Context, child *procs.Process, changed func(in
 func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	q := &query{Finder: f, ctx: ctx, symbols: s, pids: s.knownPIDs()}
 	if live := s.Process.Live(isMarker); live != nil {
-		q.root, s.running = live.Root, true
+		q.live, s.running = live, true
 		q.pids = slices.Compact(append(q.pids, live.InnerPID))
 	}
 	var maps []*Source
+	inherited := s.dumps
 	for _, src := range f.withoutSpareMaps(q.findAll(), s) {
-		if err := f.use(ctx, src, s); err != nil {
+		q.checkOwner(src)
+		if err := f.use(ctx, src, s); err != nil && (src.named || ctx.Err() != nil) {
 			return err
+		} else if err != nil {
+			f.warn(diag.KindUnreadable, "", err.Error())
+			continue
 		}
 		if src.isMap() {
 			src.taken, maps = f.window.timeOfMap(src), append(maps, src)
-		} else if !slices.Contains(s.dumps, src) {
+		} else if !slices.Contains(inherited, src) {
 			s.dumps = append(s.dumps, src)
 		}
 	}
+	s.index = newDumpIndex(s.dumps)
 	if len(maps) > 0 {
 		s.maps = newMapSeries(maps)
 	}

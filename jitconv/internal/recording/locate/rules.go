@@ -35,7 +35,8 @@ func (s *Symbols) At(addr uint64) Code {
 // loaded finds the newest load at addr, unless a real file has been mapped over
 // it since.
 func (s *Symbols) loaded(addr uint64) (source *Source, newest *dump.Region) {
-	for _, src := range s.dumps {
+	dumps, _ := s.dumpsAround(addr)
+	for _, src := range dumps {
 		if region := src.at(addr); region != nil && (newest == nil || s.outranks(src, region, source, newest)) {
 			source, newest = src, region
 		}
@@ -58,7 +59,8 @@ func (s *Symbols) outranks(later *Source, laterCode *dump.Region, earlier *Sourc
 // unlogged finds code that no dump has at this time: a load that is logged a
 // little after its code first ran, or else an entry in the map.
 func (s *Symbols) unlogged(addr uint64) (*Source, *dump.Region) {
-	for _, src := range s.dumps {
+	dumps, _ := s.dumpsAround(addr)
+	for _, src := range dumps {
 		if src.cursor == nil {
 			continue
 		}
@@ -92,15 +94,16 @@ func (c *Code) WasReused(addr uint64) bool { return c.Source.reused().Contains(a
 // source: those for which nothing differs that the rules have looked at.
 func (s *Symbols) Span(addr uint64, source *Source) interval.Range {
 	memory := s.Process.Memory
-	span := memory.FiledSpan(addr)
-	for _, src := range s.dumps {
+	dumps, span := s.dumpsAround(addr)
+	span = span.Intersect(memory.FiledSpan(addr))
+	for _, src := range dumps {
 		span = span.Intersect(src.spanAt(addr))
 	}
 	if _, region := s.loaded(addr); region != nil {
 		return span
 	}
 	span = span.Intersect(memory.Span(addr))
-	for _, src := range s.dumps {
+	for _, src := range dumps {
 		if src.cursor != nil {
 			span = span.Intersect(src.cursor.ImminentSpan(addr))
 		}

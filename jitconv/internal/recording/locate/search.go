@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,8 +36,8 @@ type query struct {
 	ctx     context.Context
 	symbols *Symbols
 	pids    []int
-	// root is the process's own root, if it still runs.
-	root string
+	// live is set if the process still runs.
+	live *procs.Live
 
 	found []*Source
 	taken map[*Source]bool
@@ -67,6 +66,18 @@ func (q *query) take(src *Source) {
 		q.found = append(q.found, src)
 	}
 	q.taken[src] = true
+}
+
+// checkOwner says whose a file is, if someone else could have put it there to be found.
+func (q *query) checkOwner(src *Source) {
+	info := src.Content.Info
+	if src.named || info == nil || files.IsTrusted(files.Owner(info)) || q.live != nil && q.live.UID == files.Owner(info) {
+		return
+	}
+	if slices.ContainsFunc(q.symbols.markers, func(m marker) bool { return m.Inode == files.IDOf(info).Inode }) {
+		return // the process has mapped this very file
+	}
+	q.warn(diag.KindOwner, src.Path, fmt.Sprintf("it belongs to %s; if that is who ran %s, all is well", files.UserName(files.Owner(info)), q.symbols.Process))
 }
 
 func (q *query) findDumps() {
@@ -126,7 +137,7 @@ func (q *query) findSnapshots() {
 // listBeside returns the maps in the recording's directory.
 func (f *Finder) listBeside() trees {
 	beside := newTrees()
-	entries, _ := os.ReadDir(f.window.dir()) // one that cannot be listed has none
+	entries, _ := files.ReadDir(f.window.dir()) // one that cannot be listed has none
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "perf-") && open.LooksLikeInput(entry.Name()) {
 			beside.add(filepath.Join(f.window.dir(), entry.Name()))
@@ -167,8 +178,8 @@ func (q *query) placesOf(recorded string) []place {
 		copies = append(copies, withCompressed(filepath.Join(q.window.dir(), filepath.Join(parts[i:]...)))...)
 	}
 	places := []place{q.trees.byName[name], copies, withCompressed(recorded)}
-	if q.root != "" {
-		places = append(places, place{filepath.Join(q.root, rooted)})
+	if q.live != nil {
+		places = append(places, place{filepath.Join(q.live.Root, rooted)})
 	}
 	return append(places, withCompressed(filepath.Join("/tmp", name)))
 }

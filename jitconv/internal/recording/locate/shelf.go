@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -49,12 +50,25 @@ func (s *shelf) warn(kind diag.Kind, file, message string) {
 	}
 }
 
-// open reads a file once, however many paths lead to it.
+// maxFoundRegions is the limit for a file that the user has not named. Anyone may have
+// put it there, and it must not be able to use up the memory.
+const maxFoundRegions = 8_000_000
+
+// open reads a file that the user has named.
 func (s *shelf) open(ctx context.Context, path string) (*Source, error) {
-	if info, err := os.Stat(path); err == nil && s.byFile[files.IDOf(info)] != nil {
+	src, err := s.read(ctx, path, dump.MaxRegions)
+	if err == nil {
+		src.named = true
+	}
+	return src, err
+}
+
+// read reads a file once, however many paths lead to it.
+func (s *shelf) read(ctx context.Context, path string, limit int) (*Source, error) {
+	if info, err := os.Stat(path); err == nil && s.byFile[files.IDOf(info)] != nil && files.CheckLinks(path) == nil {
 		return s.byFile[files.IDOf(info)], nil
 	}
-	src, err := openSource(ctx, path)
+	src, err := openSource(ctx, path, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +88,10 @@ func (s *shelf) try(ctx context.Context, path string) (*Source, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	src, err := s.open(ctx, path)
+	src, err := s.read(ctx, path, maxFoundRegions)
+	if errors.Is(err, diag.ErrLimit) {
+		err = fmt.Errorf("%w; name it with --symbols if it is genuine", err)
+	}
 	if err != nil && ctx.Err() == nil {
 		s.warn(diag.KindUnreadable, "", err.Error())
 	}

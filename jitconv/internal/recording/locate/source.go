@@ -35,12 +35,14 @@ type Source struct {
 	trustedUntil uint64
 	// reused returns the addresses that have had more than one name.
 	reused func() interval.List
+	// named is set if the user has named the file, and not just its directory.
+	named bool
 	// taken is when a map was written, on the recording's clock.
 	taken uint64
 }
 
-func openSource(ctx context.Context, path string) (*Source, error) {
-	file, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{})
+func openSource(ctx context.Context, path string, limit int) (*Source, error) {
+	file, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{MaxRegions: limit})
 	if err != nil {
 		return nil, err
 	}

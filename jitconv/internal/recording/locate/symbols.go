@@ -17,6 +17,7 @@ type Symbols struct {
 	// dumps also holds ELF files.
 	dumps  []*Source
 	maps   *mapSeries
+	index  *dumpIndex
 	absent absence
 
 	markers []marker
@@ -65,12 +66,16 @@ func (s *Symbols) Sources(yield func(*Source) bool) {
 
 // Advance moves the sources to a time, and tells changed where answers may differ.
 func (s *Symbols) Advance(time uint64, changed func(interval.Range)) {
+	s.maps.advance(time, changed)
+	if s.index != nil {
+		s.index.advance(time, changed)
+		return
+	}
 	for _, src := range s.dumps {
 		if src.cursor != nil {
 			src.cursor.Advance(time, changed)
 		}
 	}
-	s.maps.advance(time, changed)
 }
 
 func (s *Symbols) hasOwnJIT() bool { return s.Process.MapsCode || len(s.markers) > 0 }

@@ -12,14 +12,13 @@ import (
 // processes. They are all the files that the user named.
 type Tables struct {
 	shelf
-	// given holds the files that the user named singly, and answered those that
-	// have covered an address.
-	given, answered map[*Source]bool
+	// answered holds the files that have covered an address.
+	answered map[*Source]bool
 }
 
 // OpenTables reads the files that options name.
 func OpenTables(ctx context.Context, options Options) (*Tables, error) {
-	t := &Tables{shelf: newShelf(), given: map[*Source]bool{}, answered: map[*Source]bool{}}
+	t := &Tables{shelf: newShelf(), answered: map[*Source]bool{}}
 	err := files.Guard(t.Verify, func() error { return t.read(ctx, options) })
 	if err != nil {
 		t.Close()
@@ -31,11 +30,9 @@ func OpenTables(ctx context.Context, options Options) (*Tables, error) {
 func (t *Tables) read(ctx context.Context, options Options) error {
 	for _, hint := range options.Symbols {
 		if !isDirectory(hint.Path) {
-			src, err := t.open(ctx, hint.Path)
-			if err != nil {
+			if _, err := t.open(ctx, hint.Path); err != nil {
 				return err
 			}
-			t.given[src] = true
 			continue
 		}
 		paths, err := t.listTree(ctx, hint.Path)
@@ -47,7 +44,7 @@ func (t *Tables) read(ctx context.Context, options Options) error {
 		}
 	}
 	for _, src := range t.opened {
-		if err := src.useTable(ctx, options); err != nil && t.given[src] {
+		if err := src.useTable(ctx, options); err != nil && src.named {
 			return err
 		} else if err != nil {
 			t.warn(diag.KindUnreadable, "", err.Error())
@@ -90,7 +87,7 @@ func (t *Tables) Outcome() (used []string, warnings []diag.Warning) {
 		if t.answered[src] {
 			used = append(used, src.Path)
 			warnings = append(warnings, src.Warnings.List()...)
-		} else if t.given[src] {
+		} else if src.named {
 			warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, src.Path,
 				"it covers none of the profile's unnamed addresses; is it from the same run?"))
 		}

@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ func (f *File) expand(ctx context.Context) error {
 	compressed := f.Content
 	plain, err := files.Expand(ctx, compressed, func(w io.Writer) error {
 		out := bufio.NewWriterSize(w, 1<<20)
-		return errors.Join(expandRecords(out, &payloads{in: compressed, scan: compressed.Scan(0), offset: f.start, end: f.end, out: out}), out.Flush())
+		return cmp.Or(expandRecords(out, &payloads{in: compressed, scan: compressed.Scan(0), offset: f.start, end: f.end, out: out}), out.Flush())
 	})
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func (w *Writer) flush() error {
 
 // Map adds an MMAP2 record at the given time, in the thread and with the layout
 // of sample s.
-func (w *Writer) Map(m *Mapping, s *Sample, time uint64) {
+func (w *Writer) Map(m *Mapping, s *Sample, time uint64) Mention {
 	const protRead, protExec, mapPrivate = 1, 4, 2
 	task := func(b []byte) []byte { return order.AppendUint32(order.AppendUint32(b, uint32(s.PID)), uint32(s.TID)) }
 	b, start := openRecord(w.buffer, RecordMmap2, ModeUser)
@@ -79,7 +79,8 @@ func (w *Writer) Map(m *Mapping, s *Sample, time uint64) {
 		b = order.AppendUint64(b, field)
 	}
 	b = order.AppendUint32(order.AppendUint32(b, protRead|protExec), mapPrivate)
-	b = appendPadded(b, m.Path, 8)
+	mention := Mention(w.end) + Mention(len(b))
+	b = appendPadded(b, m.Path+strings.Repeat("\x00", PathRoom), 8)
 
 	if s.Event.trailer&sampleTID != 0 {
 		b = task(b)
@@ -92,6 +93,22 @@ func (w *Writer) Map(m *Mapping, s *Sample, time uint64) {
 		}
 	}
 	w.buffer = closeRecord(b, start)
+	return mention
+}
+
+// A Mention is where a path has been written.
+type Mention int64
+
+// PathRoom is how much longer than at first the path of a mapping may become.
+const PathRoom = 16
+
+// Rename changes a path that has been written.
+func (w *Writer) Rename(mentions []Mention, path string) error {
+	err := w.flush()
+	for i := 0; i < len(mentions) && err == nil; i++ {
+		_, err = w.out.WriteAt([]byte(path), int64(mentions[i]))
+	}
+	return err
 }
 
 // Finish writes the header, with the given entries in its table of build ids.

@@ -14,6 +14,8 @@ type Live struct {
 	Root string
 	// InnerPID is its pid in its own namespace.
 	InnerPID int
+	// UID is the user that its files belong to.
+	UID int
 }
 
 // Live returns what p is now, or nil if its pid on this machine is no longer p.
@@ -36,6 +38,8 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 	for line := range strings.Lines(string(status)) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {
 			live.InnerPID, _ = strconv.Atoi(fields[len(fields)-1])
+		} else if len(fields) > 1 && fields[0] == "Uid:" {
+			live.UID, _ = strconv.Atoi(fields[len(fields)-1])
 		}
 	}
 	return live

@@ -19,7 +19,7 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"node", nodeRows}, {"recording", recordingRows}, {"dump", dumpRows},
-		{"shapes", shapeRows}, {"map", mapRows}, {"batch", batchRows},
+		{"shapes", shapeRows}, {"map", mapRows}, {"batch", batchRows}, {"growth", growthRows},
 	}
 }
 
@@ -93,7 +93,10 @@ func shapeRows(b bench) (rows []row, err error) {
 }
 
 func mapRows(b bench) ([]row, error) {
-	return []row{{b.convert("convert, 5,000,000-line map", "perf-1.map"), command("sort", "sort -o sorted perf-1.map", "sorted")}},
+	return []row{
+			{b.convert("convert, 5,000,000-line map", "perf-1.map"), command("sort", "sort -o sorted perf-1.map", "sorted")},
+			{b.own("info, that map", "info perf-1.map"), b.convert("convert", "perf-1.map")},
+		},
 		b.write("perf-1.map", crowdedMap(5_000_000))
 }
 

@@ -48,7 +48,7 @@ func run() error {
 			return err
 		}
 	}
-	fmt.Printf(rowFormat, "WORK", "TIME", "PEER", "ITS TIME", "RATIO", "RESIDENT", "HEAP")
+	fmt.Printf(rowFormat, "WORK", "TIME", "PEER", "ITS TIME", "RATIO", "CPU RATIO", "RESIDENT", "HEAP")
 	for _, g := range groups() {
 		if wanted.MatchString(g.name) {
 			if err := b.runGroup(g, *keep); err != nil {

@@ -29,12 +29,12 @@ type row struct {
 
 // A cost is what one run of a job took. Memory is in bytes.
 type cost struct {
-	time time.Duration
+	time, processor time.Duration
 	// resident includes the pages of mapped files, and heap does not.
 	resident, heap int64
 }
 
-const rowFormat = "%-34s %8s  %-29s %8s %8s %17s %7s\n"
+const rowFormat = "%-34s %8s  %-29s %8s %8s %9s %17s %7s\n"
 
 // compare runs the two sides in turn, so that a busy machine slows both.
 func (b bench) compare(r row) error {
@@ -66,7 +66,7 @@ func (b bench) compare(r row) error {
 		ratio = fmt.Sprintf("1/%.1f", theirs.time.Seconds()/own.time.Seconds())
 	}
 	seconds := func(c cost) string { return fmt.Sprintf("%.3f s", c.time.Seconds()) }
-	fmt.Printf(rowFormat, r.ours.label, seconds(own), r.peer.label, seconds(theirs), ratio,
+	fmt.Printf(rowFormat, r.ours.label, seconds(own), r.peer.label, seconds(theirs), ratio, fmt.Sprintf("%.2f", own.processor.Seconds()/theirs.processor.Seconds()),
 		fmt.Sprintf("%d MB (%d)", own.resident/1e6, theirs.resident/1e6), fmt.Sprintf("%d MB", watched.heap/1e6))
 	return nil
 }
@@ -104,6 +104,7 @@ func (b bench) measure(j job, watchHeap bool) (total cost, err error) {
 			return total, fmt.Errorf("%s: %w\n%s", cmd, err, &messages)
 		}
 		total.time += time.Since(start)
+		total.processor += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		total.resident = max(total.resident, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)<<10)
 	}
 	return total, nil

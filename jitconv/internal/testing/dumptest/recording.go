@@ -67,6 +67,16 @@ func (r *Recording) Fork(time uint64, pid, parent uint32) {
 	r.sideband(7, 0, time, parent, func() { r.u32(pid, parent, pid, parent); r.u64(time) })
 }
 
+// Thread starts a thread with a name, gives it a sample, and ends it.
+func (r *Recording) Thread(time uint64, pid, tid uint32, comm string, addr uint64) {
+	r.sideband(7, 0, time, pid, func() { r.u32(pid, pid, tid, pid); r.u64(time) })
+	r.sideband(3, 0, time, pid, func() { r.u32(pid, tid); r.text(comm) })
+	start := len(r.Data)
+	r.Sample(time, pid, addr)
+	r.Order.PutUint32(r.Data[start+20:], tid)
+	r.sideband(4, 0, time, pid, func() { r.u32(pid, 1, tid, 1); r.u64(time) })
+}
+
 // Exit ends pid.
 func (r *Recording) Exit(time uint64, pid uint32) {
 	r.sideband(4, 0, time, pid, func() { r.u32(pid, 1, pid, 1); r.u64(time) })

@@ -66,6 +66,26 @@ func Python(t testing.TB) string {
 	return python
 }
 
+// Command builds jitconv, and returns its path.
+func Command(t testing.TB) string {
+	t.Helper()
+	dir := NewDir(t)
+	build := dir.Command("go", "build", "-buildvcs=false", "-o", dir.Path("jitconv"), "./cmd/jitconv")
+	build.Dir = Root()
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return dir.Path("jitconv")
+}
+
+// NeedRoot makes sure that the test may give files to other users.
+func NeedRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("needs to run as root")
+	}
+}
+
 // Perfs returns the installed perf, and another that JITCONV_OTHER_PERF may name.
 // Builds differ in their unwinder, and versions in what they accept.
 func Perfs(t testing.TB) []string {

@@ -1,0 +1,84 @@
+package runtimes
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):|^Builtins_`)
+	v8Kinds    = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
+)
+
+// parseV8 takes a name such as "JS:*add /app/a.js:3:14" apart. It is written out
+// because V8 has the most names by far, and a pattern took ten times as long.
+func parseV8(raw string) (f Function, matches bool) {
+	kind, rest, found := strings.Cut(raw, ":")
+	if !found || !slices.Contains(v8Kinds, kind) {
+		return f, false
+	}
+	name := trimV8Tier(rest)
+	if head, line, column := cutPosition(name); head != name {
+		if at := startOfV8File(head); at >= 0 {
+			name, f.File, f.Line, f.Column = head[:at], head[at+1:], line, column
+		}
+	} else {
+		for _, wasmTier := range []string{"-liftoff", "-turbofan", "-turboshaft"} {
+			name = strings.TrimSuffix(name, wasmTier)
+		}
+	}
+	if name == "" {
+		name = "(anonymous)"
+		if f.File != "" { // in a narrow box, pprof shows only what follows the last dot
+			name += " " + strings.TrimSuffix(path.Base(f.File), path.Ext(f.File))
+		}
+	}
+	f.Name = kind + ":" + name
+	return f, true
+}
+
+// trimV8Tier removes a mark such as ~, *' or o+.
+func trimV8Tier(name string) string {
+	if marked := strings.TrimPrefix(name, "o"); marked != "" && strings.Contains("~^+*", marked[:1]) {
+		return strings.TrimPrefix(marked[1:], "'")
+	}
+	return name
+}
+
+// cutPosition removes ":line" or ":line:column" from the end of s.
+func cutPosition(s string) (head string, line, column int) {
+	head, last, found := cutNumber(s)
+	if shorter, first, hasBoth := cutNumber(head); found && hasBoth {
+		return shorter, first, last
+	}
+	return head, last, 0
+}
+
+func cutNumber(s string) (head string, n int, found bool) {
+	at := strings.LastIndexByte(s, ':')
+	number, err := strconv.ParseUint(s[at+1:], 10, 31)
+	if at < 0 || err != nil {
+		return s, 0, false
+	}
+	return s[:at], int(number), true
+}
+
+// startOfV8File returns the index of the blank before the file, or -1. A function's
+// name may hold blanks ("get size"), and so may a path, so the first word that starts
+// like a path counts, and failing that the last word.
+func startOfV8File(s string) int {
+	for at := range len(s) {
+		if s[at] != ' ' {
+			continue
+		}
+		word := s[at+1:]
+		afterScheme := strings.TrimLeft(word, "abcdefghijklmnopqrstuvwxyz")
+		isURL := afterScheme != word && len(afterScheme) > 1 && afterScheme[0] == ':' && afterScheme[1] != ' '
+		if strings.HasPrefix(word, "/") || isURL || len(word) > 2 && word[1:3] == `:\` {
+			return at
+		}
+	}
+	return strings.LastIndexByte(s, ' ')
+}
