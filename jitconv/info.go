@@ -2,9 +2,11 @@ package jitconv
 
 import (
 	"context"
+	"io"
 	"maps"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inspect"
 )
 
@@ -73,4 +75,21 @@ func (d *Dump) Info(ctx context.Context) (*Info, error) {
 		info.First, info.Last = ClockTime(opened.First), ClockTime(opened.Last)
 	}
 	return info, nil
+}
+
+// Picture writes an SVG picture of the dump's code, by address and time. It shows where
+// addresses were reused, and which code the table for options keeps there.
+func (d *Dump) Picture(ctx context.Context, out Output, options TableOptions) error {
+	if out.Path == "" && out.Writer == nil {
+		return errNoOutput
+	}
+	return files.Write(ctx, files.Output(out), []string{d.file.Path}, func(w io.Writer) error {
+		return d.use(func() error {
+			resolving, err := options.forDump(d.file.Dump)
+			if err != nil {
+				return err
+			}
+			return inspect.Draw(ctx, w, d.file.Dump, resolving)
+		})
+	})
 }

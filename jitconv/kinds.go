@@ -48,6 +48,7 @@ const (
 	KindUnnamedSamples      = string(diag.KindUnnamed)
 	KindNoCallChains        = string(diag.KindCallChains)
 	KindOtherOwner          = string(diag.KindOwner)
+	KindSourceMap           = string(diag.KindSourceMap)
 	KindLostSamples         = string(diag.KindLost)
 	KindThrottled           = string(diag.KindThrottled)
 	KindEmbeddedSymbols     = string(diag.KindEmbeddedSymbols)

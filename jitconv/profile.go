@@ -3,6 +3,7 @@ package jitconv
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
@@ -19,6 +20,15 @@ type ProfileOptions struct {
 	// MergeVersions gives all versions of a function one name, without tier
 	// marks and source positions, so that profiles can be compared.
 	MergeVersions bool
+	// SourceMaps gives JavaScript its original names, files and lines, from the
+	// source maps that its files link to or contain.
+	SourceMaps bool
+	// From, unless it is nil, starts each stack at the outermost function that
+	// matches, and drops the other samples. No match is an [ErrNoSymbols].
+	From *regexp.Regexp
+	// OnlyJIT keeps the program's own functions. The time in native code, builtins
+	// and stubs goes to their callers, or else to one frame for the thread.
+	OnlyJIT bool
 	// Event names the only event to use, or for a pprof profile the value to show.
 	// Folded stacks otherwise get the first.
 	Event string
@@ -37,7 +47,7 @@ type ProfileOptions struct {
 // by [Inject], native and kernel frames from their symbol tables, and stack
 // dumps are unwound. In an
 // existing pprof profile it names the JIT addresses from options.Symbols, and
-// changes nothing else.
+// changes nothing else unless the options shape it.
 func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) (*Report, error) {
 	if out.Path == "" && out.Writer == nil {
 		return nil, errNoOutput
@@ -46,11 +56,11 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
 	}
 	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
-		Options:       replayOptions(options.Symbols, options.SymFS, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
-		MergeVersions: options.MergeVersions,
-		Event:         options.Event,
-		Inline:        options.Inline,
-		Folded:        options.Format == FormatFolded,
+		Options: replayOptions(options.Symbols, options.SymFS, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
+		Shape:   profile.Shape{SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, From: options.From, OnlyJIT: options.OnlyJIT},
+		Event:   options.Event,
+		Inline:  options.Inline,
+		Folded:  options.Format == FormatFolded,
 	})
 	if err != nil {
 		return nil, err

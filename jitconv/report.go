@@ -87,7 +87,7 @@ func exportReport(r *replay.Report, input, output string, written map[*procs.Pro
 	}
 	for _, s := range r.Processes {
 		report.Processes = append(report.Processes, ProcessReport{
-			PID: s.Process.PID, Comm: s.Process.Comm, Samples: s.Samples,
+			PID: s.Process.PID, Comm: s.Process.Name(), Samples: s.Samples,
 			Named: s.Named, Uncertain: s.Uncertain, Unnamed: s.Unnamed, UnnamedCallers: s.UnnamedCallers, ShortChains: s.ShortChains,
 			Causes: s.Causes, Symbols: s.Symbols, Written: written[s.Process],
 		})

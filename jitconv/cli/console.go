@@ -137,23 +137,12 @@ func grouped(n int) string {
 	return digits
 }
 
-func byteSize(n uint64) string {
-	if n < 1024 {
-		return fmt.Sprintf("%d B", n)
-	}
-	value, units := float64(n)/1024, "KMGTPE"
-	for ; value >= 1024; value /= 1024 {
-		units = units[1:]
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[:1] + "iB"
-}
-
 // overwritten describes how much of a dump's code its table lacks.
 func overwritten(s jitconv.Stats) string {
 	if s.OverwrittenBytes == 0 {
-		return fmt.Sprintf("%s of code, none overwritten", byteSize(s.CodeBytes))
+		return fmt.Sprintf("%s of code, none overwritten", diag.ByteSize(s.CodeBytes))
 	}
-	return fmt.Sprintf("%s of code, %s (%.1f%%) overwritten", byteSize(s.CodeBytes), byteSize(s.OverwrittenBytes), overwrittenPercent(s))
+	return fmt.Sprintf("%s of code, %s (%.1f%%) overwritten", diag.ByteSize(s.CodeBytes), diag.ByteSize(s.OverwrittenBytes), overwrittenPercent(s))
 }
 
 func overwrittenPercent(s jitconv.Stats) float64 {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -56,7 +57,8 @@ func symFSFlag() cli.Flag {
 func choice[T ~string](c *cli.Context, name string, allowed ...T) (T, error) {
 	value := T(c.String(name))
 	if c.IsSet(name) && !slices.Contains(allowed, value) {
-		return "", usagef("--%s takes %s or %s, not %q", name, allowed[0], allowed[1], value)
+		others := strings.ReplaceAll(strings.Trim(fmt.Sprint(allowed[:len(allowed)-1]), "[]"), " ", ", ")
+		return "", usagef("--%s takes %s or %s, not %q", name, others, allowed[len(allowed)-1], value)
 	}
 	return value, nil
 }

@@ -23,10 +23,12 @@ func infoCommand() *cli.Command {
 		UsageText: "jitconv info [OPTIONS] FILE",
 		Description: `Examples:
   jitconv info jit-1234.dump
-  jitconv info --table jit-1234.dump`,
+  jitconv info --table jit-1234.dump
+  jitconv info --picture cache.svg jit-1234.dump`,
 		Flags: slices.Concat([]cli.Flag{
 			toggle("records", "list the records: offset, type, time, address, size, name"),
 			toggle("table", "list the resolved table: address, size, name"),
+			pathOption("picture", "also draw the code, by address and time, as the SVG file `PATH`"),
 		}, tableFlags(), []cli.Flag{jsonFlag(), strictFlag()}),
 		Action: runInfo,
 	}
@@ -65,6 +67,15 @@ func runInfo(c *cli.Context) error {
 	}
 	return withDump(c, func(con *console, dump *jitconv.Dump) error {
 		con.verbose = true // notes are part of describing a file
+		if c.IsSet("picture") {
+			out, err := outputAt(c, c.String("picture"), false)
+			if err == nil {
+				err = dump.Picture(c.Context, out, options)
+			}
+			if err != nil || isStdout(c.String("picture")) {
+				return err
+			}
+		}
 		table, err := dump.Resolve(c.Context, options)
 		switch {
 		case err != nil:
@@ -144,7 +155,7 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 			c.line("  %14s  %s", figure(f), diag.Shorten(f.Name, longestName))
 		}
 	}
-	list("overwrote the most code:", info.Overwriters, func(f jitconv.FunctionInfo) string { return byteSize(f.Overwrote) })
+	list("overwrote the most code:", info.Overwriters, func(f jitconv.FunctionInfo) string { return diag.ByteSize(f.Overwrote) })
 	list("most recompiled:", info.MostRecompiled, func(f jitconv.FunctionInfo) string { return count(f.Versions, "version") })
 	return nil
 }

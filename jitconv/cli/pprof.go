@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,51 +25,72 @@ Example:
   perf record -k mono -g node --perf-prof app.js
   jitconv pprof
   go tool pprof -top perf.pb.gz`,
-		Flags: slices.Concat([]cli.Flag{
-			pathOption("input", "read `FILE`, or - for standard input (default: perf.data)", "i"),
+		Flags: profileFlags(
 			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or perf.folded)", "o"),
-			symbolsFlag(),
-			symFSFlag(),
-			option("event", "use only the samples of the event `NAME`", "e"),
-			toggle("inline", "add source lines and inlined frames to native code"),
 			option("format", "write `FORMAT`: pprof (the default) or folded (the default for -o NAME.folded)"),
-			toggle("merge-versions", "give all versions of a function one name, without tier marks and positions"),
-			toggle("verbose", "list the files that were read, and print notes", "v"),
-		}, tableFlags(), reportFlags()),
+			toggle("merge-versions", "give all versions of a function one name, without tier marks"),
+			toggle("source-maps", "give JavaScript its original names, files and lines"),
+		),
 		Action: runPprof,
 	}
 }
 
-func runPprof(c *cli.Context) error {
-	in, err := recordingAt(c)
-	if err != nil {
-		return err
+// profileFlags returns a command's own flags, among those of all that make a profile.
+func profileFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat([]cli.Flag{pathOption("input", "read `FILE`, or - for standard input (default: perf.data)", "i")}, own, []cli.Flag{
+		option("from", "start each stack at the outermost function that matches `REGEXP`, and drop the others"),
+		toggle("only-jit", "keep only the program's own functions; other time goes to their callers"),
+		option("event", "use only the samples of the event `NAME`", "e"),
+		toggle("inline", "add source lines and inlined frames to native code"),
+		symbolsFlag(),
+		symFSFlag(),
+		toggle("verbose", "list the files that were read, and print notes", "v"),
+	}, tableFlags(), reportFlags())
+}
+
+// profileOptions reads the flags that profileFlags adds.
+func profileOptions(c *cli.Context) (in jitconv.Input, options jitconv.ProfileOptions, err error) {
+	if in, err = recordingAt(c); err != nil {
+		return in, options, err
 	}
 	table, err := tableOptions(c)
 	if err != nil {
-		return err
+		return in, options, err
 	}
-	format, err := choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded)
+	options = jitconv.ProfileOptions{
+		Symbols: symbolOptions(c), SymFS: c.String("symfs"), Inline: c.Bool("inline"), Event: c.String("event"), OnlyJIT: c.Bool("only-jit"),
+		Keep: table.Keep, Start: table.Start, End: table.End,
+	}
+	if c.IsSet("from") {
+		if options.From, err = regexp.Compile(c.String("from")); err != nil {
+			return in, options, usagef("--from: %v", err)
+		}
+	}
+	return in, options, nil
+}
+
+func runPprof(c *cli.Context) error {
+	in, options, err := profileOptions(c)
 	if err != nil {
 		return err
 	}
-	if format == "" && strings.HasSuffix(c.String("output"), ".folded") {
-		format = jitconv.FormatFolded
+	options.MergeVersions, options.SourceMaps = c.Bool("merge-versions"), c.Bool("source-maps")
+	if options.Format, err = choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded); err != nil {
+		return err
+	}
+	if options.Format == "" && strings.HasSuffix(c.String("output"), ".folded") {
+		options.Format = jitconv.FormatFolded
 	}
 	output := "perf.pb.gz"
-	if format == jitconv.FormatFolded {
+	if options.Format == jitconv.FormatFolded {
 		output = "perf.folded"
 	}
-	out, err := outputAt(c, cmp.Or(c.String("output"), output), format != jitconv.FormatFolded)
+	out, err := outputAt(c, cmp.Or(c.String("output"), output), options.Format != jitconv.FormatFolded)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(ballast(128 << 20)) // nearly all that is allocated stays in use
-	report, err := jitconv.Profile(c.Context, in, out, jitconv.ProfileOptions{
-		Symbols: symbolOptions(c), Format: format, MergeVersions: c.Bool("merge-versions"),
-		SymFS: c.String("symfs"), Inline: c.Bool("inline"), Event: c.String("event"),
-		Keep: table.Keep, Start: table.Start, End: table.End,
-	})
+	report, err := jitconv.Profile(c.Context, in, out, options)
 	if err != nil {
 		return err
 	}

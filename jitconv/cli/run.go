@@ -92,7 +92,7 @@ func newApp() *cli.App {
 
 The exit status is 0 when done, perhaps with warnings; 1 on failure; 2 for wrong usage.`,
 		Commands: []*cli.Command{
-			injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
+			viewCommand(), injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
 		},
 		Flags:                     []cli.Flag{toggle("version", "print the version")},
 		Action:                    runWithoutCommand,

@@ -65,3 +65,15 @@ func List(items []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
+
+// ByteSize returns a size such as "1.5 KiB".
+func ByteSize(n uint64) string {
+	if n < 1024 {
+		return fmt.Sprintf("%d B", n)
+	}
+	value, units := float64(n)/1024, "KMGTPE"
+	for ; value >= 1024; value /= 1024 {
+		units = units[1:]
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[:1] + "iB"
+}

@@ -55,6 +55,7 @@ const (
 	KindUnnamed         Kind = "unnamed-samples"
 	KindCallChains      Kind = "no-call-chains"
 	KindOwner           Kind = "other-owner"
+	KindSourceMap       Kind = "source-map"
 	KindLost            Kind = "lost-samples"
 	KindThrottled       Kind = "throttled"
 	KindEmbeddedSymbols Kind = "embedded-symbols"

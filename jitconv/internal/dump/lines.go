@@ -68,8 +68,9 @@ func (l *LineReader) AppendForELF(dst []elfwriter.Line, d *Dump, r *Region, part
 
 // At returns the row that covers addr in r, or a zero one.
 func (l *LineReader) At(d *Dump, r *Region, addr uint64) Line {
-	if rows := l.Append(nil, d, r, interval.Range{Lo: addr, Hi: addr + 1}); len(rows) > 0 {
-		return rows[0]
+	l.scratch = l.Append(l.scratch[:0], d, r, interval.Range{Lo: addr, Hi: addr + 1})
+	if len(l.scratch) > 0 {
+		return l.scratch[0]
 	}
 	return Line{}
 }

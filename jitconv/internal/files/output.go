@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -65,6 +66,27 @@ func Create(t Output, perm fs.FileMode, inputs ...*Content) (*Draft, error) {
 	}
 	out.behind.file = out.file
 	return out, nil
+}
+
+// Write makes an output from the files at the given paths, with permissions no wider than theirs.
+func Write(ctx context.Context, t Output, paths []string, fill func(io.Writer) error) error {
+	var inputs []*Content
+	perm := fs.FileMode(0o666)
+	for _, path := range paths {
+		info, _ := os.Stat(path) // a stream has none
+		inputs = append(inputs, &Content{Name: path, Info: info})
+		perm &= inputs[len(inputs)-1].Perm()
+	}
+	out, err := Create(t, perm|0o400, inputs...)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	buffered := bufio.NewWriter(out)
+	if err := cmp.Or(fill(buffered), buffered.Flush()); err != nil {
+		return err
+	}
+	return out.Commit(ctx)
 }
 
 // CheckOutput returns the refusal that Create would give.

@@ -23,7 +23,10 @@ func (l List) Append(r Range) List {
 }
 
 // Contains reports whether addr is in the set.
-func (l List) Contains(addr uint64) bool {
-	i := sort.Search(len(l), func(i int) bool { return l[i].Hi > addr })
-	return i < len(l) && l[i].Contains(addr)
+func (l List) Contains(addr uint64) bool { return l.Overlaps(point(addr)) }
+
+// Overlaps reports whether any address of r is in the set.
+func (l List) Overlaps(r Range) bool {
+	i := sort.Search(len(l), func(i int) bool { return l[i].Hi > r.Lo })
+	return i < len(l) && l[i].Lo < r.Hi
 }

@@ -1,9 +1,12 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -13,10 +16,11 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // fromProfile names the JIT addresses in a profile.
-func fromProfile(ctx context.Context, in *files.Content, options Options, write writeFunc) (*replay.Report, error) {
+func fromProfile(ctx context.Context, in *files.Content, options Options) (*result, error) {
 	p, err := parse(in)
 	if err != nil {
 		return nil, err
@@ -39,13 +43,16 @@ func fromProfile(ctx context.Context, in *files.Content, options Options, write 
 	defer tables.Close()
 	var outcomes map[*pprof.Location]outcome
 	err = files.Guard(tables.Verify, func() error {
-		outcomes = nameLocations(p, tables, newFunctions(p, options.MergeVersions))
+		outcomes = nameLocations(p, tables, newFunctions(p), !options.MergeVersions)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return reportOn(countSamples(p, outcomes), tables), write(p, in.Perm(), append(tables.Contents(), in))
+	r := &result{Profile: p, perm: in.Perm(), inputs: append(tables.Contents(), in)}
+	r.generated = slices.DeleteFunc(slices.Clone(p.Location), func(l *pprof.Location) bool { return outcomes[l] < uncertain })
+	r.report = reportOn(countSamples(p, outcomes), tables, len(r.generated) == 0 && slices.ContainsFunc(p.Location, isBare))
+	return r, nil
 }
 
 type outcome int
@@ -58,11 +65,13 @@ const (
 )
 
 // nameLocations gives a function to each location that lacks one and is in a table.
-func nameLocations(p *pprof.Profile, tables *locate.Tables, functions *functions) map[*pprof.Location]outcome {
+func nameLocations(p *pprof.Profile, tables *locate.Tables, functions *functions, marks bool) map[*pprof.Location]outcome {
 	outcomes := map[*pprof.Location]outcome{}
-	hasName := func(line pprof.Line) bool { return line.Function != nil && line.Function.Name != "" }
 	for _, l := range p.Location {
-		if slices.ContainsFunc(l.Line, hasName) {
+		if !isBare(l) {
+			if isGenerated(l) {
+				outcomes[l] = named
+			}
 			continue
 		}
 		var mapping *perfdata.Mapping
@@ -79,11 +88,33 @@ func nameLocations(p *pprof.Profile, tables *locate.Tables, functions *functions
 			outcomes[l] = unnamed
 		}
 		if code.Region != nil {
-			l.Line = functions.jitLine(code.Source.Dump, code.Region, l.Address)
+			l.Line = functions.jitLine(code.Source.Dump, code.Region, l.Address, marks)
 		}
 	}
 	return outcomes
 }
+
+func isBare(l *pprof.Location) bool {
+	return !slices.ContainsFunc(l.Line, func(line pprof.Line) bool { return line.Function != nil && line.Function.Name != "" })
+}
+
+// isGenerated reports whether a location that has a name is in JIT code.
+func isGenerated(l *pprof.Location) bool {
+	if len(l.Line) != 1 {
+		return false
+	}
+	if l.Mapping == nil || l.Mapping.File == "" {
+		return runtimes.IsKnown(rawName(l.Line[0].Function))
+	}
+	return isCodeFile(l.Mapping.File) || perfdata.IsAnonymous(l.Mapping.File)
+}
+
+// isCodeFile reports whether a mapping holds JIT code that has been named.
+func isCodeFile(file string) bool {
+	return file == jitMapping || strings.HasPrefix(path.Base(file), "jitted-")
+}
+
+func rawName(f *pprof.Function) string { return cmp.Or(f.SystemName, f.Name) }
 
 // countSamples counts the profile's samples as those of one process.
 func countSamples(p *pprof.Profile, outcomes map[*pprof.Location]outcome) replay.Summary {
@@ -106,7 +137,7 @@ func countSamples(p *pprof.Profile, outcomes map[*pprof.Location]outcome) replay
 	return summary
 }
 
-func reportOn(summary replay.Summary, tables *locate.Tables) *replay.Report {
+func reportOn(summary replay.Summary, tables *locate.Tables, needsSymbols bool) *replay.Report {
 	var warnings []diag.Warning
 	summary.Symbols, warnings = tables.Outcome()
 	add := func(kind diag.Kind, count int, state, cause string) {
@@ -118,7 +149,7 @@ func reportOn(summary replay.Summary, tables *locate.Tables) *replay.Report {
 	add(diag.KindUncertain, summary.Uncertain, "uncertain",
 		"their addresses were reused or are in a JVM's snapshot, and a profile has no times; narrow the table with --start and --end, or start from perf.data")
 	add(diag.KindUnnamed, summary.Unnamed, "unnamed", "their code is in none of the files given with --symbols")
-	if len(summary.Symbols) == 0 && len(warnings) == 0 {
+	if needsSymbols && len(summary.Symbols) == 0 && len(warnings) == 0 {
 		warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, "", "no address was named; give the process's dump or map with --symbols"))
 	}
 	return &replay.Report{Samples: summary.Samples, Processes: []replay.Summary{summary}, Warnings: warnings}

@@ -16,18 +16,28 @@ import (
 // functions adds each distinct function to a profile once.
 type functions struct {
 	profile *pprof.Profile
-	// merge gives all versions of a function one name.
-	merge  bool
-	known  map[pprof.Function]*pprof.Function
-	parsed map[string]runtimes.Function
+	known   map[functionKey]*pprof.Function
 	// demangled holds the readable form of raw names.
 	demangled map[string]string
-	lastID    uint64
-	lines     dump.LineReader
+	// regions holds the function that was last made for each region. Nearly all have one.
+	regions map[*dump.Region]regionFunction
+	lastID  uint64
+	lines   dump.LineReader
 }
 
-func newFunctions(p *pprof.Profile, merge bool) *functions {
-	f := &functions{profile: p, merge: merge, known: map[pprof.Function]*pprof.Function{}, parsed: map[string]runtimes.Function{}, demangled: map[string]string{}}
+type functionKey struct {
+	shown, raw, file string
+	startLine        int
+}
+
+type regionFunction struct {
+	parsed   runtimes.Function
+	file     string
+	function *pprof.Function
+}
+
+func newFunctions(p *pprof.Profile) *functions {
+	f := &functions{profile: p, known: map[functionKey]*pprof.Function{}, demangled: map[string]string{}, regions: map[*dump.Region]regionFunction{}}
 	for _, existing := range p.Function {
 		f.lastID = max(f.lastID, existing.ID)
 	}
@@ -42,13 +52,13 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 	if raw == shown {
 		raw = ""
 	}
-	key := pprof.Function{Name: shown, SystemName: raw, Filename: file, StartLine: int64(startLine)}
+	key := functionKey{shown, raw, file, startLine}
 	if known := f.known[key]; known != nil {
 		return known
 	}
 	own := func(s string) string { return strings.Clone(diag.Escape(s)) }
 	f.lastID++
-	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: key.StartLine}
+	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: int64(startLine)}
 	f.known[key], f.profile.Function = added, append(f.profile.Function, added)
 	return added
 }
@@ -71,31 +81,41 @@ func (f *functions) readable(raw string) string {
 	return shown
 }
 
-// jitLine returns the function and line at addr in a region.
-func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64) []pprof.Line {
+// startLine returns that of a function for one of its lines. pprof's listings hide what
+// lies above a start line, as inlined code may.
+func startLine(f runtimes.Function, file string, line int) int {
+	if file == f.File && line >= f.Line {
+		return f.Line
+	}
+	return 0
+}
+
+// jitLine returns the function and line at addr in a region. marks says whether a
+// converted file's names keep theirs.
+func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64, marks bool) []pprof.Line {
 	raw := d.Name(region).View()
 	plain := raw
 	if d.Format == dump.ELF {
 		plain = resolve.TrimMarks(raw)
 	}
-	parsed, known := f.parsed[plain]
+	if !marks {
+		raw = plain
+	}
+	last, known := f.regions[region]
 	if !known {
-		parsed = runtimes.Parse(plain)
-		f.parsed[plain] = parsed
+		last.parsed = runtimes.Parse(plain)
 	}
-
 	row := f.lines.At(d, region, addr)
-	file, line, startLine := cmp.Or(row.File.View(), parsed.File), int(row.Line), 0
-	// pprof's listings hide what lies above a start line, as inlined code may.
-	if file == parsed.File && (line == 0 || line >= parsed.Line) {
-		line, startLine = cmp.Or(line, parsed.Line), parsed.Line
+	file, line := cmp.Or(row.File.View(), last.parsed.File), pprof.Line{Line: int64(row.Line)}
+	if row.Line == 0 && file == last.parsed.File {
+		line.Line, line.Column = int64(last.parsed.Line), int64(last.parsed.Column)
+	} else if last.parsed.Column > 0 { // other runtimes may have something else in that field
+		line.Column = int64(row.Column)
 	}
-	shown := f.readable(raw)
-	if f.merge {
-		shown, raw = f.readable(parsed.Name), plain
-		if shown == parsed.Name {
-			raw = shown
-		}
+	if start := startLine(last.parsed, file, int(line.Line)); !known || file != last.file || int64(start) != last.function.StartLine {
+		last.file, last.function = file, f.add(f.readable(raw), raw, file, start)
+		f.regions[region] = last
 	}
-	return []pprof.Line{{Function: f.add(shown, raw, file, startLine), Line: int64(line)}}
+	line.Function = last.function
+	return []pprof.Line{line}
 }

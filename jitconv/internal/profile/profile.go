@@ -3,11 +3,15 @@
 package profile
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 
 	pprof "github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -19,12 +23,24 @@ import (
 // Options say where symbols are, and what to write.
 type Options struct {
 	replay.Options
-	MergeVersions bool
+	Shape
 	// Inline adds the lines of native code, and the functions inlined into it.
 	Inline bool
 	// Event is the only one to use, unless it is empty.
 	Event  string
 	Folded bool
+}
+
+// A result is a named profile, and what it was made from.
+type result struct {
+	*pprof.Profile
+	// samples takes the place of those in Profile, unless it is nil.
+	samples *samples
+	// generated holds the locations in JIT code.
+	generated []*pprof.Location
+	perm      fs.FileMode
+	inputs    []*files.Content
+	report    *replay.Report
 }
 
 // Run reads a recording or a profile, and writes the named profile.
@@ -36,36 +52,60 @@ func Run(ctx context.Context, src files.Input, dst files.Output, options Options
 		return nil, err
 	}
 	defer in.Close()
-	var isRecording bool
+	read := fromProfile
 	err = files.Guard(in.Verify, func() error {
-		isRecording = perfdata.Detect(in.Data)
+		if perfdata.Detect(in.Data) {
+			read = fromRecording
+		}
 		return files.CheckOutput(dst, in)
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	write := func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Content) error {
-		out, err := files.Create(dst, perm, inputs...)
-		if err != nil {
-			return err
-		}
-		defer out.Close()
-		if options.Folded {
-			err = writeFolded(out, p, options.Event != "")
-		} else {
-			err = writeProto(out, p)
-		}
-		if err != nil {
-			return err
-		}
-		return out.Commit(ctx)
+	r, err := read(ctx, in, options)
+	if err != nil {
+		return nil, err
 	}
-	if isRecording {
-		return fromRecording(ctx, in, options, write)
+	if err := r.shape(ctx, options.Shape); err != nil {
+		return nil, diag.InFile(in.Name, err)
 	}
-	return fromProfile(ctx, in, options, write)
+	return r.report, r.write(ctx, dst, options)
 }
 
-// A writeFunc writes the output, which must be none of inputs.
-type writeFunc func(p *pprof.Profile, perm fs.FileMode, inputs []*files.Content) error
+// unpack puts the samples in the profile.
+func (r *result) unpack() {
+	if r.samples != nil {
+		r.samples.moveTo(r.Profile)
+		r.samples = nil
+	}
+}
+
+func (r *result) write(ctx context.Context, dst files.Output, options Options) error {
+	out, err := files.Create(dst, r.perm, r.inputs...)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if options.Folded {
+		r.unpack()
+		err = writeFolded(out, r.Profile, options.Event != "")
+	} else {
+		err = r.writeProto(out)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Commit(ctx)
+}
+
+// writeProto writes the profile as pprof reads it.
+func (r *result) writeProto(w io.Writer) (err error) {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
+	if r.samples != nil {
+		err = encodeRecording(compressed, r.Profile, r.samples)
+	} else {
+		err = r.WriteUncompressed(compressed)
+	}
+	return cmp.Or(err, compressed.Close(), buffered.Flush())
+}

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"math"
 	"slices"
-	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -19,7 +18,7 @@ import (
 )
 
 // fromRecording turns a recording into a symbolized profile.
-func fromRecording(ctx context.Context, in *files.Content, options Options, write writeFunc) (*replay.Report, error) {
+func fromRecording(ctx context.Context, in *files.Content, options Options) (*result, error) {
 	recording, err := perfdata.Read(ctx, in)
 	if err != nil {
 		return nil, err
@@ -46,17 +45,13 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, writ
 	if err != nil {
 		return nil, err
 	}
-	b.finish()
-	if err := write(b.profile, session.Perm(), session.Contents()); err != nil {
-		return nil, err
-	}
-
 	report := session.Report()
+	b.putProgramFirst(report)
 	report.Warnings = slices.Concat(report.Warnings, eventWarnings, nativeWarnings)
 	if why := session.WhyNotUnwound(); why != "" {
 		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
 	}
-	return report, nil
+	return &result{b.profile, b.samples, b.generated, session.Perm(), session.Contents(), report}, nil
 }
 
 // A builder adds the samples of a recording to a profile.
@@ -70,10 +65,14 @@ type builder struct {
 	columns   map[*perfdata.Event][]int
 	mappings  map[mappingKey]*pprof.Mapping
 	locations map[locationKey]locationID
-	samples   map[string]*pprof.Sample
-	labels    map[thread]*pprof.Sample
-	totals    map[perfdata.CounterKey]uint64
-	key       []byte
+	generated []*pprof.Location
+	samples   *samples
+	// threads holds each thread's number among the samples.
+	threads map[thread]int
+	// marks is set if names from a converted file keep theirs.
+	marks  bool
+	totals map[perfdata.CounterKey]uint64
+	key    []byte
 }
 
 // A locationID is the note on a frame. It is 0 until the frame has a location.
@@ -91,19 +90,14 @@ type locationKey struct {
 	mapping *pprof.Mapping
 }
 
-type thread struct {
-	pid, tid int
-	comm     string
-}
-
 func newBuilder(ctx context.Context, session *replay.Session, options Options, columns []column, shown int) *builder {
 	recording := session.Recording
 	p := &pprof.Profile{SampleType: []*pprof.ValueType{{Type: "samples", Unit: "count"}}}
 	expected := min(session.Window.Samples/2, 1<<16) // stacks and locations, so that their maps rarely grow
 	b := &builder{
-		ctx: ctx, session: session, profile: p, functions: newFunctions(p, options.MergeVersions), natives: newNatives(session, options.Inline),
+		ctx: ctx, session: session, profile: p, functions: newFunctions(p), marks: !options.MergeVersions, natives: newNatives(session, options.Inline),
 		mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]locationID, expected),
-		samples: make(map[string]*pprof.Sample, expected), labels: map[thread]*pprof.Sample{}, totals: map[perfdata.CounterKey]uint64{},
+		samples: &samples{index: make(map[string]int, expected), width: 1 + len(columns)}, threads: map[thread]int{}, totals: map[perfdata.CounterKey]uint64{},
 		columns: map[*perfdata.Event][]int{},
 	}
 	for _, c := range columns {
@@ -132,24 +126,23 @@ func (b *builder) Other(r *perfdata.Record, _ procs.Change) error {
 // Sample implements [replay.Visitor].
 func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample[locationID]) error {
 	who := thread{s.PID, s.TID, b.session.Processes.ThreadName(s.TID)}
-	b.key = binary.AppendVarint(binary.AppendVarint(b.key[:0], int64(who.pid)), int64(who.tid))
-	b.key = append(append(b.key, who.comm...), 0)
+	number, known := b.threads[who]
+	if !known {
+		number = len(b.threads)
+		b.threads[who], b.samples.threads = number, append(b.samples.threads, who)
+	}
+	b.key = binary.AppendUvarint(b.key[:0], uint64(number))
 	for _, f := range s.Frames {
 		if f.Note == 0 {
 			f.Note = b.locationOf(&f.Site)
 		}
 		b.key = binary.AppendUvarint(b.key, uint64(f.Note))
 	}
-	sample := b.samples[string(b.key)]
-	if sample == nil {
-		sample = b.newSample(who, s.Frames)
-		b.samples[string(b.key)] = sample
-	}
-
-	sample.Value[0]++
+	values := b.samples.valuesOf(b.key)
+	values[0]++
 	add := func(e *perfdata.Event, period uint64) {
 		for _, column := range b.columns[e] {
-			sample.Value[column] += int64(period)
+			values[column] += int64(period)
 		}
 	}
 	grouped := false
@@ -161,27 +154,6 @@ func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample[locationID]) error
 		add(s.Event, s.Period)
 	}
 	return nil
-}
-
-func (b *builder) newSample(who thread, frames []*replay.Frame[locationID]) *pprof.Sample {
-	labelled := b.labels[who]
-	if labelled == nil {
-		// pprof takes -tagfocus=tid=7 for a number, and would match no string.
-		labelled = &pprof.Sample{
-			Label:    map[string][]string{"comm": {diag.Escape(who.comm)}},
-			NumLabel: map[string][]int64{"pid": {int64(who.pid)}, "tid": {int64(who.tid)}},
-		}
-		b.labels[who] = labelled
-	}
-	sample := &pprof.Sample{
-		Label: labelled.Label, NumLabel: labelled.NumLabel,
-		Value: make([]int64, len(b.profile.SampleType)), Location: make([]*pprof.Location, len(frames)),
-	}
-	for i, f := range frames {
-		sample.Location[i] = b.profile.Location[f.Note-1]
-	}
-	b.profile.Sample = append(b.profile.Sample, sample)
-	return sample
 }
 
 // locationOf returns the id of a frame's location.
@@ -198,9 +170,13 @@ func (b *builder) locationOf(f *replay.Site) locationID {
 	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
 	b.locations[key], b.profile.Location = locationID(location.ID), append(b.profile.Location, location)
 	if f.Region != nil {
-		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Within())
+		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Within(), b.marks)
+		b.generated = append(b.generated, location)
 	} else {
 		b.natives.want(b.ctx, f, location)
+		if f.Mapping != nil && isCodeFile(f.Mapping.Path) { // the recording is from inject
+			b.generated = append(b.generated, location)
+		}
 	}
 	return locationID(location.ID)
 }
@@ -222,14 +198,14 @@ func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
 	return m
 }
 
-// finish puts a program's own mapping first, which pprof takes for the main one.
-func (b *builder) finish() {
+// putProgramFirst numbers the mappings. pprof takes the first for the main binary, so
+// that is the program of the process with the most JIT samples, or else the most samples.
+func (b *builder) putProgramFirst(report *replay.Report) {
 	p := b.profile
-	for i, m := range p.Mapping {
-		if strings.HasPrefix(m.File, "/") && !strings.Contains(m.File, ".so") && !perfdata.IsAnonymous(m.File) {
-			p.Mapping[0], p.Mapping[i] = m, p.Mapping[0]
-			break
-		}
+	if report.Main != nil && report.Main.Program() != nil {
+		program := report.Main.Program()
+		main := b.mapping(mappingKey{program.Lo, program.Hi, program.Offset, program.Path}, b.session.BuildID(program))
+		p.Mapping[slices.Index(p.Mapping, main)], p.Mapping[0] = p.Mapping[0], main
 	}
 	for i, m := range p.Mapping {
 		m.ID = uint64(i + 1)

@@ -29,7 +29,7 @@ func TestParse(t *testing.T) {
 	} {
 		for _, raw := range versions {
 			got := runtimes.Parse(raw)
-			got.Column = 0
+			got.Column, got.Anonymous = 0, false
 			testenv.Equal(t, raw, got, want)
 		}
 	}

@@ -29,6 +29,10 @@ type Runtime struct {
 	program pattern
 	// function matches the names of its functions.
 	function pattern
+	// stub matches those of them that are the runtime's own, and not the program's.
+	stub pattern
+	// oddStubs is set if it also has stubs with any kind of name.
+	oddStubs bool
 	// shapes takes those names apart. The first that matches counts.
 	shapes []shape
 	// dumpName matches the names of its dumps, if they are not jit-PID.dump.
@@ -67,6 +71,32 @@ func GuessEngine(functions []string) string {
 		}
 	}
 	return best
+}
+
+// OwnCode reports, for each of the functions in a profile, whether it is the program's
+// own, and not a builtin or a stub of its runtime.
+func OwnCode(functions []string) []bool {
+	own, known, oddStubs := make([]bool, len(functions)), make([]bool, len(functions)), false
+	for i, name := range functions {
+		if r := ofFunction(name); r != nil {
+			own[i], known[i] = r.stub == nil || !r.stub().MatchString(start(name)), true
+			oddStubs = oddStubs || r.oddStubs
+		}
+	}
+	for i := range own {
+		own[i] = own[i] || !known[i] && !oddStubs
+	}
+	return own
+}
+
+// IsKnown reports whether a function's name looks like those of some runtime.
+func IsKnown(function string) bool { return ofFunction(function) != nil }
+
+func ofFunction(name string) *Runtime {
+	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.function().MatchString(start(name)) }); i >= 0 {
+		return table[i]
+	}
+	return nil
 }
 
 // start returns as much of a name as tells its kind.

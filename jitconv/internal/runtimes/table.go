@@ -7,18 +7,18 @@ const oldPerfBias = 0x40
 var table = []*Runtime{
 	{
 		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
-		function: v8Function, shapes: []shape{parseV8}, lineBias: oldPerfBias, framed: true,
+		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, framed: true,
 		Flushing: "also pass --perf-basic-prof, whose map fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
 	{
 		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
-		function: v8Function, lineBias: oldPerfBias,
+		function: v8Function, stub: v8Stub, lineBias: oldPerfBias,
 	},
 	{
 		Engine: "JavaScriptCore", program: re(`^bun\b`), Logging: "run bun with BUN_JSC_useJITDump=1",
-		function: re(`^JSC-`),
+		function: re(`^JSC[-:]`), stub: re(`^JSC-(InlineCache|\w*Thunk|Uncategorized|CSSJIT|BoundFunction|WasmCallsite)`),
 		shapes:   []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
@@ -35,24 +35,25 @@ var table = []*Runtime{
 		Callers:  "run java with -XX:+PreserveFramePointer",
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
+		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,
 	},
 	{
 		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
-		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`),
-		shapes:   []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
+		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),
+		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
 	},
 	{
 		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true", OwnStacks: true,
-		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$`),
+		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`),
 	},
 	{
 		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20",
-		function: re(`^(TRACE-\d|JIT\$)`),
-		shapes:   []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
+		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`),
+		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
 	{
 		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
-		function: re(`^(julia|jfptr|japi\d)_`), lineBias: oldPerfBias,
+		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias,
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
 	{
@@ -67,7 +68,7 @@ var table = []*Runtime{
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
 		Callers:  "set MONO_DEBUG=disable_omit_fp",
-		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`),
+		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`), stub: re(`^\(wrapper `), oddStubs: true,
 	},
 	{
 		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
@@ -84,8 +85,8 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "Dart", program: re(`^dart`), Logging: "run dart with --generate-perf-jitdump",
-		function: re(`^(\*?::|\[Stub\] )`),
-		shapes:   []shape{newShape("*", `\*(?P<name>.+)$`, "$name")},
+		function: re(`^(\*?::|\[Stub\] )`), stub: re(`^\[Stub\] `),
+		shapes: []shape{newShape("*", `\*(?P<name>.+)$`, "$name")},
 	},
 	{
 		Engine: "Wasmtime", program: re(`^wasmtime`), Logging: "run wasmtime with --profile=jitdump",

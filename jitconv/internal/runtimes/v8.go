@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -8,7 +9,8 @@ import (
 )
 
 var (
-	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Stub):|^Builtins_`)
+	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):|^Builtins_`)
+	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)
 	v8Kinds    = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
 )
 
@@ -30,13 +32,23 @@ func parseV8(raw string) (f Function, matches bool) {
 		}
 	}
 	if name == "" {
-		name = "(anonymous)"
+		name, f.Anonymous = "(anonymous)", true
 		if f.File != "" { // in a narrow box, pprof shows only what follows the last dot
 			name += " " + strings.TrimSuffix(path.Base(f.File), path.Ext(f.File))
 		}
 	}
 	f.Name = kind + ":" + name
 	return f, true
+}
+
+// Respell returns a name of V8's with another function and position, and the same tier.
+func Respell(raw string, f Function) string {
+	kind, rest, _ := strings.Cut(raw, ":")
+	tier, name := rest[:len(rest)-len(trimV8Tier(rest))], strings.TrimPrefix(f.Name, kind+":")
+	if f.Anonymous {
+		name = ""
+	}
+	return fmt.Sprintf("%s:%s%s %s:%d:%d", kind, tier, name, f.File, f.Line, f.Column)
 }
 
 // trimV8Tier removes a mark such as ~, *' or o+.

@@ -11,6 +11,8 @@ type Function struct {
 	Name         string
 	File         string
 	Line, Column int
+	// Anonymous is set if only its position tells it from others.
+	Anonymous bool
 }
 
 // String returns the name and the position, which together tell functions apart.

@@ -1,6 +1,7 @@
 package procs
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"path"
@@ -159,5 +160,8 @@ func (p *Process) Runtime() *runtimes.Runtime {
 	return runtimes.OfPrograms(programs)
 }
 
+// Name returns what p calls itself.
+func (p *Process) Name() string { return cmp.Or(p.Title, p.Comm) }
+
 // String returns what messages call p.
-func (p *Process) String() string { return fmt.Sprintf("pid %d (%s)", p.PID, p.Comm) }
+func (p *Process) String() string { return fmt.Sprintf("pid %d (%s)", p.PID, p.Name()) }

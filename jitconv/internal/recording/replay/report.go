@@ -28,8 +28,10 @@ type Report struct {
 	Samples, Lost, Throttles int
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
-	Stacks    Stacks
-	Warnings  []diag.Warning
+	// Main is the process with the most JIT samples, or else the most samples.
+	Main     *procs.Process
+	Stacks   Stacks
+	Warnings []diag.Warning
 }
 
 // A shortfall is the samples that fell short in one way, for one cause.
@@ -96,6 +98,9 @@ func (s *Session) Report() *Report {
 			continue
 		}
 		report.Samples += t.samples
+		if main := s.tallies[report.Main]; main == nil || cmp.Or(t.named+t.unnamed-main.named-main.unnamed, t.samples-main.samples) > 0 {
+			report.Main = p
+		}
 		if summary, listed := s.summarize(p, t, &short); listed {
 			report.Processes = append(report.Processes, summary)
 		}

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -10,17 +9,9 @@ import (
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
-
-// writeProto writes p as pprof reads it.
-func writeProto(w io.Writer, p *pprof.Profile) error {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
-	return cmp.Or(p.WriteUncompressed(compressed), compressed.Close(), buffered.Flush())
-}
 
 // writeFolded writes one line for each distinct stack: the thread's name where
 // it is known, the frames from the outermost on, and a count.
@@ -112,16 +103,22 @@ func foldedFrames(l *pprof.Location) string {
 			inlined = append(inlined, foldedName(line.Function.Name))
 		}
 	}
-	switch {
-	case len(inlined) > 0:
+	if len(inlined) > 0 {
 		return strings.Join(inlined, ";")
+	}
+	return foldedName(BareName(l))
+}
+
+// BareName returns what to call a location that has no function.
+func BareName(l *pprof.Location) string {
+	switch {
 	case l.Mapping == nil || l.Mapping.File == "":
 		return unknownFrame
 	case strings.HasPrefix(l.Mapping.File, "["):
 		file, _, _ := strings.Cut(l.Mapping.File, "]")
-		return foldedName(file + "]")
+		return file + "]"
 	}
-	return foldedName("[" + path.Base(l.Mapping.File) + "]")
+	return "[" + path.Base(l.Mapping.File) + "]"
 }
 
 // maxFoldedName bounds a name, which folded stacks repeat on every line.

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+	"github.com/urfave/cli/v2"
+
+	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/view"
+)
+
+func viewCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "view",
+		Usage:     "show a recording or a profile as a flame graph, a list or a call graph",
+		UsageText: "jitconv view [OPTIONS] [perf.data | PROFILE]",
+		Description: `Takes what jitconv pprof takes, merges versions and applies source maps, and
+shows the result. By default it serves pprof's pages, and prints their address.
+
+Examples:
+  jitconv view --format top
+  jitconv view --only-jit -o flamegraph.html
+  jitconv view --only-jit -o calls.dot`,
+		Flags: profileFlags(
+			option("format", "show `FORMAT`: web (the default), html, top or dot; -o NAME.html and -o NAME.dot pick theirs"),
+			pathOption("output", "write to `PATH` (default: flamegraph.html, or standard output for top and dot)", "o"),
+			option("http", "serve on `ADDRESS` (default: a free port on localhost)"),
+			toggle("no-merge-versions", "keep the tiers of a function apart"),
+			toggle("no-source-maps", "keep the names in generated JavaScript"),
+			&cli.BoolFlag{Name: "merge-versions", Value: true, Hidden: true},
+			&cli.BoolFlag{Name: "source-maps", Value: true, Hidden: true},
+		),
+		Action: runView,
+	}
+}
+
+// viewFormat returns what to show, and where. The output is empty for the web pages.
+func viewFormat(c *cli.Context) (format, output string, err error) {
+	if format, err = choice(c, "format", "web", "html", "top", "dot"); err != nil {
+		return "", "", err
+	}
+	output = c.String("output")
+	format = cmp.Or(format, map[string]string{".html": "html", ".htm": "html", ".dot": "dot", ".gv": "dot"}[filepath.Ext(output)], "web")
+	switch {
+	case format == "web" && output != "":
+		return "", "", usagef("give --format html, top or dot for the output %s", output)
+	case format != "web" && c.IsSet("http"):
+		return "", "", usagef("--http serves the format web, not %s", format)
+	case format == "html":
+		output = cmp.Or(output, "flamegraph.html")
+	case format != "web":
+		output = cmp.Or(output, standardStream)
+	}
+	return format, output, c.Set("output", output)
+}
+
+func runView(c *cli.Context) error {
+	in, options, err := profileOptions(c)
+	if err != nil {
+		return err
+	}
+	options.MergeVersions = c.Bool("merge-versions") && !c.Bool("no-merge-versions")
+	options.SourceMaps = c.Bool("source-maps") && !c.Bool("no-source-maps")
+	format, output, err := viewFormat(c)
+	if err != nil {
+		return err
+	}
+	if format == "web" {
+		return serve(c, in, options)
+	}
+	out, err := outputAt(c, output, false)
+	if err != nil {
+		return err
+	}
+	p, report, err := profileToShow(c.Context, in, options)
+	if err != nil {
+		return err
+	}
+	const listed = 30
+	draw := map[string]func(io.Writer) error{
+		"html": func(w io.Writer) error { return view.HTML(w, p) },
+		"top":  func(w io.Writer) error { return view.Top(w, p, listed) },
+		"dot":  func(w io.Writer) error { return view.Dot(w, p) },
+	}[format]
+	inputs := []string{in.Path}
+	for _, process := range report.Processes {
+		inputs = append(inputs, process.Symbols...)
+	}
+	if err := files.Write(c.Context, files.Output(out), inputs, draw); err != nil {
+		return err
+	}
+	report.Output = files.Output(out).Name()
+	con := newConsole(c)
+	return con.finish(con.summarize(report))
+}
+
+func profileToShow(ctx context.Context, in jitconv.Input, options jitconv.ProfileOptions) (*pprof.Profile, *jitconv.Report, error) {
+	defer runtime.KeepAlive(ballast(128 << 20))
+	var encoded bytes.Buffer
+	report, err := jitconv.Profile(ctx, in, jitconv.Output{Writer: &encoded}, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := view.Parse(encoded.Bytes())
+	return p, report, err
+}
+
+func serve(c *cli.Context, in jitconv.Input, options jitconv.ProfileOptions) error {
+	address := c.String("http")
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return usagef("--http: %v", err)
+	}
+	// Only a host that the user has spelled out opens the profile to the network.
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), cmp.Or(port, "0")))
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	p, report, err := profileToShow(c.Context, in, options)
+	if err != nil {
+		return err
+	}
+	report.Output = fmt.Sprintf("http://%s/flamegraph", listener.Addr())
+	con := newConsole(c)
+	summary := *report
+	if !con.json {
+		summary.Output = report.Input
+	}
+	err = con.summarize(&summary)
+	if !con.json {
+		con.line("%s", report.Output)
+	}
+	if err = con.finish(err); err != nil {
+		return err
+	}
+	if !con.quiet {
+		message("serving; press Ctrl-C to stop")
+	}
+	return view.Serve(c.Context, listener, p)
+}

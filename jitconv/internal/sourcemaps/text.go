@@ -1,0 +1,53 @@
+package sourcemaps
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// A text is JavaScript, whose columns count UTF-16 units. Lines are converted at their
+// first use.
+type text struct {
+	lines []string
+	units map[int][]uint16
+}
+
+func newText(content string) *text { return &text{strings.Split(content, "\n"), map[int][]uint16{}} }
+
+// line returns line n, which counts from 1, or nil.
+func (t *text) line(n int) []uint16 {
+	if n < 1 || n > len(t.lines) {
+		return nil
+	}
+	if t.units[n] == nil {
+		t.units[n] = utf16.Encode([]rune(t.lines[n-1]))
+	}
+	return t.units[n]
+}
+
+func isWordUnit(u uint16) bool {
+	return u == '_' || u == '$' || u == '#' || unicode.IsLetter(rune(u)) || unicode.IsDigit(rune(u))
+}
+
+// wordAt returns the identifier that starts at an index in line, or "".
+func wordAt(line []uint16, at int) string {
+	if at < 0 || at >= len(line) || at > 0 && isWordUnit(line[at-1]) {
+		return ""
+	}
+	end := at
+	for end < len(line) && isWordUnit(line[end]) {
+		end++
+	}
+	return string(utf16.Decode(line[at:end]))
+}
+
+// findBefore returns where a word last starts within some distance before an index, or -1.
+func findBefore(line []uint16, word string, index, distance int) int {
+	for at := min(index, len(line)-1); at >= max(index-distance, 0); at-- {
+		if wordAt(line, at) == word {
+			return at
+		}
+	}
+	return -1
+}

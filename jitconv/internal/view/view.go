@@ -1,0 +1,89 @@
+// Package view shows a profile with pprof's own pages and reports. pprof keeps its
+// settings in global variables and may run other programs, so only the command uses this.
+package view
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/google/pprof/driver"
+	pprof "github.com/google/pprof/profile"
+)
+
+// Top writes the hottest functions as text.
+func Top(w io.Writer, p *pprof.Profile, count int) error {
+	return run(forReport(p), driver.Options{Writer: output{w}, Obj: noTools{}}, "-top", "-output=-", fmt.Sprint("-nodecount=", count), "-nodefraction=0")
+}
+
+// Dot writes a call graph that fits on a screen. Its legend says what it leaves out.
+func Dot(w io.Writer, p *pprof.Profile) error {
+	return run(forReport(p), driver.Options{Writer: output{w}, Obj: noTools{}}, "-dot", "-output=-", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
+}
+
+// run has pprof show p, given its command line.
+func run(p *pprof.Profile, options driver.Options, args ...string) error {
+	if _, err := os.UserConfigDir(); err != nil { // without which pprof does not start
+		os.Setenv("XDG_CONFIG_HOME", os.DevNull)
+	}
+	options.Fetch, options.Sym, options.UI = given{p}, given{p}, silent{}
+	options.Flagset = &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError), args: append(args, "-functions", "profile")}
+	return driver.PProf(&options)
+}
+
+// given hands pprof a profile that needs no symbols.
+type given struct{ profile *pprof.Profile }
+
+func (g given) Fetch(string, time.Duration, time.Duration) (*pprof.Profile, string, error) {
+	return g.profile, "", nil
+}
+
+func (given) Symbolize(string, driver.MappingSources, *pprof.Profile) error { return nil }
+
+// noTools keeps pprof from looking for binaries.
+type noTools struct{}
+
+func (noTools) Open(string, uint64, uint64, uint64, string) (driver.ObjFile, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (noTools) Disasm(string, uint64, uint64, bool) ([]driver.Inst, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// silent drops pprof's chatter. Its failures come back as errors.
+type silent struct{}
+
+func (silent) ReadLine(string) (string, error)     { return "", io.EOF }
+func (silent) Print(...any)                        {}
+func (silent) PrintErr(...any)                     {}
+func (silent) IsTerminal() bool                    { return false }
+func (silent) WantBrowser() bool                   { return false }
+func (silent) SetAutoComplete(func(string) string) {}
+
+// output takes a report in place of a file.
+type output struct{ io.Writer }
+
+func (o output) Open(string) (io.WriteCloser, error) { return o, nil }
+func (output) Close() error                          { return nil }
+
+// flags gives pprof a command line other than the process's.
+type flags struct {
+	*flag.FlagSet
+	args []string
+}
+
+func (f *flags) StringList(name, value, usage string) *[]*string {
+	return &[]*string{f.String(name, value, usage)}
+}
+
+func (*flags) ExtraUsage() string   { return "" }
+func (*flags) AddExtraUsage(string) {}
+
+func (f *flags) Parse(func()) []string {
+	_ = f.FlagSet.Parse(f.args) // if one is unknown, pprof fails for want of a profile
+	return f.Args()
+}
