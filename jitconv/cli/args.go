@@ -29,6 +29,10 @@ func flagsFirst(command *cli.Command, args []string) ([]string, error) {
 			operands, args = append(operands, args...), nil
 			continue
 		}
+		if !strings.HasPrefix(arg, "-") && command.Name == "record" { // the options after a program are its own
+			operands, args = append([]string{arg}, args...), nil
+			continue
+		}
 		if arg == "-" || !strings.HasPrefix(arg, "-") {
 			operands = append(operands, arg)
 			continue

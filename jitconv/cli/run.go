@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/record"
 )
 
 // The exit statuses.
@@ -27,12 +28,20 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// An exitStatus is that of a program which the command has run.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
 // errReported is a failure that the user has been told of already.
 var errReported = errors.New("failed")
 
 // Run runs jitconv with the given command line, which starts with the program's
 // name, and returns its exit status.
 func Run(args []string) int {
+	if len(args) > 1 && args[1] == record.GateArgument {
+		return record.RunGate(args[2:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal kills
@@ -54,9 +63,12 @@ func Run(args []string) int {
 
 	_, isUsage := errors.AsType[usageError](err)
 	_, noSuchHelp := errors.AsType[cli.ExitCoder](err)
+	status, isStatus := errors.AsType[exitStatus](err)
 	switch {
 	case err == nil:
 		return exitDone
+	case isStatus:
+		return int(status)
 	case ctx.Err() != nil:
 		message("interrupted")
 		return exitInterrupted
@@ -84,15 +96,14 @@ func newApp() *cli.App {
 	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
 	app := &cli.App{
 		Name:      "jitconv",
-		Usage:     "name JIT-compiled code in perf, pprof and OProfile",
+		Usage:     "profile JIT-compiled programs, with every function named",
 		UsageText: "jitconv COMMAND [OPTIONS] [ARGUMENTS]",
 		Description: `Example:
-  perf record -k mono -g node --perf-prof app.js
-  jitconv inject && perf report -i perf.jit.data
+  jitconv record -- node app.js
 
 The exit status is 0 when done, perhaps with warnings; 1 on failure; 2 for wrong usage.`,
 		Commands: []*cli.Command{
-			viewCommand(), injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
+			recordCommand(), viewCommand(), injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
 		},
 		Flags:                     []cli.Flag{toggle("version", "print the version")},
 		Action:                    runWithoutCommand,

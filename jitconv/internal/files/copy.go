@@ -12,8 +12,14 @@ import (
 )
 
 // LinkOrCopy makes the file at from appear at to, unless something is there
-// already. A copy keeps its holes, and does not read them.
-func LinkOrCopy(ctx context.Context, from, to string) error {
+// already.
+func LinkOrCopy(ctx context.Context, from, to string) error { return transfer(ctx, from, to, true) }
+
+// Copy is LinkOrCopy for a file that may yet change.
+func Copy(ctx context.Context, from, to string) error { return transfer(ctx, from, to, false) }
+
+// transfer keeps the holes in a copy, and does not read them.
+func transfer(ctx context.Context, from, to string, mayLink bool) error {
 	in, err := OpenFile(from, os.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return err
@@ -24,7 +30,7 @@ func LinkOrCopy(ctx context.Context, from, to string) error {
 		return diag.Cannot("write", to, err)
 	}
 	defer target.close()
-	if _, err := os.Lstat(to); err == nil || giveName(in, target) == nil {
+	if _, err := os.Lstat(to); err == nil || mayLink && giveName(in, target) == nil {
 		return nil
 	}
 	info, err := in.Stat()

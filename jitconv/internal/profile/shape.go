@@ -54,6 +54,11 @@ func (r *result) shape(ctx context.Context, s Shape) error {
 	return ctx.Err()
 }
 
+// OwnLocations returns those of a named profile that lie in the program's own functions.
+func OwnLocations(p *pprof.Profile) map[*pprof.Location]bool {
+	return ownLocations(slices.DeleteFunc(slices.Clone(p.Location), func(l *pprof.Location) bool { return !isGenerated(l) }))
+}
+
 func ownLocations(generated []*pprof.Location) map[*pprof.Location]bool {
 	var names []string
 	index := map[*pprof.Function]int{}

@@ -15,6 +15,8 @@ type Runtime struct {
 	Engine string
 	// Logging says how to make it write a dump or a map.
 	Logging string
+	// Switch is nil if no variable turns its log on.
+	Switch *Switch
 	// Callers says how to get whole stacks, if -g alone does not give them.
 	Callers string
 	// Flushing says how to keep the end of its log when it is killed.
@@ -45,6 +47,8 @@ type Runtime struct {
 	movable pattern
 	// falseLines lists how the names start whose line rows hold no code offsets.
 	falseLines []string
+	// knownCode holds the x86-64 code of all its functions, by their size, for a map that has none.
+	knownCode map[uint64]string
 	// framed is set if its code keeps a frame record at the frame pointer, on every machine.
 	framed bool
 }
@@ -105,6 +109,16 @@ func start(name string) string { return name[:min(len(name), 1024)] }
 // IsFramed reports whether a function is one of a runtime that always keeps frame records.
 func IsFramed(function string) bool {
 	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(start(function)) })
+}
+
+// KnownCode returns the x86-64 code that every function with such a name and size has, or nil.
+func KnownCode(function string, size uint64) []byte {
+	for _, r := range table {
+		if code := r.knownCode[size]; code != "" && r.function().MatchString(start(function)) {
+			return []byte(code)
+		}
+	}
+	return nil
 }
 
 // IsMovable reports whether a function in a map may have been elsewhere, or another in

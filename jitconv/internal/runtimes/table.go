@@ -4,9 +4,19 @@ package runtimes
 // to suit a perf of before 2020.
 const oldPerfBias = 0x40
 
+const denoFlags = "--perf-basic-prof,--interpreted-frames-native-stack,--no-logfile-per-isolate,--logfile=" + Scratch + "/v8.log"
+
 var table = []*Runtime{
 	{
 		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
+		Switch: &Switch{
+			Name: "node", Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
+			// The map is written at once, and so has what a killed process's dump lacks.
+			Settings: [][]Variable{
+				{{"NODE_OPTIONS", "--perf-prof --perf-basic-prof --interpreted-frames-native-stack", " "}},
+				{{"NODE_OPTIONS", "--perf-prof --perf-basic-prof", " "}},
+			},
+		},
 		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, framed: true,
 		Flushing: "also pass --perf-basic-prof, whose map fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
@@ -14,45 +24,86 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
+		Switch: &Switch{
+			Name: "deno", Probe: []string{"eval", "0"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
+			Settings: [][]Variable{
+				{{"DENO_V8_FLAGS", denoFlags + ",--perf-prof,--perf-prof-path=" + Scratch, ","}},
+				{{"DENO_V8_FLAGS", denoFlags, ","}},
+			},
+		},
 		function: v8Function, stub: v8Stub, lineBias: oldPerfBias,
 	},
 	{
 		Engine: "JavaScriptCore", program: re(`^bun\b`), Logging: "run bun with BUN_JSC_useJITDump=1",
+		Switch: &Switch{
+			Name: "bun", Probe: []string{"-e", "0"}, ownDump: re(`^BUN_JSC_useJITDump=`),
+			Settings: [][]Variable{{{"BUN_JSC_useJITDump", "1", ""}}},
+		},
 		function: re(`^JSC[-:]`), stub: re(`^JSC-(InlineCache|\w*Thunk|Uncategorized|CSSJIT|BoundFunction|WasmCallsite)`),
 		shapes:   []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
 		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
+		Switch: &Switch{
+			Name: "python", StackDump: 32768, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
+			Settings: [][]Variable{{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}}},
+			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner",
+		},
 		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
-		Flushing: "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
-		function: re(`^py::`),
-		shapes:   []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
+		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
+		Flushing:  "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
+		function:  re(`^py::`),
+		shapes:    []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
-		Logging:  "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-		Callers:  "run java with -XX:+PreserveFramePointer",
+		Logging: "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		Callers: "run java with -XX:+PreserveFramePointer",
+		Switch: &Switch{
+			Name: "java", Snapshots: true, ownDump: re(`libperf-jvmti`), ownMap: re(`DumpPerfMapAtExit`),
+			Settings: [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer " +
+				"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+StartAttachListener", " "}}},
+		},
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
 		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,
 	},
 	{
 		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
+		Switch: &Switch{
+			Name: "dotnet", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
+			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
+		},
 		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),
 		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
 	},
 	{
 		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true", OwnStacks: true,
+		Switch: &Switch{
+			Name: "erl", Probe: []string{"-noshell", "-boot", "no_dot_erlang", "-s", "erlang", "halt"}, ownDump: re(`\+JPperf`), ownMap: re(`\+JPperf`),
+			Settings: [][]Variable{{{"ERL_AFLAGS", "+JPperf true", " "}}},
+		},
 		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`),
 	},
 	{
 		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20",
+		Switch: &Switch{
+			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
+			// The colon keeps the system's own directory, and with it the extensions.
+			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + Scratch, ":"}}},
+			Files: map[string]string{"jit.ini": "opcache.enable_cli=1\nopcache.file_update_protection=0\n" +
+				"opcache.jit_buffer_size=32M\nopcache.jit=tracing\nopcache.jit_debug=0x20\n"},
+		},
 		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`),
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
 	{
 		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
+		Switch: &Switch{
+			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
+			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", Scratch, ""}}},
+		},
 		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias,
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
@@ -62,11 +113,19 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
+		Switch: &Switch{
+			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
+			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
+		},
 		function: re(`^(\[JIT\] |zjit::)`),
 		shapes:   []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
 	},
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
+		Switch: &Switch{
+			Name: "mono", ownMap: re(`--jitmap`),
+			Settings: [][]Variable{{{"MONO_ENV_OPTIONS", "--jitmap", " "}, {"MONO_DEBUG", "disable_omit_fp", ","}}},
+		},
 		Callers:  "set MONO_DEBUG=disable_omit_fp",
 		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`), stub: re(`^\(wrapper `), oddStubs: true,
 	},

@@ -127,7 +127,7 @@ func (f *Finder) Fork(ctx context.Context, child *procs.Process, changed func(in
 // findOwn adds a process's own dumps and map to those that it inherited.
 func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	q := &query{Finder: f, ctx: ctx, symbols: s, pids: s.knownPIDs()}
-	if live := s.Process.Live(isMarker); live != nil {
+	if live := s.Process.Live(IsMarker); live != nil {
 		q.live, s.running = live, true
 		q.pids = slices.Compact(append(q.pids, live.InnerPID))
 	}

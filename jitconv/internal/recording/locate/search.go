@@ -102,24 +102,24 @@ func (q *query) findDumps() {
 	if dumps > 0 {
 		return
 	}
-	if q.search([]place{q.trees.named(q.pids, ".dump"), q.trees.named(q.pids, ".elf")}, q.symbols.absent.recorded) {
+	inTrees := []place{q.trees.named(q.pids, ".dump"), q.trees.named(q.pids, ".elf")}
+	if q.search(inTrees, q.symbols.absent.recorded) || q.symbols.Process.MapsCode && q.symbols.absent.rivals == nil && q.findUnmarkedDump() {
 		q.symbols.absent = absence{}
-	} else if len(markers) == 0 && q.symbols.Process.MapsCode {
-		q.findUnmarkedDump()
 	}
 }
 
-// findUnmarkedDump looks for a dump that the process has written, but never mapped.
-// Nothing says that there is one, so a misfit is no leftover.
-func (q *query) findUnmarkedDump() {
+// findUnmarkedDump looks for a dump that the process has written, but not mapped under that
+// name. Nothing says that there is one, so a misfit is no leftover.
+func (q *query) findUnmarkedDump() (found bool) {
 	for _, pid := range q.pids {
 		for _, path := range slices.Concat(q.placesOf(fmt.Sprintf("/tmp/jit-%d.dump", pid))...) {
 			if src, _ := q.try(q.ctx, path); src != nil && holdsCodeOf(q.symbols.Process, src) && q.checkFit(src, q.symbols) == nil {
 				q.take(src)
-				return
+				return true
 			}
 		}
 	}
+	return false
 }
 
 // findSnapshots adds the further maps of a JVM, such as perf-7.before.map.

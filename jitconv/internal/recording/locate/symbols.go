@@ -36,13 +36,14 @@ type marker procs.MappedFile
 func (m marker) path() string { return strings.TrimSuffix(m.Path, " (deleted)") }
 func (m marker) name() string { return path.Base(m.path()) }
 
-func isMarker(f procs.MappedFile) bool { return runtimes.IsJitdumpName(marker(f).name()) }
+// IsMarker reports whether a mapped file is a dump.
+func IsMarker(f procs.MappedFile) bool { return runtimes.IsJitdumpName(marker(f).name()) }
 
 func newSymbols(p *procs.Process) *Symbols {
 	s := &Symbols{Process: p}
 	seen := map[string]bool{}
 	for _, f := range p.Files {
-		if isMarker(f) && !seen[f.Path] {
+		if IsMarker(f) && !seen[f.Path] {
 			seen[f.Path] = true
 			s.markers = append(s.markers, marker(f))
 		}

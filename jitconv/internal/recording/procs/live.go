@@ -25,15 +25,20 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 	if p.End != 0 {
 		return nil
 	}
-	dir := fmt.Sprintf("/proc/%d", p.PID)
-	mapped := mappedFiles(dir)
+	mapped := mappedFiles(fmt.Sprintf("/proc/%d", p.PID))
 	proves := func(f MappedFile) bool {
 		return mapped[placedFile{f.Lo, f.Path}] && (f.Executable && f.Lo>>32 != 0 || isUnique(f))
 	}
 	if len(mapped) == 0 || !p.InLineage(func(q *Process) bool { return slices.ContainsFunc(q.Files, proves) }) {
 		return nil
 	}
-	live := &Live{Root: dir + "/root", InnerPID: p.PID}
+	return LiveOf(p.PID)
+}
+
+// LiveOf describes whatever runs in pid now.
+func LiveOf(pid int) *Live {
+	dir := fmt.Sprintf("/proc/%d", pid)
+	live := &Live{Root: dir + "/root", InnerPID: pid}
 	status, _ := os.ReadFile(dir + "/status") // without it, assume no namespace
 	for line := range strings.Lines(string(status)) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {

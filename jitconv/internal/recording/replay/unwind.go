@@ -111,10 +111,12 @@ func (s *Session) jitRule(site *Site) *unwind.Rule {
 			return rule
 		}
 	}
-	if region.CodeAt != 0 {
-		explore := func() *prologue.Function {
-			return prologue.OfJIT(s.Machine, d.Code(region, region.Range()), d.Name(region).View())
-		}
+	code := d.Code(region, region.Range())
+	if code == nil && s.Machine.Target.Machine == elf.EM_X86_64 {
+		code = runtimes.KnownCode(d.Name(region).View(), region.Size)
+	}
+	if code != nil {
+		explore := func() *prologue.Function { return prologue.OfJIT(s.Machine, code, d.Name(region).View()) }
 		if rule := s.code.Get(region, explore).RuleAt(site.Addr-region.Addr, site.Caller); rule != nil {
 			return rule
 		}

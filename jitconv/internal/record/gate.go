@@ -1,0 +1,122 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// GateArgument starts jitconv as a gate: a process that waits until perf is ready, and then
+// becomes the program. So perf sees the program from its first instruction on, without being
+// its parent, which would end it at Ctrl-C.
+const GateArgument = "__gate"
+
+// RunGate is the main function of a gate. It only returns, with an exit status, if the
+// program is not to be started or cannot be. Descriptor 3 is its line to jitconv.
+func RunGate(command []string) int {
+	const notFound, notExecutable = 127, 126
+	runtime.LockOSThread() // perf will follow this thread
+	line := os.NewFile(3, "gate")
+	unix.CloseOnExec(3)
+	word := []byte{0}
+	if _, err := line.Write(word); err != nil {
+		return 1
+	}
+	if _, err := line.Read(word); err != nil || len(command) == 0 {
+		return 1
+	}
+	path, err := lookUp(command[0])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "jitconv:", err)
+		return notFound
+	}
+	err = syscall.Exec(path, command, os.Environ())
+	if errors.Is(err, syscall.ENOEXEC) { // a script without a first line, which a shell would run
+		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
+	}
+	fmt.Fprintf(os.Stderr, "jitconv: cannot run %s: %v\n", path, err)
+	return notExecutable
+}
+
+// lookUp finds a program as a shell does.
+func lookUp(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if errors.Is(err, exec.ErrDot) {
+		return path, nil
+	}
+	if failure, isLookup := errors.AsType[*exec.Error](err); isLookup {
+		return "", fmt.Errorf("cannot run %s: %w", name, failure.Err)
+	}
+	return path, err
+}
+
+// A gate is such a process, as jitconv sees it.
+type gate struct {
+	*exec.Cmd
+	line *os.File
+	// ended is closed once the process has.
+	ended chan struct{}
+}
+
+// startGate returns once the gate is waiting.
+func startGate(command, variables []string) (*gate, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	unix.CloseOnExec(ends[0])
+	unix.CloseOnExec(ends[1])
+	theirs := os.NewFile(uintptr(ends[1]), "gate")
+	g := &gate{exec.Command(self, append([]string{GateArgument}, command...)...), os.NewFile(uintptr(ends[0]), "gate"), make(chan struct{})}
+	g.Env, g.ExtraFiles = append(os.Environ(), variables...), []*os.File{theirs}
+	if len(command) > 0 {
+		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
+	}
+	err = g.Start()
+	theirs.Close()
+	if err != nil {
+		g.line.Close()
+		return nil, err
+	}
+	go func() {
+		defer close(g.ended)
+		_ = g.Wait() // its status says it all
+	}()
+	if _, err := g.line.Read([]byte{0}); err != nil {
+		g.abandon()
+		return nil, fmt.Errorf("cannot start %s again: %w", self, err)
+	}
+	return g, nil
+}
+
+// open starts the program.
+func (g *gate) open() error {
+	defer g.line.Close()
+	_, err := g.line.Write([]byte{0})
+	return err
+}
+
+// abandon ends a gate that has not been opened.
+func (g *gate) abandon() {
+	g.line.Close()
+	<-g.ended
+}
+
+// status returns the exit status as a shell would, once the process has ended.
+func (g *gate) status() int {
+	if status := g.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return signalStatus(status.Signal())
+	}
+	return g.ProcessState.ExitCode()
+}
+
+func signalStatus(signal syscall.Signal) int { return 128 + int(signal) }

@@ -1,0 +1,103 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// A snapshotter copies the maps of JVMs again and again. A JVM reuses addresses, so a
+// name is only certain if the snapshots before and after a sample agree.
+type snapshotter struct {
+	dir  string
+	jvms map[int]*jvm
+}
+
+type jvm struct {
+	target
+	first, due time.Time
+	// failed is set once it cannot be asked any more.
+	failed bool
+	// digest is that of its last map, and spare the path of that map if the one
+	// before it is equal. Only the ends of a run of equal maps tell anything.
+	digest uint64
+	spare  string
+}
+
+func newSnapshotter(dir string) *snapshotter { return &snapshotter{dir, map[int]*jvm{}} }
+
+// add takes the first snapshot of a JVM that is listening.
+func (s *snapshotter) add(t target) error {
+	s.jvms[t.pid] = &jvm{target: t, first: time.Now()}
+	return s.take(s.jvms[t.pid])
+}
+
+func (s *snapshotter) addIfListening(pid int) {
+	if s.jvms[pid] != nil {
+		return
+	}
+	if t := targetOf(pid); t.isListening() {
+		_ = s.add(t) // the summary tells of samples that lack names
+	}
+}
+
+func (s *snapshotter) takeDue() {
+	for _, j := range s.jvms {
+		if !j.failed && !time.Now().Before(j.due) {
+			_ = s.take(j) // it may have ended
+		}
+	}
+}
+
+// takeLast takes one more of each JVM that still runs, and then no others.
+func (s *snapshotter) takeLast() {
+	for _, j := range s.jvms {
+		if !j.failed {
+			_ = s.take(j)
+			j.failed = true
+		}
+	}
+}
+
+func (s *snapshotter) take(j *jvm) error {
+	start, before := time.Now(), monotonic()
+	if err := j.writeJVMMap(); err != nil {
+		j.failed = !errors.Is(err, os.ErrDeadlineExceeded) // as in a long pause of its collector
+		return err
+	}
+	path := filepath.Join(s.dir, runtimes.SnapshotName(j.pid, before+(monotonic()-before)/2))
+	// Code changes most at first. A large JVM is asked less often, so that this
+	// never takes more than a fiftieth of its time.
+	const shortest, longest, shareOfAge, shareOfTime = 100 * time.Millisecond, 10 * time.Second, 20, 50
+	j.due = start.Add(max(min(max(shortest, start.Sub(j.first)/shareOfAge), longest), shareOfTime*time.Since(start)))
+	if err := files.Copy(context.Background(), j.inTmp("perf-%d.map"), path); err != nil {
+		return err
+	}
+	content, err := os.ReadFile(path)
+	digest := xxh3.Hash(content)
+	if digest == j.digest && j.spare != "" {
+		err = cmp.Or(err, os.Remove(j.spare))
+	}
+	j.spare = ""
+	if digest == j.digest {
+		j.spare = path
+	}
+	j.digest = digest
+	return err
+}
+
+// monotonic returns the time on the recording's clock.
+func monotonic() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every kernel has
+	return uint64(now.Nano())
+}

@@ -1,0 +1,66 @@
+package runtimes
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Switch says how to turn a runtime's log on from outside, for a whole tree of processes.
+type Switch struct {
+	// Name is what the user calls it, and that of its usual executable.
+	Name string
+	// Settings holds the ways to do it, best first. Older versions may accept only a later one.
+	Settings [][]Variable
+	// Probe is the arguments with which the runtime does nothing. It is nil if no
+	// version refuses the first setting.
+	Probe []string
+	// Files holds the content of files that the settings need, by name.
+	Files map[string]string
+	// Changes says how the program then runs differently. Such a switch is only
+	// set on request, or if the command is that runtime.
+	Changes string
+	// StackDump is how many bytes of stack its samples need, if frame pointers will not do.
+	StackDump int
+	// Snapshots is set if its map is only written when it is asked for.
+	Snapshots bool
+
+	// ownDump and ownMap match an argument or a variable with which the user has
+	// asked for that file, and conflict one that rules the switch out.
+	ownDump, ownMap, conflict pattern
+}
+
+// A Variable is part of a setting. Scratch in its value stands for a directory that
+// lasts as long as the recording.
+type Variable struct {
+	Name, Value string
+	// Separator joins it to a value that the user has set. Without one, theirs stays.
+	Separator string
+}
+
+// Scratch is the placeholder for that directory.
+const Scratch = "{scratch}"
+
+// Switched returns the runtimes that have a switch.
+func Switched() []*Runtime {
+	return slices.DeleteFunc(slices.Clone(table), func(r *Runtime) bool { return r.Switch == nil })
+}
+
+// IsProgram reports whether an executable with this base name is the runtime's, and no tool
+// whose name merely starts alike.
+func (r *Runtime) IsProgram(name string) bool {
+	version, isNamed := strings.CutPrefix(name, r.Switch.Name)
+	return isNamed && strings.Trim(version, "0123456789.dt-") == ""
+}
+
+func matchesAny(p pattern, words []string) bool {
+	return p != nil && slices.ContainsFunc(words, p().MatchString)
+}
+
+// IsAskedFor reports whether some of a command's arguments and variables ask for the
+// runtime's dump, and for its map.
+func (s *Switch) IsAskedFor(words []string) (dump, perfMap bool) {
+	return matchesAny(s.ownDump, words), matchesAny(s.ownMap, words)
+}
+
+// ConflictsWith reports whether the runtime would not start with both the switch and those words.
+func (s *Switch) ConflictsWith(words []string) bool { return matchesAny(s.conflict, words) }
