@@ -59,4 +59,5 @@ const (
 	KindBuildIDMismatch     = string(diag.KindBuildID)
 	KindKernelSymbols       = string(diag.KindKernelSymbols)
 	KindBuildIDCache        = string(diag.KindBuildIDCache)
+	KindRecord              = string(diag.KindRecord)
 )

@@ -25,6 +25,8 @@ type console struct {
 	messages                     io.Writer
 	json, quiet, strict, verbose bool
 	warned                       bool
+	// earlier holds warnings that have been printed, and belong in the JSON report too.
+	earlier []jitconv.Warning
 }
 
 func newConsole(c *cli.Context) *console {

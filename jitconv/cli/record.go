@@ -106,7 +106,7 @@ func runRecord(c *cli.Context) error {
 			con.tell(format, args...)
 		}
 	}
-	options.Warn = func(format string, args ...any) { con.warn([]jitconv.Warning{{Message: fmt.Sprintf(format, args...)}}) }
+	options.Warn = con.warnOfRecording
 	plan, err := record.NewPlan(c.Context, options)
 	if err != nil {
 		return err
@@ -137,6 +137,13 @@ func runRecord(c *cli.Context) error {
 	return exitStatus(status)
 }
 
+// warnOfRecording warns at once, since a recording may go on for long.
+func (c *console) warnOfRecording(format string, args ...any) {
+	warning := []jitconv.Warning{{Kind: jitconv.KindRecord, Message: fmt.Sprintf(format, args...), Count: 1}}
+	c.warn(warning)
+	c.earlier = append(c.earlier, warning...)
+}
+
 func (c *console) describePlan(plan *record.Plan, dir string) {
 	for _, variable := range plan.Variables {
 		name, value, _ := strings.Cut(variable, "=")
@@ -165,17 +172,15 @@ func (c *console) present(ctx context.Context, dir string, symbols []jitconv.Sym
 	flameGraph := output(record.FlameGraph)
 	p, report, err := profileToShow(ctx, in, jitconv.ProfileOptions{Symbols: symbols, MergeVersions: true, SourceMaps: true})
 	if err == nil && len(p.Sample) == 0 {
-		c.warn([]jitconv.Warning{{File: in.Path, Message: "it has no samples, since the program hardly ran; record for longer, or raise the rate with -F"}})
-		return others.Wait()
-	}
-	if err == nil {
+		c.warnOfRecording("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
+	} else if err == nil {
 		err = files.Write(ctx, files.Output(flameGraph), []string{in.Path}, func(w io.Writer) error { return view.HTML(w, p) })
 	}
 	if err = cmp.Or(others.Wait(), err); err != nil {
 		return err
 	}
 	report.Output = dir
-	if err := c.summarize(report); err != nil || !c.summarizes() {
+	if err := c.summarize(report); err != nil || !c.summarizes() || len(p.Sample) == 0 {
 		return err
 	}
 	c.line("\nThe hottest functions, with the native code that they call:")

@@ -13,6 +13,7 @@ import (
 func (c *console) summarize(report *jitconv.Report) error {
 	defer c.warn(report.Warnings)
 	if c.json {
+		report.Warnings = append(report.Warnings, c.earlier...)
 		return printJSON(c, report)
 	}
 	if c.quiet {

@@ -66,6 +66,7 @@ const (
 	KindBuildID         Kind = "build-id-mismatch"
 	KindKernelSymbols   Kind = "kernel-symbols"
 	KindBuildIDCache    Kind = "build-id-cache"
+	KindRecord          Kind = "record"
 )
 
 // isRepaired reports whether problems of a kind cost nothing that a user could get back.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -17,12 +18,17 @@ import (
 const GateArgument = "__gate"
 
 // RunGate is the main function of a gate. It only returns, with an exit status, if the
-// program is not to be started or cannot be. Descriptor 3 is its line to jitconv.
-func RunGate(command []string) int {
+// program is not to be started or cannot be. args holds the descriptor of its line to
+// jitconv, and then the command.
+func RunGate(args []string) int {
 	const notFound, notExecutable = 127, 126
 	runtime.LockOSThread() // perf will follow this thread
-	line := os.NewFile(3, "gate")
-	unix.CloseOnExec(3)
+	descriptor, err := strconv.Atoi(args[0])
+	if err != nil {
+		return 1
+	}
+	line, command := os.NewFile(uintptr(descriptor), "gate"), args[1:]
+	unix.CloseOnExec(descriptor)
 	word := []byte{0}
 	if _, err := line.Write(word); err != nil {
 		return 1
@@ -74,15 +80,15 @@ func startGate(command, variables []string) (*gate, error) {
 		return nil, err
 	}
 	unix.CloseOnExec(ends[0])
-	unix.CloseOnExec(ends[1])
-	theirs := os.NewFile(uintptr(ends[1]), "gate")
-	g := &gate{exec.Command(self, append([]string{GateArgument}, command...)...), os.NewFile(uintptr(ends[0]), "gate"), make(chan struct{})}
-	g.Env, g.ExtraFiles = append(os.Environ(), variables...), []*os.File{theirs}
+	// The other end keeps its number, so that it replaces none that the user has opened for the program.
+	args := append([]string{GateArgument, strconv.Itoa(ends[1])}, command...)
+	g := &gate{exec.Command(self, args...), os.NewFile(uintptr(ends[0]), "gate"), make(chan struct{})}
+	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
 	}
 	err = g.Start()
-	theirs.Close()
+	unix.Close(ends[1])
 	if err != nil {
 		g.line.Close()
 		return nil, err

@@ -46,7 +46,7 @@ var table = []*Runtime{
 	{
 		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
 		Switch: &Switch{
-			Name: "python", StackDump: 32768, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
+			Name: "python", StackDump: 40960, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
 			Settings: [][]Variable{{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}}},
 			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner",
 		},
@@ -114,7 +114,7 @@ var table = []*Runtime{
 	{
 		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
+			Name: "ruby", StackDump: 32768, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
 		function: re(`^(\[JIT\] |zjit::)`),
