@@ -1,0 +1,255 @@
+package jitconv_test
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+// withEnvironment runs jitconv with more variables, and returns all that it says and its status.
+func withEnvironment(t *testing.T, dir Dir, variables []string, command string, args ...string) (string, int) {
+	t.Helper()
+	cmd := dir.Command(command, args...)
+	cmd.Env = append(cmd.Env, variables...)
+	said, _ := cmd.CombinedOutput()
+	return string(said), cmd.ProcessState.ExitCode()
+}
+
+func entries(t *testing.T, dir string) (names []string) {
+	t.Helper()
+	all, err := os.ReadDir(dir)
+	Check(t, err)
+	for _, entry := range all {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestRecordBeforeItStarts(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	command := Command(t)
+	executable := func(dir Dir, name, content string) string {
+		Check(t, os.Chmod(dir.Write(name, []byte(content)), 0o755))
+		return dir.Path(name)
+	}
+	t.Run("adds to the user's variables", func(t *testing.T) {
+		said, _ := withEnvironment(t, NewDir(t), []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, command, "record", "--dry-run", "--", "true")
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "-k mono", "--call-graph fp")
+		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
+	})
+	t.Run("reads a script's first line", func(t *testing.T) {
+		dir := NewDir(t)
+		python := executable(dir, "python3", "#!/bin/sh\n")
+		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+python+"\n"))
+		Contains(t, said, "PYTHON_PERF_JIT_SUPPORT=1", "changes how it runs", "--call-graph dwarf,")
+	})
+	t.Run("sets nothing if told so", func(t *testing.T) {
+		said, _ := withEnvironment(t, NewDir(t), nil, command, "record", "--dry-run", "--runtime", "none", "--", "true")
+		Equal(t, "lines", len(lines(said)), 1)
+	})
+	for name, c := range map[string]struct{ perf, fix string }{
+		"no perf":          {"", "install it"},
+		"a kernel refuses": {"#!/bin/sh\necho 'perf_event_paranoid setting is 4'; exit 255", "sudo sysctl kernel.perf_event_paranoid=2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, tools := NewDir(t), NewDir(t)
+			if c.perf != "" {
+				executable(tools, "perf", c.perf)
+			}
+			said, status := withEnvironment(t, dir, nil, command, "record", "--perf", tools.Path("perf"), "--", "touch", "started")
+			Contains(t, said, c.fix)
+			Equal(t, "status", status, 1)
+			Equal(t, "files", entries(t, dir.Path(".")), nil)
+		})
+	}
+	t.Run("replaces only a recording, and only if asked", func(t *testing.T) {
+		dir := NewDir(t)
+		dir.Write("out/perf.data", nil)
+		said, _ := withEnvironment(t, dir, nil, command, "record", "-o", "out", "--", "true")
+		Contains(t, said, "--force")
+		dir.Write("out/thesis.tex", nil)
+		said, _ = withEnvironment(t, dir, nil, command, "record", "-o", "out", "--force", "--", "true")
+		Contains(t, said, "thesis.tex")
+		Equal(t, "files", entries(t, dir.Path("out")), []string{"perf.data", "thesis.tex"})
+	})
+}
+
+// shareOf moves a recording's directory, and returns the share of its samples whose folded
+// stack matches. It also checks what is in the directory, and that no log lies elsewhere.
+func shareOf(t *testing.T, dir Dir, pattern string) float64 {
+	t.Helper()
+	if _, err := os.Stat(dir.Path("jitconv.out")); err == nil {
+		Check(t, os.Rename(dir.Path("jitconv.out"), dir.Path("moved")))
+	}
+	Contains(t, strings.Join(entries(t, dir.Path("moved")), " "), "perf.data", "perf.jit.data", "perf.pb.gz", "flamegraph.html")
+	var out strings.Builder
+	report, err := jitconv.Profile(t.Context(), fromPath(dir.Path("moved/perf.data")), jitconv.Output{Writer: &out}, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
+	Check(t, err)
+	Equal(t, "litter", glob(t, dir.Path("jit-*"), dir.Path("isolate-*")), nil)
+	for _, p := range report.Processes {
+		Equal(t, "litter", glob(t, fmt.Sprintf("/tmp/perf-%d.map", p.PID), fmt.Sprintf("/tmp/jit-%d.dump", p.PID)), nil)
+	}
+	matching := uint64(0)
+	for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(out.String(), -1) {
+		matching += number(t, line[1], 10)
+	}
+	return float64(matching) / float64(report.Samples)
+}
+
+func checkShare(t *testing.T, dir Dir, pattern string, least float64) {
+	t.Helper()
+	if share := shareOf(t, dir, pattern); share < least {
+		t.Errorf("%s has %.2f of the samples, want at least %.2f", pattern, share, least)
+	}
+}
+
+const spinJS = "function spin() { let x = 0; for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1009; return x; }\n"
+
+func TestLiveRecordNode(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "node")
+	command := Command(t)
+	start := func(t *testing.T, script string) Dir {
+		dir := NewDir(t)
+		dir.Write("app.js", []byte(spinJS+script))
+		return dir
+	}
+	t.Run("behind a shell, with its own streams and status", func(t *testing.T) {
+		dir := start(t, "for (let i = 0; i < 100; i++) spin();")
+		cmd := dir.Command("sh", "-c", `"$0" record -- sh -c 'node app.js; cat; echo third >&3; exit 7' 3>&1`, command)
+		cmd.Stdin = strings.NewReader("typed\n")
+		out, err := cmd.Output()
+		Fails(t, err, "exit status 7")
+		Equal(t, "standard output", string(out), "typed\nthird\n")
+		checkShare(t, dir, "JS:.spin", 0.4)
+		info, err := os.Stat(dir.Path("moved"))
+		Check(t, err)
+		Equal(t, "permissions", info.Mode().Perm(), 0o700)
+	})
+	t.Run("behind npm", func(t *testing.T) {
+		Need(t, "npm")
+		dir := start(t, "for (let i = 0; i < 150; i++) spin();")
+		dir.Write("package.json", []byte(`{"scripts": {"start": "node app.js"}}`))
+		_, said := dir.Output(command, "record", "--", "npm", "start", "--offline", "--no-update-notifier")
+		Contains(t, said, "JS:spin", "flamegraph.html")
+		checkShare(t, dir, "JS:.spin", 0.2)
+	})
+	t.Run("a busy loop, until the time is up", func(t *testing.T) {
+		dir := start(t, "for (;;) spin();")
+		dir.Run(command, "record", "--duration", "1500ms", "--", "node", "app.js")
+		checkShare(t, dir, "JS:.spin", 0.4)
+	})
+	t.Run("a cluster, until Ctrl-C", func(t *testing.T) {
+		dir := start(t, `const cluster = require("cluster");
+if (cluster.isPrimary) {
+  process.on("SIGINT", () => setTimeout(() => { console.log("bye"); process.exit(); }, 300));
+  cluster.fork(); cluster.fork();
+} else {
+  for (let i = 0; i < 100; i++) spin();
+  console.log("ready");
+  setInterval(spin, 0);
+}`)
+		cmd := dir.Command(command, "record", "--", "node", "app.js")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		stdout, err := cmd.StdoutPipe()
+		Check(t, err)
+		Check(t, cmd.Start())
+		var said []string
+		for lines := bufio.NewScanner(stdout); lines.Scan(); {
+			if said = append(said, lines.Text()); len(said) == 2 {
+				Check(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+			}
+		}
+		Check(t, cmd.Wait())
+		Equal(t, "output", said, []string{"ready", "ready", "bye"})
+		checkShare(t, dir, "JS:.spin", 0.4)
+	})
+}
+
+func TestLiveRecordPython(t *testing.T) {
+	NeedRecording(t)
+	command, python := Command(t), Python(t)
+	script := []byte(`def inner(): return sum(i * i for i in range(20000))
+def test_outer():
+    for _ in range(700): inner()
+if __name__ == "__main__": test_outer()
+`)
+	for name, args := range map[string]string{"alone": "test_hot.py", "under pytest": "-m pytest -q test_hot.py"} {
+		t.Run(name, func(t *testing.T) {
+			dir := NewDir(t)
+			if name != "alone" && dir.Command(python, "-c", "import pytest").Run() != nil {
+				Missing(t, "pytest")
+			}
+			dir.Write("test_hot.py", script)
+			dir.Run(command, append([]string{"record", "--", python}, strings.Fields(args)...)...)
+			checkShare(t, dir, "_start;.*py::<module>.*py::test_outer.*py::inner", 0.3)
+		})
+	}
+}
+
+func TestLiveRecordJVM(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "javac")
+	command := Command(t)
+	// Each phase runs in a class loader of its own, so the second may get the first's addresses.
+	compile := func(t *testing.T) Dir {
+		dir := NewDir(t)
+		for _, name := range []string{"First", "Second"} {
+			dir.Write("phases/"+name+".java", []byte(`public class `+name+` implements Runnable {
+  static long sink;
+  static long work(int n) { long s = 0; for (int i = 0; i < n; i++) s = (s * 31 + i) % 1009; return s; }
+  public void run() { for (int i = 0; i < 30000; i++) sink += work(10000); }
+}`))
+		}
+		dir.Write("Main.java", []byte(`import java.net.*;
+public class Main {
+  static void phase(String name) throws Exception {
+    try (var loader = new URLClassLoader(new URL[] {new java.io.File("phases").toURI().toURL()}, null)) {
+      ((Runnable) loader.loadClass(name).getConstructor().newInstance()).run();
+    }
+  }
+  public static void main(String[] args) throws Exception {
+    System.out.println("ready");
+    phase("First");
+    for (int i = 0; i < 5; i++) { System.gc(); Thread.sleep(50); }
+    phase("Second");
+  }
+}`))
+		dir.Run("javac", "--release", "17", "Main.java", "phases/First.java", "phases/Second.java")
+		return dir
+	}
+	for _, java := range append([]string{"java"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_JAVA"))...) {
+		t.Run(java, func(t *testing.T) {
+			dir := compile(t)
+			dir.Run(command, "record", "--", java, "Main")
+			first, second := shareOf(t, dir, `First\.`), shareOf(t, dir, `Second\.`)
+			if half := first / (first + second); first+second < 0.6 || half < 0.4 || half > 0.6 {
+				t.Errorf("First has %.2f of the samples and Second %.2f, want half each", first, second)
+			}
+		})
+	}
+	t.Run("running already", func(t *testing.T) {
+		dir := compile(t)
+		jvm := dir.Command("java", "Main")
+		stdout, err := jvm.StdoutPipe()
+		Check(t, err)
+		Check(t, jvm.Start())
+		defer func() { Check(t, jvm.Wait()) }()
+		_, err = bufio.NewReader(stdout).ReadString('\n')
+		Check(t, err)
+		dir.Run(command, "record", "-p", strconv.Itoa(jvm.Process.Pid), "--duration", "1s")
+		checkShare(t, dir, `First\.|Second\.`, 0.5)
+	})
+}
