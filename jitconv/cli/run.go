@@ -39,7 +39,7 @@ var errReported = errors.New("failed")
 // Run runs jitconv with the given command line, which starts with the program's
 // name, and returns its exit status.
 func Run(args []string) int {
-	if len(args) > 1 && args[1] == record.GateArgument {
+	if len(args) > 2 && args[1] == record.GateArgument {
 		return record.RunGate(args[2:])
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -103,7 +103,7 @@ func newApp() *cli.App {
 
 The exit status is 0 when done, perhaps with warnings; 1 on failure; 2 for wrong usage.`,
 		Commands: []*cli.Command{
-			recordCommand(), viewCommand(), injectCommand(), pprofCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
+			recordCommand(), viewCommand(), injectCommand(), pprofCommand(), framesCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
 		},
 		Flags:                     []cli.Flag{toggle("version", "print the version")},
 		Action:                    runWithoutCommand,

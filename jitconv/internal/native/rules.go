@@ -111,6 +111,39 @@ func (b *Binary) explore(s *symbol) *prologue.Function {
 	})
 }
 
+// A Function is the code around an address in a binary.
+type Function struct {
+	// Name is raw, or "" if the binary is stripped.
+	Name  string
+	Start uint64
+	// Table holds its entry in an unwind table, if it has one.
+	Table []cfi.FDE
+	// Code is nil if its start is unknown.
+	Code *prologue.Function
+}
+
+// WithFunction calls use with the function at an address, if the file tells where that
+// starts. The function points into the file, and so must not be kept.
+func (b *Binary) WithFunction(addr uint64, use func(Function)) {
+	b.guard(func() {
+		var f Function
+		if fde, found := b.tables().fdeAt(addr); found {
+			f.Start, f.Table = fde.Lo, []cfi.FDE{fde}
+		}
+		if s := b.symbolAt(addr); s != nil && (s.size > 0 || s.addr == f.Start) {
+			f.Name, f.Start = string(s.text()), s.addr
+			if s.size > 0 {
+				f.Code = b.explore(s)
+			}
+		} else if f.Table != nil && b.file.machine.ModeBit == 0 {
+			f.Code = prologue.New(b.file.machine, b.file.bytesIn(f.Start, f.Table[0].Len()), prologue.Options{})
+		}
+		if f.Table != nil || f.Code != nil {
+			use(f)
+		}
+	})
+}
+
 // assumedRule returns the rule for code of which nothing is known.
 func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
 	m := b.file.machine

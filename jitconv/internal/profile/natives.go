@@ -3,8 +3,6 @@ package profile
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"strings"
 	"sync"
@@ -119,31 +117,17 @@ func (n *natives) name(functions *functions) []diag.Warning {
 	}
 	_ = group.Wait() // each batch keeps its own error
 
-	var warnings []diag.Warning
-	var unread []string
-	var fix string
-	warn := func(kind diag.Kind, file, message string) {
-		warnings = append(warnings, diag.NewWarning(kind, file, message))
-	}
+	var binaries []*native.Binary
 	for _, b := range n.batches {
-		switch {
-		case b.Err == nil:
+		if b.Err == nil {
 			label(functions, b.places)
-		case errors.Is(b.Err, native.ErrMismatch) || errors.Is(b.Err, native.ErrOtherFile):
-			warn(diag.KindBuildID, b.Path, "its frames are unnamed: "+b.Err.Error()+"; give the right one with --symfs")
-		case !strings.HasPrefix(b.Path, "["): // the vDSO is no file, and nothing can be done
-			unread = append(unread, fmt.Sprintf("%s (%v)", b.Path, b.Err))
-			if errors.Is(b.Err, native.ErrNotFound) {
-				fix = "; run where they were recorded, give copies with --symfs, or unpack perf archive's output into ~/.debug"
-			}
 		}
+		binaries = append(binaries, b.Binary)
 	}
-	if len(unread) > 0 {
-		warn(diag.KindNativeSymbols, "", "native frames are unnamed in "+diag.List(unread)+fix)
-	}
+	warnings := native.Warnings(binaries)
 	label(functions, n.generated)
 	if err := n.nameKernel(functions); err != nil {
-		warn(diag.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error())
+		warnings = append(warnings, diag.NewWarning(diag.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error()))
 	}
 	return warnings
 }

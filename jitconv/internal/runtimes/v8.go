@@ -43,12 +43,24 @@ func parseV8(raw string) (f Function, matches bool) {
 
 // Respell returns a name of V8's with another function and position, and the same tier.
 func Respell(raw string, f Function) string {
-	kind, rest, _ := strings.Cut(raw, ":")
-	tier, name := rest[:len(rest)-len(trimV8Tier(rest))], strings.TrimPrefix(f.Name, kind+":")
+	kind, _, _ := strings.Cut(raw, ":")
+	tier, name := V8Tier(raw), strings.TrimPrefix(f.Name, kind+":")
 	if f.Anonymous {
 		name = ""
 	}
 	return fmt.Sprintf("%s:%s%s %s:%d:%d", kind, tier, name, f.File, f.Line, f.Column)
+}
+
+// The marks of V8's two lowest tiers.
+const V8Interpreted, V8Baseline = "~", "^"
+
+// V8Tier returns the mark of the tier in a name of V8's, or "".
+func V8Tier(raw string) string {
+	kind, rest, _ := strings.Cut(raw, ":")
+	if !slices.Contains(v8Kinds, kind) {
+		return ""
+	}
+	return rest[:len(rest)-len(trimV8Tier(rest))]
 }
 
 // trimV8Tier removes a mark such as ~, *' or o+.

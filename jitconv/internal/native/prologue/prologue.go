@@ -47,12 +47,15 @@ type Options struct {
 	// Framed is set for a runtime whose functions have a frame record at every
 	// call, and whose callees may build that record or drop their arguments.
 	Framed bool
+	// Baseline is set for code from V8's baseline compiler.
+	Baseline bool
 }
 
 // A Function is code that is explored as far as questions about it need.
 type Function struct {
 	code    []byte
 	options Options
+	word    uint64
 	decode  decoder
 	// blocks holds the index in starts, plus one, of the straight run that each
 	// instruction belongs to. Its state is found again by replaying that run.
@@ -80,7 +83,7 @@ const maxCode = 4 << 20
 
 // New returns a function of a machine that has an ABI. code starts at its entry.
 func New(m *arch.Machine, code []byte, options Options) *Function {
-	f := &Function{code: code[:min(len(code), maxCode)], options: options, branches: []path{{0, entryState(m)}}}
+	f := &Function{code: code[:min(len(code), maxCode)], options: options, word: uint64(m.WordSize()), branches: []path{{0, entryState(m)}}}
 	f.blocks = make([]int32, len(f.code))
 	switch machine := m.Target.Machine; {
 	case machine == elf.EM_X86_64:
@@ -103,7 +106,7 @@ func OfJIT(m *arch.Machine, code []byte, name string) *Function {
 		code = nil
 	}
 	framed := runtimes.IsFramed(name)
-	return New(m, code, Options{Thumb: !framed && m.IsThumb(code), Framed: framed})
+	return New(m, code, Options{Thumb: !framed && m.IsThumb(code), Framed: framed, Baseline: runtimes.V8Tier(name) == runtimes.V8Baseline})
 }
 
 // RuleAt returns the rule at an offset, or nil if the code does not tell. If
@@ -126,7 +129,8 @@ func (f *Function) RuleAt(offset uint64, isReturn bool) *unwind.Rule {
 	return f.body.rule()
 }
 
-// FrameSize returns the most that the function puts on the stack, if that is a constant.
+// FrameSize returns the most that the function puts on the stack. If that is no constant,
+// size is the part that is.
 func (f *Function) FrameSize() (size uint64, known bool) {
 	for f.exploreOne() {
 	}
@@ -192,7 +196,7 @@ func (f *Function) follow(p path) {
 		if depth, sized := p.depth(); sized {
 			f.deepest = max(f.deepest, depth)
 		} else if wasSized && in.flow == next && p.slots[p.returnRegister()] != 0 {
-			f.loseSize()
+			f.unsized = true
 		}
 		target := p.at + in.target
 		p.at += in.size
@@ -215,10 +219,6 @@ func (f *Function) follow(p path) {
 	}
 }
 
-// loseSize notes that the stack pointer has moved by an unknown amount. Framed code
-// does that to pass arguments, which are no part of its frame.
-func (f *Function) loseSize() { f.unsized = f.unsized || !f.options.Framed || f.body == nil }
-
 func (f *Function) branch(p path, target int) {
 	f.checkLoop(&p.state, target)
 	if f.isNew(target) {
@@ -227,21 +227,28 @@ func (f *Function) branch(p path, target int) {
 	f.branches = append(f.branches, p)
 }
 
-// checkLoop forgets the stack pointer after a loop that moves it.
+// checkLoop forgets the stack pointer after a loop that moves it, unless its end is known.
 func (f *Function) checkLoop(s *state, target int) {
 	now := s.registers[s.abi.SP]
 	if now.kind != onStack {
 		return
 	}
 	if before, reached := f.stateAt(target, false); reached && before.registers[s.abi.SP].kind == onStack && now.n < before.registers[s.abi.SP].n {
+		if end, isProbe := s.endOfProbes(before.registers[s.abi.SP].n - now.n); isProbe {
+			s.set(s.abi.SP, end)
+			f.deepest = max(f.deepest, uint64(-end.n))
+			return
+		}
 		s.clobber(s.abi.SP)
-		f.loseSize()
+		f.unsized = true
 	}
 }
 
 func (f *Function) returnFromCall(p path) {
 	if f.options.Framed && !p.hasRecord() {
-		f.unsized = f.unsized || f.body == nil // the callee builds the frame
+		if f.body == nil {
+			f.sizeBuiltFrame(&p.state)
+		}
 		return
 	}
 	p.call()
@@ -250,6 +257,17 @@ func (f *Function) returnFromCall(p path) {
 		p.clobber(p.abi.SP)
 	}
 	f.returns = append(f.returns, p)
+}
+
+// sizeBuiltFrame handles a call that builds the function's frame. V8's baseline code passes
+// it one number: the size without the words that every such frame starts with.
+func (f *Function) sizeBuiltFrame(s *state) {
+	const fixedWords = 8
+	if size, found := s.onlyConstant(); found && f.options.Baseline && len(f.starts) == 1 && size >= 0 {
+		f.deepest = uint64(size) + fixedWords*f.word
+	} else {
+		f.unsized = true
+	}
 }
 
 func (f *Function) noteBody(s state) {

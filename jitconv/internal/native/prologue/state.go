@@ -147,6 +147,27 @@ func (s *state) depth() (size uint64, known bool) {
 	return uint64(-sp.n), sp.kind == onStack && sp.n <= 0
 }
 
+// endOfProbes returns where a loop ends that touches each page of a large frame, and
+// takes step bytes a turn. Compilers put that address in a register first.
+func (s *state) endOfProbes(step int32) (end value, found bool) {
+	const page = 4096
+	sp := s.registers[s.abi.SP]
+	i := slices.IndexFunc(s.registers[:], func(v value) bool { return v.kind == onStack && v.n < sp.n && (sp.n-v.n)%step == 0 })
+	if i < 0 || step < page {
+		return end, false
+	}
+	return s.registers[i], true
+}
+
+// onlyConstant returns the number in a register, if just one holds a number.
+func (s *state) onlyConstant() (n int32, found bool) {
+	numbers := slices.DeleteFunc(slices.Clone(s.registers[:]), func(v value) bool { return v.kind != constant })
+	if len(numbers) != 1 {
+		return 0, false
+	}
+	return numbers[0].n, true
+}
+
 // hasRecord reports whether the frame pointer points at a frame record, or just above it.
 func (s *state) hasRecord() bool {
 	const farthest = 16

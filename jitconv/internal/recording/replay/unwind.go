@@ -56,6 +56,9 @@ func (r *run[Note]) unwind(ready []perfdata.Stretch) {
 			end = unwind.Lost
 		}
 	}
+	if end == unwind.Lost { // its rule may be wrong
+		s.Sizes[len(s.Sizes)-1] = 0
+	}
 	if len(ready) > 0 && ready[0].Addr(0) != s.Frames[first].Addr {
 		s.Frames[first] = r.lookUpUser(ready[0].Addr(0), false)
 	}

@@ -1,0 +1,98 @@
+// Package frames finds the functions whose stack frames are large, in a recording or in a dump.
+package frames
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+// Options say what is large, and where symbols are.
+type Options struct {
+	replay.Options
+	// Limit is the largest size that is not listed.
+	Limit uint64
+}
+
+// A Function is all versions of one, with the largest of their frames.
+type Function struct {
+	Place
+	Size
+	// Samples counts those that have it on their stack.
+	Samples int
+
+	// lastSample keeps a recursive function from counting a sample twice.
+	lastSample int
+}
+
+// A Place tells a function from all others.
+type Place struct {
+	Name, File string
+	Line       int
+	// column, binary and raw tell apart those that look the same.
+	column      int
+	binary, raw string
+}
+
+// A Report is the functions over the limit, largest first.
+type Report struct {
+	Over []*Function
+	// Checked counts all functions, and Unknown those of them that may be over the limit or not.
+	Checked, Unknown int
+	Warnings         []diag.Warning
+}
+
+// Run reads a recording or a dump.
+func Run(ctx context.Context, src files.Input, options Options) (*Report, error) {
+	in, err := files.Open(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	read := fromDump
+	err = files.Guard(in.Verify, func() error {
+		if perfdata.Detect(in.Data) {
+			read = fromRecording
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := functions{}
+	warnings, err := read(ctx, in, options, all)
+	if err != nil {
+		return nil, err
+	}
+	return all.report(options.Limit, warnings), nil
+}
+
+type functions map[Place]*Function
+
+func (all functions) at(place Place) *Function {
+	if all[place] == nil {
+		all[place] = &Function{Place: place}
+	}
+	return all[place]
+}
+
+func (all functions) report(limit uint64, warnings []diag.Warning) *Report {
+	r := &Report{Checked: len(all), Warnings: warnings}
+	for _, f := range all {
+		if f.Bytes > limit {
+			r.Over = append(r.Over, f)
+		} else if !f.isKnown() {
+			r.Unknown++
+		}
+	}
+	slices.SortFunc(r.Over, func(a, b *Function) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
+			cmp.Compare(b.Samples, a.Samples), cmp.Compare(a.How, b.How))
+	})
+	return r
+}

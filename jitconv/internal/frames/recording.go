@@ -1,0 +1,150 @@
+package frames
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// fromRecording adds the functions that were on a sampled stack in user space.
+func fromRecording(ctx context.Context, in *files.Content, options Options, all functions) ([]diag.Warning, error) {
+	recording, err := perfdata.Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	session, err := replay.Open(ctx, recording, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	if !session.CanUnwind() {
+		return nil, errMachine(in.Name)
+	}
+	c := &collector{ctx: ctx, session: session, all: all, jit: map[*dump.Region]*Function{}, native: map[nativeStart]*Function{}}
+	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, c, replay.AllFrames) }); err != nil {
+		return nil, err
+	}
+	return append(session.Report().Warnings, native.Warnings(c.binaries)...), nil
+}
+
+// A collector finds the function of each frame, and keeps its largest size.
+type collector struct {
+	ctx      context.Context
+	session  *replay.Session
+	all      functions
+	jit      map[*dump.Region]*Function
+	native   map[nativeStart]*Function
+	binaries []*native.Binary
+	lines    dump.LineReader
+	samples  int
+}
+
+type nativeStart struct {
+	binary *native.Binary
+	addr   uint64
+}
+
+// A note is what is known of a frame, once it has been looked at.
+type note struct {
+	lookedAt bool
+	// function is nil if the frame is in none that is known.
+	function *Function
+	// measurable is set if unwinding gives its true size.
+	measurable bool
+}
+
+// Other implements [replay.Visitor].
+func (c *collector) Other(*perfdata.Record, procs.Change) error { return nil }
+
+// Sample implements [replay.Visitor].
+func (c *collector) Sample(_ *perfdata.Record, s *replay.Sample[note]) error {
+	c.samples++
+	firstMeasured := len(s.Frames) - len(s.Sizes)
+	for i, frame := range s.Frames {
+		if !frame.Note.lookedAt {
+			frame.Note = note{true, c.functionAt(&frame.Site), len(s.Sizes) > 0 && c.isMeasurable(&frame.Site)}
+		}
+		f := frame.Note.function
+		if f == nil {
+			continue
+		}
+		if f.lastSample != c.samples {
+			f.lastSample = c.samples
+			f.Samples++
+		}
+		if i >= firstMeasured && frame.Note.measurable && s.Sizes[i-firstMeasured] > 0 {
+			f.raise(Size{s.Sizes[i-firstMeasured], Measured})
+		}
+	}
+	return nil
+}
+
+// isMeasurable rules out code that is only assumed to keep a frame pointer. If it does not,
+// it would be charged with its callers' frames.
+func (c *collector) isMeasurable(site *replay.Site) bool {
+	rule := c.session.RuleAt(c.ctx, site)
+	if rule == nil || !rule.Assumed {
+		return rule != nil
+	}
+	return site.Caller && site.Region != nil && runtimes.IsFramed(site.Source.Name(site.Region).View())
+}
+
+func (c *collector) functionAt(site *replay.Site) (f *Function) {
+	if site.Region != nil {
+		if c.jit[site.Region] == nil {
+			c.jit[site.Region] = c.all.addJIT(c.session.Machine, site.Source.Dump, site.Region, &c.lines)
+		}
+		return c.jit[site.Region]
+	}
+	binary, addr := c.session.Native(c.ctx, site)
+	if binary == nil {
+		return nil
+	}
+	if !slices.Contains(c.binaries, binary) {
+		c.binaries = append(c.binaries, binary)
+	}
+	if binary.Machine() != c.session.Machine {
+		return nil
+	}
+	if site.Caller {
+		addr = binary.CallSite(addr)
+	}
+	binary.WithFunction(addr, func(code native.Function) {
+		start := nativeStart{binary, code.Start}
+		if c.native[start] == nil {
+			c.native[start] = c.all.at(placeOf(binary, code))
+			c.native[start].raise(sizeOfCode(c.session.Machine.ABI, code.Table, func() *prologue.Function { return code.Code }))
+		}
+		f = c.native[start]
+	})
+	return f
+}
+
+// cloneSuffix is what compilers add to the name of a part or a special version of a function.
+var cloneSuffix = regexp.MustCompile(`(\.(cold|part|isra|constprop|lto_priv|llvm)(\.\d+)?)+$`)
+
+func placeOf(binary *native.Binary, code native.Function) Place {
+	raw := cloneSuffix.ReplaceAllString(code.Name, "")
+	place := Place{Name: native.Demangle(raw), raw: raw, binary: binary.Path}
+	if raw == "" {
+		place.Name = fmt.Sprintf("%s+%#x", filepath.Base(binary.Path), code.Start)
+	}
+	if lines := binary.Lines(code.Start); len(lines) > 0 {
+		outermost := lines[len(lines)-1]
+		place.File, place.Line = outermost.File, cmp.Or(outermost.Start, outermost.Line)
+	}
+	return place
+}
