@@ -116,6 +116,9 @@ func drawTimeAxis(w io.Writer, d *dump.Dump) {
 			step *= factor
 		}
 	}
+	if !hasTimes(d) {
+		step = max(step, 1) // there are no half entries
+	}
 	for tick := 0.0; tick*step <= span; tick++ {
 		x := plotLeft + tick*step/span*plotWidth
 		fmt.Fprintf(w, `<path d="M%.0f %dv6" stroke="black"/><text x="%.0[1]f" y="%[3]d" text-anchor="middle">%.7[4]g</text>`+"\n", x, axisY, axisY+20, tick*step)

@@ -135,6 +135,7 @@ func startFrom(p *pprof.Profile, pattern *regexp.Regexp) error {
 		}
 	}
 	if len(kept) == 0 {
+		dropUnusedLocations(p)
 		dropUnusedFunctions(p)
 		return diag.Errorf(diag.ErrNoSymbols, "no function on a stack matches %q%s", pattern, suggest(p.Function, pattern.String()))
 	}
@@ -149,7 +150,7 @@ func suggest(functions []*pprof.Function, typed string) string {
 	wanted := strings.FieldsFunc(strings.ToLower(diag.Shorten(typed, longest)), isSeparator)
 	scores := map[string]float64{}
 	for _, f := range functions {
-		name := diag.Shorten(f.Name, longest)
+		name := diag.Escape(diag.Shorten(f.Name, longest))
 		scores[name] = 0
 		for _, part := range wanted {
 			best := 0.0

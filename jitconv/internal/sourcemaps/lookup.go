@@ -1,6 +1,7 @@
 package sourcemaps
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (s *Script) segmentAt(line, index int) (found segment) {
 // Position returns the original of a place in the script, or the zero one.
 func (s *Script) Position(line, column int) Position {
 	found := s.segmentAt(line, max(column, 1)-1)
-	if found.source == "" {
+	if found.source == "" || s.isCarriedOver(found, line) {
 		return Position{}
 	}
 	file := localPath(found.source)
@@ -44,6 +45,12 @@ func (s *Script) Position(line, column int) Position {
 		file = filepath.Join(s.dir, file)
 	}
 	return Position{file, found.line, found.column + 1}
+}
+
+// isCarriedOver reports whether a segment belongs to an earlier line. The library gives
+// such a one for a line without entries, as in a bundler's own code.
+func (s *Script) isCarriedOver(found segment, line int) bool {
+	return found == s.segmentAt(line-1, math.MaxInt32) && found == s.segmentAt(line, math.MaxInt32)
 }
 
 // Function returns the original of a function. Its file is empty if it has none.

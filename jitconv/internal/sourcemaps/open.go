@@ -74,10 +74,14 @@ func contain(work func() error) (err error) {
 
 // localPath returns the path in a file URL, and anything else as it is.
 func localPath(location string) string {
-	if u, err := url.Parse(location); err == nil && u.Scheme == "file" {
+	if u, err := url.Parse(location); err == nil && u.Scheme == "file" && isLocal(u) {
 		return u.Path
 	}
 	return location
+}
+
+func isLocal(u *url.URL) bool {
+	return (u.Scheme == "" || u.Scheme == "file") && (u.Host == "" || u.Host == "localhost")
 }
 
 func read(ctx context.Context, path string) (content string, err error) {
@@ -122,7 +126,7 @@ func (s *Script) readMap(ctx context.Context, link string) ([]byte, error) {
 		return []byte(data), err
 	}
 	path := link // which tools do not always escape
-	if u, err := url.Parse(link); err == nil && u.Scheme != "" && u.Scheme != "file" {
+	if u, err := url.Parse(link); err == nil && !isLocal(u) {
 		return nil, fmt.Errorf("its source map is not a local file: %w", fs.ErrNotExist)
 	} else if err == nil {
 		path = u.Path

@@ -1,14 +1,15 @@
 package view
 
 import (
-	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // Parse reads a profile, and readies its names for showing.
@@ -39,26 +40,62 @@ func Parse(data []byte) (*pprof.Profile, error) {
 // separateNamesakes adds its file to each function that shares its name with one in
 // another file. pprof would show them as one.
 func separateNamesakes(p *pprof.Profile) {
+	homes, files := make([]string, len(p.Function)), map[string]map[string]bool{}
+	for i, f := range p.Function {
+		if homes[i] = homeOf(f); homes[i] == "" {
+			continue
+		}
+		if files[f.Name] == nil {
+			files[f.Name] = map[string]bool{}
+		}
+		files[f.Name][homes[i]] = true
+	}
+	labels := map[string]map[string]string{}
+	for name, paths := range files {
+		if len(paths) > 1 {
+			labels[name] = shortLabels(paths)
+		}
+	}
+	for i, f := range p.Function {
+		if label := labels[f.Name][homes[i]]; label != "" {
+			f.Name += " (" + label + ")"
+		}
+	}
+}
+
+// homeOf returns the file that defines a function, or "" if that is not known.
+func homeOf(f *pprof.Function) string {
+	if system := runtimes.Parse(f.SystemName); system.Column > 0 {
+		return system.File
+	}
 	// An entry for inlined lines has their file, and no start line.
-	isHome := func(f *pprof.Function) bool {
-		return f.Filename != "" && (f.StartLine > 0 || strings.HasPrefix(f.Name, "py::"))
+	if f.StartLine > 0 || strings.HasPrefix(f.Name, "py::") {
+		return f.Filename
 	}
-	home, shared := map[string]string{}, map[string]bool{}
-	for _, f := range p.Function {
-		if isHome(f) {
-			home[f.Name] = cmp.Or(home[f.Name], f.Filename)
-			shared[f.Name] = shared[f.Name] || home[f.Name] != f.Filename
-		}
-	}
-	for _, f := range p.Function {
-		if shared[f.Name] && isHome(f) {
-			dir, file := path.Split(strings.TrimSuffix(f.Filename, path.Ext(f.Filename)))
-			if file == "index" || file == "__init__" {
-				file = path.Base(dir)
+	return ""
+}
+
+// shortLabels returns, for each path, as little of its end as tells it from the others.
+func shortLabels(paths map[string]bool) map[string]string {
+	endings, count := map[string][]string{}, map[string]int{}
+	for file := range paths {
+		stem := strings.TrimSuffix(file, path.Ext(file))
+		stem = strings.TrimSuffix(strings.TrimSuffix(stem, "/index"), "/__init__")
+		for at := len(stem) - 1; at >= 0; at-- {
+			if at == 0 || stem[at-1] == '/' {
+				endings[file] = append(endings[file], stem[at:])
+				count[stem[at:]]++
 			}
-			f.Name += " (" + file + ")"
 		}
 	}
+	labels := map[string]string{}
+	for file := range paths {
+		labels[file] = file
+		if i := slices.IndexFunc(endings[file], func(ending string) bool { return count[ending] == 1 }); i >= 0 {
+			labels[file] = endings[file][i]
+		}
+	}
+	return labels
 }
 
 // nameBareLocations names each frame without a function for its file. The flame graph
@@ -70,6 +107,7 @@ func nameBareLocations(p *pprof.Profile) {
 	}
 	byName := map[string]*pprof.Function{}
 	for _, l := range p.Location {
+		l.Line = slices.DeleteFunc(l.Line, func(line pprof.Line) bool { return line.Function.Name == "" })
 		if len(l.Line) > 0 {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/driver"
@@ -21,7 +22,14 @@ func Top(w io.Writer, p *pprof.Profile, count int) error {
 
 // Dot writes a call graph that fits on a screen. Its legend says what it leaves out.
 func Dot(w io.Writer, p *pprof.Profile) error {
-	return run(forReport(p), driver.Options{Writer: output{w}, Obj: noTools{}}, "-dot", "-output=-", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
+	var graph strings.Builder
+	err := run(forReport(p), driver.Options{Writer: output{&graph}, Obj: noTools{}}, "-dot", "-output=-", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
+	if err != nil {
+		return err
+	}
+	// Graphviz reads HTML's entities in strings, and pprof does not escape them.
+	_, err = io.WriteString(w, strings.ReplaceAll(graph.String(), "&", "&amp;"))
+	return err
 }
 
 // run has pprof show p, given its command line.
