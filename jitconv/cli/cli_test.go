@@ -57,7 +57,7 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func TestTheExamplesInTheHelpWork(t *testing.T) {
-	for _, command := range []string{"convert", "inject", "pprof", "info", "lookup", "oprofile", "generate"} {
+	for _, command := range []string{"convert", "inject", "pprof", "view", "info", "lookup", "oprofile", "generate"} {
 		t.Run(command, func(t *testing.T) {
 			dir, dump := NewDir(t), ReadFile(t, Fixture("postgres/jit-18057.dump"))
 			for _, name := range []string{"jit-1234.dump", "jit-18057.dump", "dumps/jit-1.dump"} {

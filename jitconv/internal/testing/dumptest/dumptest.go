@@ -74,4 +74,6 @@ type Row struct {
 	Addr uint64
 	Line uint32
 	File string
+	// Column is what V8 puts in the field for a discriminator.
+	Column uint32
 }

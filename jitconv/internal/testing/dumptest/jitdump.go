@@ -60,7 +60,7 @@ func (d *Jitdump) Lines(time, addr uint64, rows ...Row) int {
 		d.u64(addr, uint64(len(rows)))
 		for _, row := range rows {
 			d.u64(row.Addr)
-			d.u32(row.Line, 0)
+			d.u32(row.Line, row.Column)
 			d.text(row.File)
 		}
 	})

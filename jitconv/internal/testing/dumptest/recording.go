@@ -62,6 +62,11 @@ func (r *Recording) Exec(time uint64, pid uint32, comm string) {
 	r.sideband(3, 1<<13, time, pid, func() { r.u32(pid, pid); r.text(comm) })
 }
 
+// Rename gives the main thread of pid another name, as prctl does.
+func (r *Recording) Rename(time uint64, pid uint32, comm string) {
+	r.sideband(3, 0, time, pid, func() { r.u32(pid, pid); r.text(comm) })
+}
+
 // Fork starts pid as a copy of parent.
 func (r *Recording) Fork(time uint64, pid, parent uint32) {
 	r.sideband(7, 0, time, parent, func() { r.u32(pid, parent, pid, parent); r.u64(time) })
