@@ -140,18 +140,47 @@ func TestUnusableSourceMapsLeaveTheNames(t *testing.T) {
 	}
 }
 
-// tsc's maps have neither names nor the sources' text. The functions are as Node 20 logs them.
-func TestSourceMapOfTsc(t *testing.T) {
+// tsc's maps have neither names nor the sources' text. For its default target, ES5, it
+// also adds helpers and rewrites classes. The functions are as Node 20 logs them.
+func TestSourceMapsOfTsc(t *testing.T) {
+	for name, c := range map[string]struct{ logged, want []string }{
+		"ES2020": {
+			[]string{"Circle %s/shapes.js:8:16", "get area %s/shapes.js:11:13", "sumOfSquares %s/shapes.js:19:22"},
+			[]string{"JS:Circle src/shapes.ts:5", "JS:get area src/shapes.ts:6", "JS:sumOfSquares src/shapes.ts:13"},
+		},
+		"ES5 class": {
+			[]string{"Queue %s/tasks.js:38:19", "get %s/tasks.js:42:23"},
+			[]string{"JS:Queue src/tasks.ts:2", "JS:get src/tasks.ts:3"},
+		},
+		"ES5 async function": {
+			[]string{"drain %s/tasks.js:50:15", "__awaiter %s/tasks.js:1:54", "step %s/tasks.js:14:18", " %s/tasks.js:55:41"},
+			[]string{"JS:drain src/tasks.ts:8", "JS:__awaiter out/tasks.js:1", "JS:step out/tasks.js:14", "JS:(anonymous) tasks:10:20 src/tasks.ts:10"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			Check(t, os.CopyFS(s.dir.Path("."), os.DirFS(Fixture("typescript"))))
+			for i, name := range c.logged {
+				addr := heap + 0x10*uint64(i)
+				s.dump.Load(2*second, addr, 0x10, "JS:*"+fmt.Sprintf(name, s.dir.Path("out")))
+				s.Sample(3*second, vm, addr)
+			}
+			frames, warnings := s.mapped()
+			Equal(t, "frames", frames, c.want)
+			Equal(t, "warnings", kinds(warnings), nil)
+		})
+	}
+}
+
+func TestStaleSourceMapOfTsc(t *testing.T) {
 	s := newScene(t)
 	Check(t, os.CopyFS(s.dir.Path("."), os.DirFS(Fixture("typescript"))))
-	for i, name := range []string{"Circle @:8:16", "get area @:11:13", "sumOfSquares @:19:22"} {
-		addr := heap + 0x10*uint64(i)
-		s.dump.Load(2*second, addr, 0x10, "JS:*"+strings.Replace(name, "@", s.dir.Path("out/shapes.js"), 1))
-		s.Sample(3*second, vm, addr)
-	}
+	// The function that ran has since made way for drain.
+	s.dump.Load(2*second, heap, 0x10, "JS:*flush "+s.dir.Path("out/tasks.js")+":50:15")
+	s.Sample(3*second, vm, heap)
 	frames, warnings := s.mapped()
-	Equal(t, "frames", frames, []string{"JS:Circle src/shapes.ts:5", "JS:get area src/shapes.ts:6", "JS:sumOfSquares src/shapes.ts:13"})
-	Equal(t, "warnings", kinds(warnings), nil)
+	Equal(t, "frames", frames, []string{"JS:flush out/tasks.js:50"})
+	Contains(t, warningOf(t, warnings, "source-map").Message, "does not fit")
 }
 
 func TestBundlersCodeBetweenSourcesKeepsItsPlace(t *testing.T) {

@@ -109,7 +109,8 @@ func (s *Script) originalWord(at segment) string {
 }
 
 // fits reports whether the script is the one that ran, and the map is for that script.
-// Then the name of nearly each function stands where V8 has said, at an entry of the map.
+// Then the name of nearly each function stands where V8 has said, and the map has an
+// entry for it.
 func (s *Script) fits(functions []Function) bool {
 	named, found := 0, 0
 	for _, f := range functions {
@@ -121,12 +122,14 @@ func (s *Script) fits(functions []Function) bool {
 		if f.Name == "" || strings.HasPrefix(f.Name, "<") || isConstructor {
 			continue
 		}
-		_, at := s.nameOf(f)
-		if at >= 0 && s.segmentAt(f.Line, at).source == "" { // the bundler's helpers
+		// Helpers that a compiler or a bundler has added come before any entry of their line.
+		if here := s.segmentAt(f.Line, f.Column-1); here.source == "" || here == s.segmentAt(f.Line-1, math.MaxInt32) {
 			continue
 		}
 		named++
-		if at >= 0 && s.startsSegment(f.Line, at) {
+		// Where tsc makes a function of a class or a method, only the keyword has an entry.
+		keyword := findBefore(s.text.line(f.Line), "function", f.Column-1, len("function ")+len(f.Name))
+		if _, at := s.nameOf(f); at >= 0 && (s.startsSegment(f.Line, at) || keyword >= 0 && s.startsSegment(f.Line, keyword)) {
 			found++
 		}
 	}
