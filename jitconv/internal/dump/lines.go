@@ -75,6 +75,14 @@ func (l *LineReader) At(d *Dump, r *Region, addr uint64) Line {
 	return Line{}
 }
 
+// RowAt returns the one of a region's rows that covers an offset, or a zero one.
+func RowAt(rows []Line, offset uint64) Line {
+	if after := sort.Search(len(rows), func(i int) bool { return rows[i].Offset > offset }); after > 0 {
+		return rows[after-1]
+	}
+	return Line{}
+}
+
 // lineLead is how far before the code a row may lie and still describe its
 // start. Erlang's first rows lie up to 55 bytes early.
 const lineLead = 256

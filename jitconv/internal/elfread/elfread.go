@@ -46,32 +46,51 @@ func (s *Symbol) Text(data []byte, limit int) []byte {
 	return name
 }
 
+// A SymbolTable is a table of symbols in a file's bytes.
+type SymbolTable struct {
+	entries                []byte
+	order                  binary.ByteOrder
+	offset, entrySize      int
+	namesOffset, namesSize int
+}
+
+// NewSymbolTable returns a table in f, whose bytes are data. One without names is empty.
+func NewSymbolTable(f *elf.File, data []byte, table *elf.Section) *SymbolTable {
+	t := &SymbolTable{order: f.ByteOrder, offset: int(table.Offset), entrySize: elf.Sym64Size}
+	if f.Class == elf.ELFCLASS32 {
+		t.entrySize = elf.Sym32Size
+	}
+	if int(table.Link) < len(f.Sections) {
+		names := f.Sections[table.Link]
+		t.entries, t.namesOffset, t.namesSize = Content(table, data), int(names.Offset), len(Content(names, data))
+	}
+	return t
+}
+
+// Len returns the number of entries. The first is always empty.
+func (t *SymbolTable) Len() int { return len(t.entries) / t.entrySize }
+
+// At returns an entry.
+func (t *SymbolTable) At(i int) Symbol {
+	b, order, infoAt := t.entries[i*t.entrySize:], t.order, 4
+	s := Symbol{At: t.offset + i*t.entrySize}
+	if t.entrySize == elf.Sym32Size {
+		s.Value, s.Size, infoAt = uint64(order.Uint32(b[4:])), uint64(order.Uint32(b[8:])), 12
+	} else {
+		s.Value, s.Size = order.Uint64(b[8:]), order.Uint64(b[16:])
+	}
+	s.Name, s.Info, s.Shndx = order.Uint32(b), b[infoAt], order.Uint16(b[infoAt+2:])
+	if int(s.Name) < t.namesSize {
+		s.NameAt = t.namesOffset + int(s.Name)
+	}
+	return s
+}
+
 // Symbols yields the entries of a symbol table in f, whose bytes are data.
 func Symbols(f *elf.File, data []byte, table *elf.Section) iter.Seq[Symbol] {
 	return func(yield func(Symbol) bool) {
-		if int(table.Link) >= len(f.Sections) {
-			return
-		}
-		entries, names, order := Content(table, data), f.Sections[table.Link], f.ByteOrder
-		namesSize, size := len(Content(names, data)), elf.Sym64Size
-		if f.Class == elf.ELFCLASS32 {
-			size = elf.Sym32Size
-		}
-		for at := size; at+size <= len(entries); at += size {
-			b, infoAt := entries[at:], 4
-			s := Symbol{At: int(table.Offset) + at}
-			if size == elf.Sym32Size {
-				s.Value, s.Size, infoAt = uint64(order.Uint32(b[4:])), uint64(order.Uint32(b[8:])), 12
-			} else {
-				s.Value, s.Size = order.Uint64(b[8:]), order.Uint64(b[16:])
-			}
-			s.Name, s.Info, s.Shndx = order.Uint32(b), b[infoAt], order.Uint16(b[infoAt+2:])
-			if int(s.Name) < namesSize {
-				s.NameAt = int(names.Offset) + int(s.Name)
-			}
-			if !yield(s) {
-				return
-			}
+		t := NewSymbolTable(f, data, table)
+		for i := 1; i < t.Len() && yield(t.At(i)); i++ {
 		}
 	}
 }

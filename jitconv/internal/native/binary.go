@@ -68,7 +68,7 @@ func (b *Binary) Address(offset uint64) (addr uint64, found bool) {
 func (b *Binary) Name(addr uint64) (name string) {
 	b.guard(func() {
 		if s := b.symbolAt(addr); s != nil {
-			name = string(s.text())
+			name = string(s.name)
 		} else {
 			name = b.stubName(addr)
 		}

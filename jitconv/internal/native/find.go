@@ -30,10 +30,11 @@ type Binaries struct {
 	// All holds them in the order in which they were first asked for.
 	All []*Binary
 	// root is the directory that stands for the recorded machine's, or "".
-	root   string
-	kernel Kernel
-	caches []perfcache.Cache
-	known  map[File]*Binary
+	root    string
+	kernel  Kernel
+	caches  []perfcache.Cache
+	known   map[File]*Binary
+	readers sync.WaitGroup
 }
 
 // NewBinaries returns an empty set for a recording that was made on kernel. root is
@@ -63,6 +64,14 @@ func (all *Binaries) Open(ctx context.Context, file File, pid int) *Binary {
 	all.known[file] = b
 	all.All = append(all.All, b)
 	return b
+}
+
+// ReadAhead starts to read a file's symbols, which will be needed.
+func (all *Binaries) ReadAhead(b *Binary) {
+	if b.Err == nil {
+		// Whoever then asks for them meets the same error.
+		all.readers.Go(func() { _ = b.file.guard(func() error { b.symbols(); return nil }) })
+	}
 }
 
 // find opens the file in the first place that has it, or returns the most telling error.
@@ -133,6 +142,7 @@ func (all *Binaries) openDebugFile(ctx context.Context, b *Binary) *image {
 
 // Close releases all files.
 func (all *Binaries) Close() error {
+	all.readers.Wait()
 	var errs []error
 	for _, b := range all.All {
 		for _, img := range b.opened {

@@ -1,7 +1,9 @@
 package native
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
@@ -73,41 +76,48 @@ func (all *Binaries) KernelSymbols(k Kernel) (symbols *KernelSymbols, err error)
 }
 
 func (k Kernel) read(path string) (*KernelSymbols, error) {
-	const usualSize, largest = 16 << 20, 256 << 20 // the file does not tell its size
+	const largest = 256 << 20
 	f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	text := bytes.NewBuffer(make([]byte, 0, usualSize))
-	if _, err := text.ReadFrom(io.LimitReader(f, largest)); err != nil {
-		return nil, err
-	}
-	return k.parse(text.Bytes())
+	return k.parse(io.LimitReader(f, largest))
 }
 
-func (k Kernel) parse(kallsyms []byte) (*KernelSymbols, error) {
+// kernelFunctionKinds are the letters that mark code in kallsyms.
+const kernelFunctionKinds = "tTWw"
+
+func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
+	const usualCount, usualLength, buffer = 1 << 18, 32, 64 << 10 // room that is not used costs nothing
 	table := new(KernelSymbols)
-	all := make([]symbol, 0, bytes.Count(kallsyms, []byte("\n")))
-	for line := range bytes.Lines(kallsyms) {
-		number, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+	// names holds each function's letter, a blank, its name and a line break.
+	all, names := make([]bulk.Item, 0, usualCount), make([]byte, 0, usualCount*usualLength)
+	lines := bufio.NewScanner(kallsyms)
+	lines.Buffer(make([]byte, buffer), buffer)
+	for lines.Scan() {
+		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
+		rest, _, _ = bytes.Cut(rest, []byte("\t")) // a module's name follows
 		addr, err := strconv.ParseUint(string(number), 16, 64)
 		if err != nil || addr == 0 || len(rest) < 3 {
 			continue
 		}
-		name, _, _ := bytes.Cut(rest[2:], []byte("\t")) // a module's name follows
-		if string(name) == k.Reference && k.ReferenceAddr != 0 {
+		if string(rest[2:]) == k.Reference && k.ReferenceAddr != 0 {
 			table.slide = addr - k.ReferenceAddr
 		}
-		if kind := strings.IndexByte("tTWw", rest[0]); kind >= 0 {
-			binding := [...]elf.SymBind{elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_WEAK}[kind]
-			all = append(all, symbol{addr: addr, name: name, binding: binding})
+		if strings.IndexByte(kernelFunctionKinds, rest[0]) >= 0 {
+			all = append(all, bulk.Item{Key: addr, Value: uint64(len(names))})
+			names = append(append(names, rest...), '\n')
 		}
 	}
-	if len(all) == 0 {
-		return nil, errors.New("/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict=0")
+	if len(all) == 0 || lines.Err() != nil {
+		return nil, cmp.Or(lines.Err(), errors.New("/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict=0"))
 	}
-	table.symbols = newSymbolTable(all)
+	table.symbols = newSymbolTable(all, func(item bulk.Item) *symbol {
+		entry, _, _ := bytes.Cut(names[item.Value:], []byte("\n"))
+		binding := [...]elf.SymBind{elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_WEAK}[strings.IndexByte(kernelFunctionKinds, entry[0])]
+		return &symbol{addr: item.Key, name: entry[2:], binding: binding}
+	})
 	return table, nil
 }
 
@@ -118,7 +128,7 @@ func (t *KernelSymbols) Moved() bool { return t.slide != 0 }
 // Name returns the name of the function at a recorded address, or "".
 func (t *KernelSymbols) Name(addr uint64) string {
 	if s := t.symbols.at(addr + t.slide); s != nil {
-		return string(s.text())
+		return string(s.name)
 	}
 	return ""
 }

@@ -61,7 +61,9 @@ func (t *tables) fdeAt(addr uint64) (cfi.FDE, bool) {
 }
 
 func (b *Binary) trampolineAt(addr uint64) *unwind.Rule {
-	if b.file.machine.ABI == nil {
+	// Looking at the code costs a page fault, and no trampoline lies within a large function.
+	const longest = 64
+	if s := b.symbolAt(addr); b.file.machine.ABI == nil || s != nil && s.size > longest && addr > s.addr {
 		return nil
 	}
 	return unwind.ForTrampoline(b.file.machine, b.file.bytesAt(addr))
@@ -106,7 +108,7 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 
 func (b *Binary) explore(s *symbol) *prologue.Function {
 	return b.code.Get(s.addr, func() *prologue.Function {
-		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(string(s.text()))}
+		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(string(s.name))}
 		return prologue.New(b.file.machine, b.file.bytesIn(s.addr, s.size), options)
 	})
 }
@@ -131,7 +133,7 @@ func (b *Binary) WithFunction(addr uint64, use func(Function)) {
 			f.Start, f.Table = fde.Lo, []cfi.FDE{fde}
 		}
 		if s := b.symbolAt(addr); s != nil && (s.size > 0 || s.addr == f.Start) {
-			f.Name, f.Start = string(s.text()), s.addr
+			f.Name, f.Start = string(s.name), s.addr
 			if s.size > 0 {
 				f.Code = b.explore(s)
 			}
@@ -153,7 +155,7 @@ func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
 	case m.ModeBit != 0: // compilers for ARM agree on no frame record
 		return nil
 	}
-	if s := b.symbolAt(addr); s != nil && runtimes.IsFramed(string(s.text())) {
+	if s := b.symbolAt(addr); s != nil && runtimes.IsFramed(string(s.name)) {
 		return unwind.ForRecord(m, arch.FrameRecord{})
 	}
 	return unwind.ForRecord(m, m.ABI.Record)
@@ -163,7 +165,7 @@ func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
 func (b *Binary) startsThreads(addr uint64) bool {
 	const entrySize = 128 // is enough for a stripped _start
 	if s := b.symbolAt(addr); s != nil && s.size > 0 {
-		return slices.Contains([]string{"_start", "clone", "__clone", "clone3", "__clone3", "thread_start"}, string(s.text()))
+		return slices.Contains([]string{"_start", "clone", "__clone", "clone3", "__clone3", "thread_start"}, string(s.name))
 	}
 	return b.file.Entry != 0 && addr-b.file.Entry&^b.file.machine.ModeBit < entrySize
 }

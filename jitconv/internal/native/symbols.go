@@ -17,59 +17,56 @@ type symbol struct {
 	limit   uint64
 	binding elf.SymBind
 	thumb   bool
-	// name runs on past its NUL, if it has one: most are never looked at.
-	name []byte
+	name    []byte
 }
 
-func (s *symbol) text() []byte {
-	name, _, _ := bytes.Cut(s.name, []byte{0})
-	return name
-}
-
-// A symbolTable finds the function at an address.
+// A symbolTable finds the function at an address. Few of its symbols are ever needed,
+// so it only holds where they are.
 type symbolTable struct {
-	all []symbol
-	// order holds indexes into all, keyed and sorted by address.
-	order []bulk.Item
+	// order holds what decode takes, keyed and sorted by address.
+	order  []bulk.Item
+	decode func(bulk.Item) *symbol
 	// chosen holds the best of the aliases that end at an index into order.
 	chosen map[int]*symbol
 }
 
-func newSymbolTable(all []symbol) *symbolTable {
-	t := &symbolTable{all: all, order: bulk.Items(len(all)), chosen: map[int]*symbol{}}
-	for i := range all {
-		t.order[i] = bulk.Item{Key: all[i].addr, Value: uint64(i)}
-	}
-	new(bulk.Sorter).Sort(t.order)
-	return t
+func newSymbolTable(all []bulk.Item, decode func(bulk.Item) *symbol) *symbolTable {
+	new(bulk.Sorter).Sort(all)
+	return &symbolTable{all, decode, map[int]*symbol{}}
 }
 
 // symbols returns the functions in a kind of symbol table, or nil if there is none.
 func (img *image) symbols(kind elf.SectionType) *symbolTable {
-	f, data, table := img.File, img.content.Data, img.SectionByType(kind)
-	if table == nil {
+	data, section, modeBit := img.content.Data, img.SectionByType(kind), img.machine.ModeBit
+	if section == nil {
 		return nil
 	}
-	const longestName = 1 << 16
-	all := make([]symbol, 0, len(elfread.Content(table, data))/elf.Sym64Size)
-	for s := range elfread.Symbols(f, data, table) {
-		if s.NameAt == 0 || s.Name == 0 || s.Shndx == 0 || int(s.Shndx) >= len(f.Sections) {
-			continue
+	table := elfread.NewSymbolTable(img.File, data, section)
+	functions := make([]bulk.Item, 0, table.Len())
+	for i := range table.Len() {
+		if s := table.At(i); img.isFunction(&s) {
+			functions = append(functions, bulk.Item{Key: s.Value &^ modeBit, Value: uint64(i)})
 		}
-		section, kind := f.Sections[s.Shndx], elf.ST_TYPE(s.Info)
-		// Assembly often has bare labels. Those that start with $ only tell ARM's code from its data.
-		label := kind == elf.STT_NOTYPE && data[s.NameAt] != '$'
-		isCode := section.Flags&elf.SHF_EXECINSTR != 0 || section.Type == elf.SHT_NOBITS && kind == elf.STT_FUNC
-		if !isCode || kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC && !label {
-			continue
-		}
-		all = append(all, symbol{
-			addr: s.Value &^ img.machine.ModeBit, thumb: s.Value&img.machine.ModeBit != 0,
-			size: s.Size, limit: section.Addr + section.Size,
-			binding: elf.ST_BIND(s.Info), name: data[s.NameAt:min(len(data), s.NameAt+longestName)],
-		})
 	}
-	return newSymbolTable(all)
+	return newSymbolTable(functions, func(item bulk.Item) *symbol {
+		const longestName = 1 << 16
+		s := table.At(int(item.Value))
+		section := img.Sections[s.Shndx]
+		return &symbol{
+			addr: item.Key, thumb: s.Value&modeBit != 0, size: s.Size, limit: section.Addr + section.Size,
+			binding: elf.ST_BIND(s.Info), name: s.Text(data, longestName),
+		}
+	})
+}
+
+func (img *image) isFunction(s *elfread.Symbol) bool {
+	if s.NameAt == 0 || s.Name == 0 || s.Shndx == 0 || int(s.Shndx) >= len(img.Sections) {
+		return false
+	}
+	section, kind := img.Sections[s.Shndx], elf.ST_TYPE(s.Info)
+	isCode := section.Flags&elf.SHF_EXECINSTR != 0 || section.Type == elf.SHT_NOBITS && kind == elf.STT_FUNC
+	// Assembly often has bare labels. Those that start with $ only tell ARM's code from its data.
+	return isCode && (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || kind == elf.STT_NOTYPE && img.content.Data[s.NameAt] != '$')
 }
 
 // at returns the function that holds addr, or nil.
@@ -96,7 +93,7 @@ func (s *symbol) holds(addr uint64) bool {
 // lastOf returns the best of the symbols at the last address in order, or nil.
 func (t *symbolTable) lastOf(order []bulk.Item) (best *symbol) {
 	for k := len(order) - 1; k >= 0 && order[k].Key == order[len(order)-1].Key; k-- {
-		if s := &t.all[order[k].Value]; best == nil || compareAliases(s, best) >= 0 {
+		if s := t.decode(order[k]); best == nil || compareAliases(s, best) >= 0 {
 			best = s
 		}
 	}
@@ -114,7 +111,7 @@ func compareAliases(a, b *symbol) int {
 		}
 		return -1
 	}
-	underscores := func(s *symbol) int { return len(s.text()) - len(bytes.TrimLeft(s.text(), "_")) }
+	underscores := func(s *symbol) int { return len(s.name) - len(bytes.TrimLeft(s.name, "_")) }
 	rank := cmp.Or(
 		prefer(func(s *symbol) bool { return s.size > 0 }),
 		prefer(func(s *symbol) bool { return s.binding != elf.STB_WEAK }),
@@ -124,5 +121,5 @@ func compareAliases(a, b *symbol) int {
 	if rank != 0 {
 		return rank
 	}
-	return len(Demangle(string(a.text()))) - len(Demangle(string(b.text())))
+	return len(Demangle(string(a.name))) - len(Demangle(string(b.name)))
 }

@@ -67,6 +67,7 @@ const (
 // nameLocations gives a function to each location that lacks one and is in a table.
 func nameLocations(p *pprof.Profile, tables *locate.Tables, functions *functions, marks bool) map[*pprof.Location]outcome {
 	outcomes := map[*pprof.Location]outcome{}
+	var places []jitPlace
 	for _, l := range p.Location {
 		if !isBare(l) {
 			if isGenerated(l) {
@@ -88,9 +89,10 @@ func nameLocations(p *pprof.Profile, tables *locate.Tables, functions *functions
 			outcomes[l] = unnamed
 		}
 		if code.Region != nil {
-			l.Line = functions.jitLine(code.Source.Dump, code.Region, l.Address, marks)
+			places = append(places, jitPlace{l, code.Source, code.Region, l.Address})
 		}
 	}
+	functions.nameJIT(places, marks)
 	return outcomes
 }
 

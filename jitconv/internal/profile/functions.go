@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -9,7 +10,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -19,10 +22,9 @@ type functions struct {
 	known   map[functionKey]*pprof.Function
 	// demangled holds the readable form of raw names.
 	demangled map[string]string
-	// regions holds the function that was last made for each region. Nearly all have one.
-	regions map[*dump.Region]regionFunction
-	lastID  uint64
-	lines   dump.LineReader
+	lastID    uint64
+	// last is the region that was named last. The next location is usually in it too.
+	last namedRegion
 }
 
 type functionKey struct {
@@ -30,14 +32,16 @@ type functionKey struct {
 	startLine        int
 }
 
-type regionFunction struct {
+type namedRegion struct {
+	region   *dump.Region
+	rows     []dump.Line
 	parsed   runtimes.Function
 	file     string
 	function *pprof.Function
 }
 
 func newFunctions(p *pprof.Profile) *functions {
-	f := &functions{profile: p, known: map[functionKey]*pprof.Function{}, demangled: map[string]string{}, regions: map[*dump.Region]regionFunction{}}
+	f := &functions{profile: p, known: map[functionKey]*pprof.Function{}, demangled: map[string]string{}}
 	for _, existing := range p.Function {
 		f.lastID = max(f.lastID, existing.ID)
 	}
@@ -52,13 +56,13 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 	if raw == shown {
 		raw = ""
 	}
-	key := functionKey{shown, raw, file, startLine}
+	key := functionKey{diag.Escape(shown), diag.Escape(raw), diag.Escape(file), startLine}
 	if known := f.known[key]; known != nil {
 		return known
 	}
-	own := func(s string) string { return strings.Clone(diag.Escape(s)) }
+	key.shown, key.raw, key.file = strings.Clone(key.shown), strings.Clone(key.raw), strings.Clone(key.file)
 	f.lastID++
-	added := &pprof.Function{ID: f.lastID, Name: own(shown), SystemName: own(raw), Filename: own(file), StartLine: int64(startLine)}
+	added := &pprof.Function{ID: f.lastID, Name: key.shown, SystemName: key.raw, Filename: key.file, StartLine: int64(startLine)}
 	f.known[key], f.profile.Function = added, append(f.profile.Function, added)
 	return added
 }
@@ -90,8 +94,34 @@ func startLine(f runtimes.Function, file string, line int) int {
 	return 0
 }
 
-// jitLine returns the function and line at addr in a region. marks says whether a
-// converted file's names keep theirs.
+// A jitPlace is a location in JIT code that waits for its name.
+type jitPlace struct {
+	location *pprof.Location
+	source   *locate.Source
+	region   *dump.Region
+	addr     uint64
+}
+
+// nameJIT names locations region by region, so that each one's lines are decoded once.
+// marks says whether a converted file's names keep theirs.
+func (f *functions) nameJIT(places []jitPlace, marks bool) {
+	slices.SortFunc(places, func(a, b jitPlace) int {
+		if a.source.Content != b.source.Content {
+			return cmp.Compare(a.source.Path, b.source.Path)
+		}
+		return cmp.Or(cmp.Compare(a.region.NameAt, b.region.NameAt), cmp.Compare(a.addr, b.addr))
+	})
+	var scan *files.Scan
+	for i, p := range places {
+		if i == 0 || p.source.Content != places[i-1].source.Content {
+			scan = p.source.Content.Scan(0)
+		}
+		scan.Passed(int(p.region.NameAt))
+		p.location.Line = f.jitLine(p.source.Dump, p.region, p.addr, marks)
+	}
+}
+
+// jitLine returns the function and line at addr in a region.
 func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64, marks bool) []pprof.Line {
 	raw := d.Name(region).View()
 	plain := raw
@@ -101,20 +131,19 @@ func (f *functions) jitLine(d *dump.Dump, region *dump.Region, addr uint64, mark
 	if !marks {
 		raw = plain
 	}
-	last, known := f.regions[region]
-	if !known {
-		last.parsed = runtimes.Parse(plain)
+	last := &f.last
+	if last.region != region {
+		*last = namedRegion{region: region, parsed: runtimes.Parse(plain), rows: new(dump.LineReader).Append(last.rows[:0], d, region, region.Range())}
 	}
-	row := f.lines.At(d, region, addr)
+	row := dump.RowAt(last.rows, addr-region.Addr)
 	file, line := cmp.Or(row.File.View(), last.parsed.File), pprof.Line{Line: int64(row.Line)}
 	if row.Line == 0 && file == last.parsed.File {
 		line.Line, line.Column = int64(last.parsed.Line), int64(last.parsed.Column)
 	} else if last.parsed.Column > 0 { // other runtimes may have something else in that field
 		line.Column = int64(row.Column)
 	}
-	if start := startLine(last.parsed, file, int(line.Line)); !known || file != last.file || int64(start) != last.function.StartLine {
+	if start := startLine(last.parsed, file, int(line.Line)); last.function == nil || file != last.file || int64(start) != last.function.StartLine {
 		last.file, last.function = file, f.add(f.readable(raw), raw, file, start)
-		f.regions[region] = last
 	}
 	line.Function = last.function
 	return []pprof.Line{line}

@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"context"
+	"maps"
 	"runtime"
 	"strings"
 	"sync"
@@ -35,6 +36,8 @@ type natives struct {
 type batch struct {
 	*native.Binary
 	places []place
+	// readable holds the demangled form of its names.
+	readable map[string]string
 }
 
 // A place is a location, and what is found out about it.
@@ -52,12 +55,16 @@ func newNatives(session *replay.Session, inline bool) *natives {
 }
 
 func (b *batch) lookUp(inline bool) {
+	b.readable = map[string]string{}
 	for i := range b.places {
 		p := &b.places[i]
 		if p.caller {
 			p.addr = b.CallSite(p.addr)
 		}
 		p.name = b.Name(p.addr)
+		if _, known := b.readable[p.name]; !known && strings.HasPrefix(p.name, "_") {
+			b.readable[p.name] = native.Demangle(p.name)
+		}
 		if inline {
 			p.lines = b.Lines(p.addr)
 		}
@@ -100,13 +107,14 @@ func (n *natives) want(ctx context.Context, f *replay.Site, location *pprof.Loca
 	if b == nil {
 		b = &batch{Binary: binary}
 		n.byBinary[binary] = b
+		n.session.Binaries.ReadAhead(binary)
 		n.batches = append(n.batches, b)
 	}
 	b.places = append(b.places, place{location: location, addr: addr, caller: f.Caller})
 }
 
-// name names what it can. The rest keeps its mapping and address.
-func (n *natives) name(functions *functions) []diag.Warning {
+// lookUp finds the names. It changes nothing in the profile, and so may run beside other work.
+func (n *natives) lookUp() {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, b := range n.batches {
@@ -116,10 +124,14 @@ func (n *natives) name(functions *functions) []diag.Warning {
 		})
 	}
 	_ = group.Wait() // each batch keeps its own error
+}
 
+// name names what lookUp has found. The rest keeps its mapping and address.
+func (n *natives) name(functions *functions) []diag.Warning {
 	var binaries []*native.Binary
 	for _, b := range n.batches {
 		if b.Err == nil {
+			maps.Copy(functions.demangled, b.readable)
 			label(functions, b.places)
 		}
 		binaries = append(binaries, b.Binary)

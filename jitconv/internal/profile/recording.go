@@ -9,6 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
@@ -23,6 +24,7 @@ func fromRecording(ctx context.Context, in *files.Content, options Options) (*re
 	if err != nil {
 		return nil, err
 	}
+	options.ReleaseDumps = true
 	session, err := replay.Open(ctx, recording, options.Options)
 	if err != nil {
 		return nil, err
@@ -39,6 +41,7 @@ func fromRecording(ctx context.Context, in *files.Content, options Options) (*re
 		if err := replay.Run(ctx, session, b, replay.AllFrames); err != nil {
 			return err
 		}
+		bulk.Both(true, func() { b.functions.nameJIT(b.inJIT, b.marks) }, b.natives.lookUp)
 		nativeWarnings = b.natives.name(b.functions)
 		return nil
 	})
@@ -66,6 +69,7 @@ type builder struct {
 	mappings  map[mappingKey]*pprof.Mapping
 	locations map[locationKey]locationID
 	generated []*pprof.Location
+	inJIT     []jitPlace
 	samples   *samples
 	// threads holds each thread's number among the samples.
 	threads map[thread]int
@@ -170,7 +174,7 @@ func (b *builder) locationOf(f *replay.Site) locationID {
 	location := &pprof.Location{ID: uint64(len(b.profile.Location) + 1), Address: f.Addr, Mapping: key.mapping}
 	b.locations[key], b.profile.Location = locationID(location.ID), append(b.profile.Location, location)
 	if f.Region != nil {
-		location.Line = b.functions.jitLine(f.Source.Dump, f.Region, f.Within(), b.marks)
+		b.inJIT = append(b.inJIT, jitPlace{location, f.Source, f.Region, f.Within()})
 		b.generated = append(b.generated, location)
 	} else {
 		b.natives.want(b.ctx, f, location)

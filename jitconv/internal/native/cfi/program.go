@@ -3,6 +3,7 @@ package cfi
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
@@ -12,12 +13,14 @@ import (
 // that stretch ends. The rule is reused. It stops at an instruction that it cannot run.
 func (f *FDE) Rules() iter.Seq2[uint64, *unwind.Rule] {
 	return func(yield func(uint64, *unwind.Rule) bool) {
-		p := &program{cie: f.cie, addr: f.Lo}
-		p.rule = unwind.Rule{CFA: unwind.Undefined(), Return: register(f.cie.returnColumn), Signal: f.cie.signal}
+		p := programs.Get().(*program)
+		defer programs.Put(p)
+		p.cie, p.addr, p.remembered, p.initial.Saved = f.cie, f.Lo, p.remembered[:0], p.initial.Saved[:0]
+		assign(&p.rule, &unwind.Rule{CFA: unwind.Undefined(), Return: register(f.cie.returnColumn), Signal: f.cie.signal})
 		if !p.run(f.cie.program, func() bool { return true }) {
 			return
 		}
-		p.initial = clone(&p.rule)
+		assign(&p.initial, &p.rule)
 		if p.run(f.program, func() bool { return yield(p.addr, p.finished()) }) {
 			yield(f.Hi, p.finished())
 		}
@@ -28,17 +31,22 @@ func (f *FDE) Rules() iter.Seq2[uint64, *unwind.Rule] {
 func (f *FDE) RuleAt(addr uint64) *unwind.Rule {
 	for end, rule := range f.Rules() {
 		if addr < end {
-			own := clone(rule)
-			return &own
+			own := new(unwind.Rule)
+			assign(own, rule)
+			return own
 		}
 	}
 	return nil
 }
 
-func clone(rule *unwind.Rule) unwind.Rule {
-	own := *rule
-	own.Saved = slices.Clone(rule.Saved)
-	return own
+// programs keeps their memory, since a recording needs a rule for each of many addresses.
+var programs = sync.Pool{New: func() any { return new(program) }}
+
+// assign copies a rule into the memory of another.
+func assign(to, from *unwind.Rule) {
+	saved := append(to.Saved[:0], from.Saved...)
+	*to = *from
+	to.Saved = saved
 }
 
 // register returns the register in a DWARF column.
@@ -133,10 +141,13 @@ func (p *program) apply(op byte, r *reader) {
 		r.uleb()
 	case cfaRemember:
 		r.failed = len(p.remembered) == maxRemembered
-		p.remembered = append(p.remembered, clone(&p.rule))
+		depth := len(p.remembered)
+		p.remembered = slices.Grow(p.remembered, 1)[:depth+1]
+		assign(&p.remembered[depth], &p.rule)
 	case cfaRecall:
 		if last := len(p.remembered) - 1; last >= 0 {
-			p.rule, p.remembered = p.remembered[last], p.remembered[:last]
+			assign(&p.rule, &p.remembered[last])
+			p.remembered = p.remembered[:last]
 		} else {
 			r.failed = true
 		}

@@ -57,7 +57,12 @@ func Slot(base arch.Register, offset int64) Value {
 
 // Save sets where a register is saved.
 func (r *Rule) Save(register arch.Register, v Value) {
-	r.Forget(register)
+	for i := range r.Saved {
+		if r.Saved[i].Register == register {
+			r.Saved[i].Value = v
+			return
+		}
+	}
 	r.Saved = append(r.Saved, Saved{register, v})
 }
 

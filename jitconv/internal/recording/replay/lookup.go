@@ -52,6 +52,7 @@ func (r *run[Note]) lookUp(a perfdata.Address, caller bool) *Frame[Note] {
 	if slot.addr != a.Addr || slot.memory != memory || r.changes.Since(slot.mark, a.Addr) {
 		slot.addr, slot.memory = a.Addr, memory
 		slot.frame = &Frame[Note]{Site: Site{Address: a, Caller: caller, Code: r.codeAt(a)}, doubtFrom: locate.Never}
+		slot.frame.isJIT = a.Mode == perfdata.ModeUser && slot.frame.IsJIT()
 		if slot.frame.Region != nil {
 			slot.frame.doubtFrom = r.sample.Symbols.DoubtFrom(slot.frame.Code, a.Addr)
 		}

@@ -41,6 +41,8 @@ type Frame[Note any] struct {
 	// rule is its unwind rule, once hasRule is set. It may still be nil.
 	rule    *unwind.Rule
 	hasRule bool
+	// isJIT spares each sample a look at the mapping's name.
+	isJIT bool
 }
 
 // A Sample is a sample with its addresses looked up. It is reused.

@@ -57,6 +57,9 @@ type Options struct {
 	locate.Options
 	// SymFS stands for the root of the recorded machine, unless it is empty.
 	SymFS string
+	// ReleaseDumps takes each dump out of resident memory once it has been read. That suits
+	// a job which needs little of it, or goes through it in order.
+	ReleaseDumps bool
 }
 
 // Open makes the first pass over a recording, and takes it over.
@@ -73,7 +76,12 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	s.Kernel = native.Kernel{BuildID: s.buildIDs[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
 	s.Binaries = native.NewBinaries(options.SymFS, s.Kernel)
 	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options.Options)
-	s.Finder.OnUse = func(src *locate.Source) { s.generated.addAll(src.Regions) }
+	s.Finder.OnUse = func(src *locate.Source) {
+		s.generated.addAll(src.Regions)
+		if options.ReleaseDumps {
+			src.Content.Scan(0).Passed(len(src.Content.Data))
+		}
+	}
 	if err := files.Guard(s.Verify, func() error { return s.Finder.TakeHints(ctx) }); err != nil {
 		s.Close()
 		return nil, err

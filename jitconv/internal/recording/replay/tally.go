@@ -33,7 +33,7 @@ func (r *run[Note]) count() (hasJIT bool) {
 	var doubtful *locate.Source
 	depth, unnamed, timeless := 0, 0, !perfdata.IsTime(s.Time)
 	for _, f := range s.Frames {
-		if f.Mode != perfdata.ModeUser || !f.IsJIT() {
+		if !f.isJIT {
 			continue
 		}
 		innermost, outermost = cmp.Or(innermost, f), f
