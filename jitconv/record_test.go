@@ -138,6 +138,22 @@ func TestLiveRecordNode(t *testing.T) {
 		Check(t, err)
 		Equal(t, "permissions", info.Mode().Perm(), 0o700)
 	})
+	t.Run("as another user, who cannot write here", func(t *testing.T) {
+		NeedRoot(t)
+		if setting := strings.TrimSpace(string(ReadFile(t, "/proc/sys/kernel/perf_event_paranoid"))); setting > "2" {
+			t.Skip("the kernel lets only root record")
+		}
+		dir, results := start(t, "for (let i = 0; i < 100; i++) spin();"), NewDir(t)
+		for _, path := range []string{filepath.Dir(command), filepath.Dir(filepath.Dir(command)), dir.Path("."), dir.Path("..")} {
+			Check(t, os.Chmod(path, 0o755))
+		}
+		Check(t, os.Chmod(results.Path("."), 0o777))
+		cmd := dir.Command(command, "record", "-o", results.Path("out"), "--", "node", "app.js")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		said, err := cmd.CombinedOutput()
+		Contains(t, string(said), "JS:spin", "flamegraph.html")
+		Check(t, err)
+	})
 	t.Run("behind npm", func(t *testing.T) {
 		Need(t, "npm")
 		dir := start(t, "for (let i = 0; i < 150; i++) spin();")

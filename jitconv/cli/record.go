@@ -67,7 +67,7 @@ func recordOptions(c *cli.Context) (options record.Options, err error) {
 		return options, usagef("give one of -- COMMAND, -p PID and -a")
 	case c.IsSet("pid") && options.PID < 1, c.IsSet("freq") && options.Frequency < 1:
 		return options, usagef("-p and -F take a number from 1 on")
-	case !regexp.MustCompile(`^(|fp|lbr|dwarf(,\d+)?)$`).MatchString(options.CallGraph):
+	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(options.CallGraph):
 		return options, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", options.CallGraph)
 	}
 	if text := c.String("duration"); c.IsSet("duration") {

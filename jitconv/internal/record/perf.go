@@ -33,6 +33,9 @@ func (p *Plan) PerfCommand(dir, target string) []string {
 		rate, args = rateWithDumps, append(args, "-m", strconv.Itoa(bufferPages()))
 	}
 	args = append(args, "-e", cmp.Or(p.Event, "cpu-clock"), "-F", strconv.Itoa(cmp.Or(p.Frequency, rate)), "--call-graph", callGraph)
+	if p.userOnly {
+		args = append(args, "--user-callchains")
+	}
 	if p.All {
 		return append(args, "-a")
 	}
@@ -96,6 +99,11 @@ func (p *Plan) startPerf(ctx context.Context, dir string, target int) (*recorder
 	defer context.AfterFunc(ctx, func() { answers.Close() })()
 	if _, err := answers.Read(make([]byte, len("ack\n"))); err != nil {
 		r.stop()
+		// perf leaves the kernel's samples out for a user who may not see it, but not its frames.
+		if !p.userOnly && isRefusal(r.messages.String()) && ctx.Err() == nil {
+			p.userOnly = true
+			return p.startPerf(ctx, dir, target)
+		}
 		return nil, cmp.Or(ctx.Err(), p.explainFailure(r.messages.String()))
 	}
 	return r, nil
@@ -108,25 +116,30 @@ func (r *recorder) stop() {
 	r.control.Close()
 }
 
+func mentions(said string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(said, part) })
+}
+
+func isRefusal(said string) bool {
+	return mentions(said, "perf_event_paranoid", "No permission", "not permitted", "Permission denied")
+}
+
 // explainFailure turns what perf has said into what to do.
 func (p *Plan) explainFailure(said string) error {
-	mentions := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(said, part) })
-	}
 	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
 	paranoid, _ := strconv.Atoi(strings.TrimSpace(string(setting))) // 0 where the kernel has no such thing
 	needed := 2
 	if p.All {
 		needed = 0
 	}
-	switch refused := mentions("perf_event_paranoid", "No permission", "not permitted", "Permission denied"); {
+	switch refused := isRefusal(said); {
 	case refused && os.Geteuid() != 0 && p.PID != 0 && ownerOf(p.PID) != os.Geteuid():
 		return fmt.Errorf("process %d belongs to %s; run jitconv as that user, or with sudo", p.PID, files.UserName(ownerOf(p.PID)))
-	case refused && (os.Geteuid() != 0 && paranoid > needed || mentions("perf_event_paranoid setting is 3", "perf_event_paranoid setting is 4")):
+	case refused && (os.Geteuid() != 0 && paranoid > needed || mentions(said, "perf_event_paranoid setting is 3", "perf_event_paranoid setting is 4")):
 		return fmt.Errorf("the kernel does not let you record; allow it with: sudo sysctl kernel.perf_event_paranoid=%d", needed)
 	case refused:
-		return fmt.Errorf("the kernel refuses perf; allow it with: sudo sysctl kernel.perf_event_paranoid=%d, or start a container with --cap-add PERFMON", needed)
-	case mentions("unknown option `control", "unknown option `no-bpf-event"):
+		return fmt.Errorf("the kernel refuses perf; start a container with --cap-add PERFMON, or allow it with: sudo sysctl kernel.perf_event_paranoid=%d", max(min(needed, paranoid-1), -1))
+	case mentions(said, "unknown option `control", "unknown option `no-bpf-event"):
 		return errors.New("this perf is too old; jitconv record needs perf 5.10 or later")
 	}
 	return fmt.Errorf("perf cannot record: %s", summaryOf(said))

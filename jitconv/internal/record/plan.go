@@ -49,6 +49,8 @@ type Plan struct {
 	stackDump int
 	// hasAgent is set if JVMs write a dump, and so need no snapshots.
 	hasAgent bool
+	// userOnly is set once the kernel has refused to show its own frames.
+	userOnly bool
 }
 
 // RuntimeNames returns what Options.Runtimes may hold.
