@@ -89,7 +89,7 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(ballast(128 << 20)) // nearly all that is allocated stays in use
+	defer runtime.KeepAlive(ballast(20 << 20)) // nearly all that is allocated stays in use
 	report, err := jitconv.Profile(c.Context, in, out, options)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -133,11 +132,8 @@ func (c *collector) functionAt(site *replay.Site) (f *Function) {
 	return f
 }
 
-// cloneSuffix is what compilers add to the name of a part or a special version of a function.
-var cloneSuffix = regexp.MustCompile(`(\.(cold|part|isra|constprop|lto_priv|llvm)(\.\d+)?)+$`)
-
 func placeOf(binary *native.Binary, code native.Function) Place {
-	raw := cloneSuffix.ReplaceAllString(code.Name, "")
+	raw := native.WholeFunction(code.Name)
 	place := Place{Name: native.Demangle(raw), raw: raw, binary: binary.Path}
 	if raw == "" {
 		place.Name = fmt.Sprintf("%s+%#x", filepath.Base(binary.Path), code.Start)

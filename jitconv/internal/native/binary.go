@@ -68,7 +68,7 @@ func (b *Binary) Address(offset uint64) (addr uint64, found bool) {
 func (b *Binary) Name(addr uint64) (name string) {
 	b.guard(func() {
 		if s := b.symbolAt(addr); s != nil {
-			name = string(s.name)
+			name = s.name
 		} else {
 			name = b.stubName(addr)
 		}
@@ -107,6 +107,16 @@ func (b *Binary) readSymbols() (tables []*symbolTable) {
 		full = b.file.miniSymbols()
 	}
 	return slices.DeleteFunc([]*symbolTable{full, b.file.symbols(elf.SHT_DYNSYM)}, func(t *symbolTable) bool { return t == nil })
+}
+
+// WholeFunction removes what compilers add to the raw name of a part or a special version of one.
+func WholeFunction(raw string) string {
+	for _, suffix := range []string{".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm."} {
+		if at := strings.Index(raw, suffix); at > 0 {
+			raw = raw[:at]
+		}
+	}
+	return raw
 }
 
 // Demangle returns a C++ or Rust name as perf shows it, without parameters.

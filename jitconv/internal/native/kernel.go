@@ -116,7 +116,7 @@ func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
 	table.symbols = newSymbolTable(all, func(item bulk.Item) *symbol {
 		entry, _, _ := bytes.Cut(names[item.Value:], []byte("\n"))
 		binding := [...]elf.SymBind{elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_WEAK}[strings.IndexByte(kernelFunctionKinds, entry[0])]
-		return &symbol{addr: item.Key, name: entry[2:], binding: binding}
+		return &symbol{addr: item.Key, name: string(entry[2:]), binding: binding}
 	})
 	return table, nil
 }
@@ -128,7 +128,7 @@ func (t *KernelSymbols) Moved() bool { return t.slide != 0 }
 // Name returns the name of the function at a recorded address, or "".
 func (t *KernelSymbols) Name(addr uint64) string {
 	if s := t.symbols.at(addr + t.slide); s != nil {
-		return string(s.name)
+		return s.name
 	}
 	return ""
 }

@@ -108,7 +108,7 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 
 func (b *Binary) explore(s *symbol) *prologue.Function {
 	return b.code.Get(s.addr, func() *prologue.Function {
-		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(string(s.name))}
+		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(s.name)}
 		return prologue.New(b.file.machine, b.file.bytesIn(s.addr, s.size), options)
 	})
 }
@@ -133,7 +133,7 @@ func (b *Binary) WithFunction(addr uint64, use func(Function)) {
 			f.Start, f.Table = fde.Lo, []cfi.FDE{fde}
 		}
 		if s := b.symbolAt(addr); s != nil && (s.size > 0 || s.addr == f.Start) {
-			f.Name, f.Start = string(s.name), s.addr
+			f.Name, f.Start = s.name, s.addr
 			if s.size > 0 {
 				f.Code = b.explore(s)
 			}
@@ -155,7 +155,7 @@ func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
 	case m.ModeBit != 0: // compilers for ARM agree on no frame record
 		return nil
 	}
-	if s := b.symbolAt(addr); s != nil && runtimes.IsFramed(string(s.name)) {
+	if s := b.symbolAt(addr); s != nil && runtimes.IsFramed(s.name) {
 		return unwind.ForRecord(m, arch.FrameRecord{})
 	}
 	return unwind.ForRecord(m, m.ABI.Record)
@@ -165,7 +165,7 @@ func (b *Binary) assumedRule(addr uint64) *unwind.Rule {
 func (b *Binary) startsThreads(addr uint64) bool {
 	const entrySize = 128 // is enough for a stripped _start
 	if s := b.symbolAt(addr); s != nil && s.size > 0 {
-		return slices.Contains([]string{"_start", "clone", "__clone", "clone3", "__clone3", "thread_start"}, string(s.name))
+		return slices.Contains([]string{"_start", "clone", "__clone", "clone3", "__clone3", "thread_start"}, s.name)
 	}
 	return b.file.Entry != 0 && addr-b.file.Entry&^b.file.machine.ModeBit < entrySize
 }

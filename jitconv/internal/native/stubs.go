@@ -35,7 +35,7 @@ func (b *Binary) stubName(addr uint64) string {
 	}
 	name := b.file.dynamicName(stubs[i].target.symbol)
 	if resolver := b.symbolAt(stubs[i].target.resolver); name == "" && resolver != nil {
-		name = string(resolver.name)
+		name = resolver.name
 	}
 	if name == "" {
 		return ""

@@ -1,11 +1,11 @@
 package native
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"math"
 	"sort"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
@@ -17,7 +17,7 @@ type symbol struct {
 	limit   uint64
 	binding elf.SymBind
 	thumb   bool
-	name    []byte
+	name    string
 }
 
 // A symbolTable finds the function at an address. Few of its symbols are ever needed,
@@ -54,7 +54,7 @@ func (img *image) symbols(kind elf.SectionType) *symbolTable {
 		section := img.Sections[s.Shndx]
 		return &symbol{
 			addr: item.Key, thumb: s.Value&modeBit != 0, size: s.Size, limit: section.Addr + section.Size,
-			binding: elf.ST_BIND(s.Info), name: s.Text(data, longestName),
+			binding: elf.ST_BIND(s.Info), name: string(s.Text(data, longestName)),
 		}
 	})
 }
@@ -111,7 +111,7 @@ func compareAliases(a, b *symbol) int {
 		}
 		return -1
 	}
-	underscores := func(s *symbol) int { return len(s.name) - len(bytes.TrimLeft(s.name, "_")) }
+	underscores := func(s *symbol) int { return len(s.name) - len(strings.TrimLeft(s.name, "_")) }
 	rank := cmp.Or(
 		prefer(func(s *symbol) bool { return s.size > 0 }),
 		prefer(func(s *symbol) bool { return s.binding != elf.STB_WEAK }),
@@ -121,5 +121,5 @@ func compareAliases(a, b *symbol) int {
 	if rank != 0 {
 		return rank
 	}
-	return len(Demangle(string(a.name))) - len(Demangle(string(b.name)))
+	return len(Demangle(a.name)) - len(Demangle(b.name))
 }

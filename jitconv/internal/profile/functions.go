@@ -22,6 +22,7 @@ type functions struct {
 	known   map[functionKey]*pprof.Function
 	// demangled holds the readable form of raw names.
 	demangled map[string]string
+	natives   map[native.Line]*pprof.Function
 	lastID    uint64
 	// last is the region that was named last. The next location is usually in it too.
 	last namedRegion
@@ -41,7 +42,7 @@ type namedRegion struct {
 }
 
 func newFunctions(p *pprof.Profile) *functions {
-	f := &functions{profile: p, known: map[functionKey]*pprof.Function{}, demangled: map[string]string{}}
+	f := &functions{profile: p, known: map[functionKey]*pprof.Function{}, demangled: map[string]string{}, natives: map[native.Line]*pprof.Function{}}
 	for _, existing := range p.Function {
 		f.lastID = max(f.lastID, existing.ID)
 	}
@@ -69,7 +70,13 @@ func (f *functions) add(shown, raw, file string, startLine int) *pprof.Function 
 
 // native returns the function of a line in native code.
 func (f *functions) native(line native.Line) *pprof.Function {
-	return f.add(f.readable(line.Function), line.Function, line.File, line.Start)
+	line.Line = 0
+	function := f.natives[line]
+	if function == nil {
+		function = f.add(f.readable(line.Function), line.Function, line.File, line.Start)
+		f.natives[line] = function
+	}
+	return function
 }
 
 // readable returns a C++, Rust or JVM name as perf shows it.

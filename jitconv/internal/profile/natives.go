@@ -165,7 +165,7 @@ func (n *natives) nameKernel(functions *functions) error {
 func label(functions *functions, places []place) {
 	for _, p := range places {
 		if len(p.lines) == 0 {
-			p.lines = []native.Line{{}}
+			p.lines = make([]native.Line, 1)
 		}
 		// The symbol is the name that perf shows.
 		outermost := &p.lines[len(p.lines)-1]

@@ -114,7 +114,7 @@ func (r *run[Note]) describe(site *Site) string {
 	if site.Caller {
 		addr--
 	}
-	return diag.Shorten(cmp.Or(native.Demangle(binary.Name(addr)), binary.Path), longest)
+	return diag.Shorten(cmp.Or(native.Demangle(native.WholeFunction(binary.Name(addr))), binary.Path), longest)
 }
 
 // maxStackDump is the largest size that perf takes.
