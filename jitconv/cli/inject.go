@@ -15,9 +15,9 @@ func injectCommand() *cli.Command {
 		Usage:     "rewrite a recording so that perf names its JIT frames",
 		UsageText: "jitconv inject [OPTIONS] [perf.data]",
 		Description: `Finds each process's dump or map, names every JIT frame for the code that was
-there at the time, and writes a new recording and one ELF file a process. It
-takes the options of perf inject --jit. Record with -k mono. The stack dumps of
---call-graph dwarf are unwound, and become call chains.
+there at the time, and writes a new recording and an ELF file for each process.
+It takes the options of perf inject --jit. Record with -k mono. The stack dumps
+of --call-graph dwarf are unwound, and become call chains.
 
 Example:
   perf record -k mono -g node --perf-prof app.js

@@ -101,6 +101,9 @@ func runView(c *cli.Context) error {
 	}
 	report.Output = files.Output(out).Name()
 	con := newConsole(c)
+	if output == standardStream && !con.json {
+		report.Output = report.Input
+	}
 	return con.finish(con.summarize(report))
 }
 

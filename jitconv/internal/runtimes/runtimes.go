@@ -17,7 +17,7 @@ type Runtime struct {
 	Logging string
 	// Switch is nil if no variable turns its log on.
 	Switch *Switch
-	// Callers says how to get whole stacks, if -g alone does not give them.
+	// Callers says how to get whole stacks, or that nothing does, if -g alone does not give them.
 	Callers string
 	// Flushing says how to keep the end of its log when it is killed.
 	Flushing string

@@ -95,6 +95,7 @@ var table = []*Runtime{
 			Files: map[string]string{"jit.ini": "opcache.enable_cli=1\nopcache.file_update_protection=0\n" +
 				"opcache.jit_buffer_size=32M\nopcache.jit=tracing\nopcache.jit_debug=0x20\n"},
 		},
+		Callers:  "PHP's has no unwind tables either, so no option of perf gives its callers",
 		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`),
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
