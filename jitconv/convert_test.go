@@ -174,25 +174,6 @@ func TestInterruptionsAtAnyPoint(t *testing.T) {
 	}
 }
 
-func TestOutputsOfEarlierReleasesOpen(t *testing.T) {
-	released := glob(t, Fixture("released/*.elf"))
-	Equal(t, "files", len(released) >= 2, true)
-	for _, path := range released {
-		dump := openDump(t, fromPath(path))
-		info, err := dump.Info(t.Context())
-		Check(t, err)
-		Equal(t, path, [...]string{fmt.Sprint(info.PID), string(info.Origin)}, [...]string{"4626", "jitdump"})
-		Equal(t, path, exercise(t, dump), elfRows(t, openELF(t, path)))
-		Equal(t, path, dump.Warnings(), nil)
-	}
-	const addr = 0x7f5efc10027a
-	Equal(t, "line", sourceAt(t, fromPath(Fixture("released/table-v1.elf")), addr), sourceAt(t, fromPath(Fixture("julia/jit-4626.dump")), addr))
-
-	future := bytes.Replace(ReadFile(t, released[0]), []byte(`"version":1`), []byte(`"version":9`), 1)
-	_, err := jitconv.Open(t.Context(), fromBytes(future))
-	Fails(t, err, "upgrade jitconv")
-}
-
 func TestBadOptions(t *testing.T) {
 	for message, options := range map[string]jitconv.ConvertOptions{
 		"cannot convert to": {Format: jitconv.FormatPprof},

@@ -92,14 +92,6 @@ func TestConvertingAgainLeavesARecordingWhole(t *testing.T) {
 	Equal(t, "stacks", modelStacks(t, output), want)
 }
 
-func TestTheReleasedLedgerIsHeeded(t *testing.T) {
-	s, recording, _ := newRerunScene(t)
-	s.dir.Write("perf.jit.data.syms/.ledger.json", ReadFile(t, Fixture("released/ledger-v1.json")))
-	written := inject(t, s.dir, recording).Processes[0].Written[0]
-	Equal(t, "a retired path is used", written == s.dir.Path("perf.jit.data.syms/70001/jitted-node.so"), false)
-	Contains(t, string(ReadFile(t, s.dir.Path("perf.jit.data.syms/.ledger.json"))), "4626/jitted-julia.so")
-}
-
 // Runs of the command race each other, and are killed at any moment.
 func TestKilledAndRacingReruns(t *testing.T) {
 	const processes, rounds = 60, 12

@@ -25,6 +25,8 @@ type snapshotter struct {
 type jvm struct {
 	target
 	first, due time.Time
+	// took is how long its last snapshot took.
+	took time.Duration
 	// failed is set once it cannot be asked any more.
 	failed bool
 	// digest is that of its last map, and spare the path of that map if the one
@@ -75,10 +77,7 @@ func (s *snapshotter) take(j *jvm) error {
 		return err
 	}
 	path := filepath.Join(s.dir, runtimes.SnapshotName(j.pid, before+(monotonic()-before)/2))
-	// Code changes most at first. A large JVM is asked less often, so that this
-	// never takes more than a fiftieth of its time.
-	const shortest, longest, shareOfAge, shareOfTime = 100 * time.Millisecond, 10 * time.Second, 20, 50
-	j.due = start.Add(max(min(max(shortest, start.Sub(j.first)/shareOfAge), longest), shareOfTime*time.Since(start)))
+	j.schedule(start, time.Since(start))
 	if err := files.Copy(context.Background(), j.inTmp("perf-%d.map"), path); err != nil {
 		return err
 	}
@@ -93,6 +92,17 @@ func (s *snapshotter) take(j *jvm) error {
 	}
 	j.digest = digest
 	return err
+}
+
+// schedule sets when the next snapshot is due, after one that began at start.
+func (j *jvm) schedule(start time.Time, took time.Duration) {
+	const shortest, longest, shareOfAge, shareOfTime = 100 * time.Millisecond, 10 * time.Second, 20, 50
+	// Code changes most at first.
+	wait := min(max(shortest, start.Sub(j.first)/shareOfAge), longest)
+	// A large JVM is asked less often, so that this takes a fiftieth of its time at most.
+	// One slow answer, such as the first, does not yet show that it is large.
+	wait = max(wait, shareOfTime*min(took, j.took))
+	j.due, j.took = start.Add(wait), took
 }
 
 // monotonic returns the time on the recording's clock.

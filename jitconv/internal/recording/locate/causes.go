@@ -84,7 +84,7 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 	case src.untimed != nil:
 		return plainCause(reused + src.untimed.Error())
 	case src.isSnapshot() && s.maps != nil && len(s.maps.all) > 1:
-		return plainCause("the JVM's snapshots from before and after them do not agree; take them more often, or use libperf-jvmti.so")
+		return plainCause("the JVM compiled or freed their code between two snapshots of its map; for exact names, use libperf-jvmti.so")
 	case src.isSnapshot():
 		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; use jitconv record, or libperf-jvmti.so", src.Path, "each map")
 	case src.ELF != nil:

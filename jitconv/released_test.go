@@ -1,0 +1,72 @@
+package jitconv_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"testing"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+func TestOutputsOfEarlierReleasesOpen(t *testing.T) {
+	released := glob(t, Fixture("released/*.elf"))
+	Equal(t, "files", len(released) >= 2, true)
+	for _, path := range released {
+		dump := openDump(t, fromPath(path))
+		info, err := dump.Info(t.Context())
+		Check(t, err)
+		Equal(t, path, [...]string{fmt.Sprint(info.PID), string(info.Origin)}, [...]string{"4626", "jitdump"})
+		Equal(t, path, exercise(t, dump), elfRows(t, openELF(t, path)))
+		Equal(t, path, dump.Warnings(), nil)
+	}
+	const addr = 0x7f5efc10027a
+	Equal(t, "line", sourceAt(t, fromPath(Fixture("released/table-v1.elf")), addr), sourceAt(t, fromPath(Fixture("julia/jit-4626.dump")), addr))
+
+	future := bytes.Replace(ReadFile(t, released[0]), []byte(`"version":1`), []byte(`"version":9`), 1)
+	_, err := jitconv.Open(t.Context(), fromBytes(future))
+	Fails(t, err, "upgrade jitconv")
+}
+
+func TestTheReleasedLedgerIsHeeded(t *testing.T) {
+	s, recording, _ := newRerunScene(t)
+	s.dir.Write("perf.jit.data.syms/.ledger.json", ReadFile(t, Fixture("released/ledger-v1.json")))
+	written := inject(t, s.dir, recording).Processes[0].Written[0]
+	Equal(t, "a retired path is used", written == s.dir.Path("perf.jit.data.syms/70001/jitted-node.so"), false)
+	Contains(t, string(ReadFile(t, s.dir.Path("perf.jit.data.syms/.ledger.json"))), "4626/jitted-julia.so")
+}
+
+func TestAReleasedTableKnowsWhatWasReused(t *testing.T) {
+	dir := NewDir(t)
+	recording := dir.Write("perf.data", ReadFile(t, Fixture("postgres/perf.data")))
+	report := inject(t, dir, recording, jitconv.Symbols{Path: Fixture("released/0.2.0/postgres.elf")})
+	Equal(t, "named, uncertain, unnamed", counts(report.Processes[0]), [3]int{28, 28, 0})
+}
+
+func TestAReleasedDirectoryOpensWhole(t *testing.T) {
+	const recordedIn = "srv/example/jitconv.out"
+	release, root := Fixture("released/0.2.0"), NewDir(t)
+	Check(t, os.CopyFS(root.Path(recordedIn), os.DirFS(release+"/jitconv.out")))
+	file := func(name string) string { return root.Path(recordedIn + "/" + name) }
+
+	stored, err := pprof.ParseData(ReadFile(t, file("perf.pb.gz")))
+	Check(t, err)
+	checkFloors(t, release, profileStacks(stored))
+	for _, name := range []string{"perf.data", "perf.pb.gz"} {
+		p, _ := makeProfile(t, fromPath(file(name)), jitconv.ProfileOptions{})
+		Equal(t, name, tally(onlyJIT(profileStacks(p))), tally(onlyJIT(profileStacks(stored))))
+	}
+
+	// With a single map in place of the snapshots, all of the JVM's samples would be uncertain.
+	report := injectWith(t, NewDir(t), file("perf.data"), jitconv.InjectOptions{})
+	Equal(t, "the JVM's named, uncertain, unnamed", counts(report.Processes[1]), [3]int{127, 1, 0})
+
+	var folded bytes.Buffer
+	options := jitconv.ProfileOptions{Format: jitconv.FormatFolded, SymFS: root.Path(".")}
+	_, err = jitconv.Profile(t.Context(), fromPath(file("perf.jit.data")), jitconv.Output{Writer: &folded}, options)
+	Check(t, err)
+	Contains(t, folded.String(), "long Hot.work(int) ", "TRACE-1$hot$2 47")
+}
