@@ -1,6 +1,7 @@
 VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/version.go)
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
+RELEASED  := 5ec047a
 
 export CGO_ENABLED = 0
 
@@ -13,8 +14,12 @@ test:
 	go test ./...
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
-bench: build
+bench: build bin/released/jitconv
 	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
+
+bin/released/jitconv:
+	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && \
+		git archive $(RELEASED) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
 
 fuzz:
 	for package in ./jitconv $$(go list ./jitconv/internal/native/...); do \

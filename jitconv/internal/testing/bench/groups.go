@@ -14,21 +14,24 @@ import (
 type group struct {
 	name    string
 	prepare func(bench) ([]row, error)
+	// inRelease is set if the last release does the same work, and so is a second peer.
+	inRelease bool
 }
 
 func groups() []group {
 	return []group{
-		{"node", nodeRows}, {"recording", recordingRows}, {"dump", dumpRows},
-		{"shapes", shapeRows}, {"map", mapRows}, {"batch", batchRows}, {"growth", growthRows},
+		{"node", nodeRows, true}, {"tsc", compilerRows, true}, {"dwarf", dwarfRows, false}, {"flamegraph", recordRows, false},
+		{"recording", recordingRows, true}, {"dump", dumpRows, true}, {"shapes", shapeRows, true},
+		{"map", mapRows, true}, {"batch", batchRows, true}, {"growth", growthRows, false},
 	}
 }
 
 func command(label, line string, outputs ...string) job {
-	return job{label, [][]string{strings.Fields(line)}, outputs}
+	return job{label: label, commands: [][]string{strings.Fields(line)}, outputs: outputs}
 }
 
 func (b bench) own(label, args string, outputs ...string) job {
-	return job{label, [][]string{append([]string{b.jitconv}, strings.Fields(args)...)}, outputs}
+	return job{label: label, commands: [][]string{append([]string{b.jitconv}, strings.Fields(args)...)}, outputs: outputs}
 }
 
 func (b bench) inject(label string) job {
@@ -44,20 +47,6 @@ func copyOf(file string) job { return command("cp", "cp --reflink=never "+file+"
 func (b bench) write(name string, data []byte) error {
 	path := filepath.Join(b.dir, name)
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o644))
-}
-
-func nodeRows(b bench) ([]row, error) {
-	record := command("", "perf record -N -k mono -g -e cpu-clock -o perf.data node --perf-prof --expose-gc", "jit-*.dump")
-	record.commands[0] = append(record.commands[0], b.churn, "8000")
-	perfInject := command("perf inject --jit", "perf inject --jit -i perf.data -o peer.data", "peer.data", "jitted-*.so", ".debug")
-	withScript := job{"perf inject --jit, perf script", append(perfInject.commands, strings.Fields("perf script -i peer.data")), perfInject.outputs}
-	report := func(label, file string) job { return command(label, "perf report --stdio -i "+file) }
-	_, err := b.measure(record, false)
-	return []row{
-		{b.own("pprof, Node", "pprof", "perf.pb.gz"), withScript},
-		{b.inject("inject, Node"), perfInject},
-		{report("perf report on that", "perf.jit.data"), report("the same on perf inject's", "peer.data")},
-	}, err
 }
 
 func recordingRows(b bench) ([]row, error) {

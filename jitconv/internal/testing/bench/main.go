@@ -18,7 +18,9 @@ type bench struct {
 	ctx            context.Context
 	dir            string
 	jitconv, churn string
-	runs           int
+	// released is the last release's command. It is empty where that is no peer.
+	released string
+	runs     int
 }
 
 func main() {
@@ -30,6 +32,7 @@ func main() {
 
 func run() error {
 	jitconv := flag.String("jitconv", "bin/jitconv", "the `program` to time")
+	released := flag.String("released", "bin/released/jitconv", "the last release's `program`")
 	churn := flag.String("churn", "fixtures/workloads/churn.js", "the Node `workload`")
 	only := flag.String("only", "", "run only the groups that match `pattern`")
 	keep := flag.String("keep", "", "make the workloads in `dir`, and leave them there for profiling")
@@ -42,13 +45,13 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	b := bench{ctx: ctx, jitconv: *jitconv, churn: *churn, runs: max(*runs, 1)}
-	for _, path := range []*string{&b.jitconv, &b.churn} {
+	b := bench{ctx: ctx, jitconv: *jitconv, released: *released, churn: *churn, runs: max(*runs, 1)}
+	for _, path := range []*string{&b.jitconv, &b.released, &b.churn} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
 		}
 	}
-	fmt.Printf(rowFormat, "WORK", "TIME", "PEER", "ITS TIME", "RATIO", "CPU RATIO", "RESIDENT", "HEAP")
+	fmt.Printf(rowFormat, "WORK", "TIME", "PEER", "ITS TIME", "RATIO", "CPU RATIO", "TO RELEASE", "RESIDENT", "HEAP")
 	for _, g := range groups() {
 		if wanted.MatchString(g.name) {
 			if err := b.runGroup(g, *keep); err != nil {
@@ -70,6 +73,9 @@ func (b bench) runGroup(g group, keep string) (err error) {
 	}
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
+	}
+	if !g.inRelease {
+		b.released = ""
 	}
 	rows, err := g.prepare(b)
 	for i := 0; err == nil && i < len(rows); i++ {

@@ -14,14 +14,6 @@ import (
 	"time"
 )
 
-// A job is commands that run one after another, and the files that they leave.
-type job struct {
-	label    string
-	commands [][]string
-	// outputs are patterns, which are removed before each run.
-	outputs []string
-}
-
 // A row compares a job of jitconv's with a peer.
 type row struct {
 	ours, peer job
@@ -34,25 +26,31 @@ type cost struct {
 	resident, heap int64
 }
 
-const rowFormat = "%-34s %8s  %-29s %8s %8s %9s %17s %7s\n"
+const rowFormat = "%-34s %8s  %-30s %8s %8s %9s %10s %17s %7s\n"
 
-// compare runs the two sides in turn, so that a busy machine slows both.
+// compare runs the sides in turn, so that a busy machine slows them all.
 func (b bench) compare(r row) error {
 	const patience = 20 * time.Second // after which three runs are enough
-	var ours, peer []cost
+	var ours, peer, released []cost
+	run := func(j job, costs *[]cost) error {
+		c, err := b.measure(j, false)
+		*costs = append(*costs, c)
+		return err
+	}
 	for start := time.Now(); len(peer) < b.runs && (len(peer) < 3 || time.Since(start) < patience); {
-		theirs, err := b.measure(r.peer, false)
-		if err != nil {
+		if err := run(r.peer, &peer); err != nil {
 			return err
 		}
-		peer = append(peer, theirs)
 		// A far shorter job sees only a moment of the machine's load, so it is repeated.
-		for spent := time.Duration(0); spent < theirs.time/10; {
-			own, err := b.measure(r.ours, false)
-			if err != nil {
+		for spent := time.Duration(0); spent < peer[len(peer)-1].time/10; spent += ours[len(ours)-1].time {
+			if b.hasRelease(r.ours) {
+				if err := run(b.asReleased(r.ours), &released); err != nil {
+					return err
+				}
+			}
+			if err := run(r.ours, &ours); err != nil {
 				return err
 			}
-			ours, spent = append(ours, own), spent+own.time
 		}
 	}
 	watched, err := b.measure(r.ours, true)
@@ -61,14 +59,26 @@ func (b bench) compare(r row) error {
 	}
 
 	own, theirs := median(ours), median(peer)
-	ratio := fmt.Sprintf("%.2f", own.time.Seconds()/theirs.time.Seconds())
-	if 2*own.time < theirs.time {
-		ratio = fmt.Sprintf("1/%.1f", theirs.time.Seconds()/own.time.Seconds())
+	toRelease := "-"
+	if released != nil {
+		toRelease = ratio(own.time, median(released).time)
+	}
+	processor := ratio(own.processor, theirs.processor)
+	resident := fmt.Sprintf("%d MB (%d)", own.resident/1e6, theirs.resident/1e6)
+	if r.ours.startsAtOutput { // these would count the recorded program
+		processor, resident = "-", "-"
 	}
 	seconds := func(c cost) string { return fmt.Sprintf("%.3f s", c.time.Seconds()) }
-	fmt.Printf(rowFormat, r.ours.label, seconds(own), r.peer.label, seconds(theirs), ratio, fmt.Sprintf("%.2f", own.processor.Seconds()/theirs.processor.Seconds()),
-		fmt.Sprintf("%d MB (%d)", own.resident/1e6, theirs.resident/1e6), fmt.Sprintf("%d MB", watched.heap/1e6))
+	fmt.Printf(rowFormat, r.ours.label, seconds(own), r.peer.label, seconds(theirs), ratio(own.time, theirs.time),
+		processor, toRelease, resident, fmt.Sprintf("%d MB", watched.heap/1e6))
 	return nil
+}
+
+func ratio(own, theirs time.Duration) string {
+	if 4*own < theirs {
+		return fmt.Sprintf("1/%.1f", theirs.Seconds()/own.Seconds())
+	}
+	return fmt.Sprintf("%.2f", own.Seconds()/theirs.Seconds())
 }
 
 func median(costs []cost) cost {
@@ -93,6 +103,10 @@ func (b bench) measure(j job, watchHeap bool) (total cost, err error) {
 		var messages bytes.Buffer
 		cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)
 		cmd.Dir, cmd.Stderr, cmd.Env = b.dir, &messages, append(os.Environ(), "HOME="+b.dir, "LC_ALL=C", "DEBUGINFOD_URLS=")
+		var output stopwatch
+		if j.startsAtOutput {
+			cmd.Stdout = &output
+		}
 		start := time.Now()
 		if err := cmd.Start(); err != nil {
 			return total, err
@@ -103,11 +117,25 @@ func (b bench) measure(j job, watchHeap bool) (total cost, err error) {
 		if err := cmd.Wait(); err != nil {
 			return total, fmt.Errorf("%s: %w\n%s", cmd, err, &messages)
 		}
-		total.time += time.Since(start)
+		total.time += time.Since(cmp.Or(output.first, start))
 		total.processor += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		total.resident = max(total.resident, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)<<10)
 	}
 	return total, nil
+}
+
+// runOnce runs a job that makes a workload.
+func (b bench) runOnce(j job) error {
+	_, err := b.measure(j, false)
+	return err
+}
+
+// A stopwatch notes when it is first written to.
+type stopwatch struct{ first time.Time }
+
+func (s *stopwatch) Write(data []byte) (int, error) {
+	s.first = cmp.Or(s.first, time.Now())
+	return len(data), nil
 }
 
 // forgetOwnPeak keeps the memory that made a workload out of the figures: a

@@ -1,0 +1,36 @@
+package main
+
+import "slices"
+
+// A job is commands that run one after another, and the files that they leave.
+type job struct {
+	label    string
+	commands [][]string
+	// outputs are patterns, which are removed before each run.
+	outputs []string
+	// startsAtOutput leaves out the time until the command first prints. The program
+	// that it records prints only as it ends.
+	startsAtOutput bool
+}
+
+// with adds arguments, which may hold spaces, to a job of one command.
+func (j job) with(args ...string) job {
+	j.commands = [][]string{slices.Concat(j.commands[0], args)}
+	return j
+}
+
+func (j job) then(next job) job {
+	j.label += ", " + next.label
+	j.commands = slices.Concat(j.commands, next.commands)
+	j.outputs = slices.Concat(j.outputs, next.outputs)
+	return j
+}
+
+// hasRelease reports whether the last release can do a job too.
+func (b bench) hasRelease(j job) bool { return b.released != "" && j.commands[0][0] == b.jitconv }
+
+// asReleased gives a job of one command to the last release.
+func (b bench) asReleased(j job) job {
+	j.commands = [][]string{slices.Concat([]string{b.released}, j.commands[0][1:])}
+	return j
+}
