@@ -46,7 +46,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	}
 	t.Run("adds to the user's variables", func(t *testing.T) {
 		said, _ := withEnvironment(t, NewDir(t), []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, command, "record", "--dry-run", "--", "true")
-		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "-k mono", "--call-graph fp")
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "-k mono", "--call-graph fp", "--inherit -t ")
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
 	})
 	t.Run("reads a script's first line", func(t *testing.T) {

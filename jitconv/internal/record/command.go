@@ -41,7 +41,7 @@ func (s *session) runCommand(ctx context.Context) (status int, err error) {
 		return 0, err
 	}
 	defer func() { r.witness.abandon() }()
-	if s.perf, err = s.startPerf(ctx, s.dir, r.program.Process.Pid); err != nil {
+	if s.perf, err = s.startPerf(ctx, s.dir, r.program.thread); err != nil {
 		r.program.abandon()
 		return 0, err
 	}

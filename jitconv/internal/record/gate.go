@@ -29,11 +29,10 @@ func RunGate(args []string) int {
 	}
 	line, command := os.NewFile(uintptr(descriptor), "gate"), args[1:]
 	unix.CloseOnExec(descriptor)
-	word := []byte{0}
-	if _, err := line.Write(word); err != nil {
+	if _, err := fmt.Fprintln(line, threadID()); err != nil {
 		return 1
 	}
-	if _, err := line.Read(word); err != nil || len(command) == 0 {
+	if _, err := line.Read([]byte{0}); err != nil || len(command) == 0 {
 		return 1
 	}
 	path, err := lookUp(command[0])
@@ -65,6 +64,8 @@ func lookUp(name string) (string, error) {
 type gate struct {
 	*exec.Cmd
 	line *os.File
+	// thread is the one of its threads that becomes the program.
+	thread int
 	// ended is closed once the process has.
 	ended chan struct{}
 }
@@ -82,7 +83,7 @@ func startGate(command, variables []string) (*gate, error) {
 	unix.CloseOnExec(ends[0])
 	// The other end keeps its number, so that it replaces none that the user has opened for the program.
 	args := append([]string{GateArgument, strconv.Itoa(ends[1])}, command...)
-	g := &gate{exec.Command(self, args...), os.NewFile(uintptr(ends[0]), "gate"), make(chan struct{})}
+	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate"), ended: make(chan struct{})}
 	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -97,7 +98,7 @@ func startGate(command, variables []string) (*gate, error) {
 		defer close(g.ended)
 		_ = g.Wait() // its status says it all
 	}()
-	if _, err := g.line.Read([]byte{0}); err != nil {
+	if _, err := fmt.Fscanln(g.line, &g.thread); err != nil {
 		g.abandon()
 		return nil, fmt.Errorf("cannot start %s again: %w", self, err)
 	}

@@ -19,7 +19,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
-// PerfCommand returns perf's command line. target is the pid to record, unless all are.
+// PerfCommand returns perf's command line. target is the running process to record, or the
+// thread that will become the command.
 func (p *Plan) PerfCommand(dir, target string) []string {
 	const usualRate, rateWithDumps, usualDump = 999, 499, 16384
 	callGraph := cmp.Or(p.CallGraph, "fp")
@@ -39,7 +40,13 @@ func (p *Plan) PerfCommand(dir, target string) []string {
 	if p.All {
 		return append(args, "-a")
 	}
-	return append(args, "--no-bpf-event", "-p", target) // watching for those delays perf's end by a second
+	args = append(args, "--no-bpf-event") // watching for those delays perf's end by a second
+	if len(p.Command) == 0 {
+		return append(args, "-p", target)
+	}
+	// The gate's other threads end as the command starts. If perf watched them too,
+	// it would from then on poll them without pause, and take a whole processor.
+	return append(args, "--inherit", "-t", target)
 }
 
 // bufferPages returns the largest buffer for each processor, up to 4 MiB, that this user may

@@ -22,3 +22,5 @@ func peerOf(socket uintptr) int {
 	}
 	return int(peer.Pid)
 }
+
+func threadID() int { return unix.Gettid() }
