@@ -214,18 +214,26 @@ func (r *rewriter) Sample(record *perfdata.Record, s *sample) error {
 	}
 	for _, frames := range [...][]*frame{s.Frames, s.Pointers} {
 		for _, f := range frames {
-			if f.Region == nil || f.Note == shownAt(r.changes.Mark()) {
-				continue
+			if f.Region != nil && f.Note != shownAt(r.changes.Mark()) {
+				r.refresh(f, s)
 			}
-			if r.changes.Since(uint64(f.Note), f.Addr) || r.changes.Since(uint64(f.Note), f.Within()) {
-				r.showFrame(f, f.Addr, s)
-				r.showFrame(f, f.Within(), s)
-			}
-			f.Note = shownAt(r.changes.Mark())
 		}
 	}
 	r.latest = max(r.latest, record.Time)
 	return r.out.WriteSample(record, &s.Sample, r.userChain(s))
+}
+
+// refresh makes perf see a frame right, if that may have changed.
+func (r *rewriter) refresh(f *frame, s *sample) {
+	within := f.Within()
+	if r.changes.Since(uint64(f.Note), f.Addr) || r.changes.Since(uint64(f.Note), within) {
+		shown := r.showFrame(f, f.Addr, s)
+		// perf looks a caller up one byte early, which is nearly always in the same mapping.
+		if !shown.Contains(within) {
+			r.showFrame(f, within, s)
+		}
+	}
+	f.Note = shownAt(r.changes.Mark())
 }
 
 // userChain returns the call chain for the frames that the replay has rebuilt. perf
@@ -244,16 +252,19 @@ func (r *rewriter) userChain(s *sample) []uint64 {
 	return r.chain
 }
 
-// showFrame makes perf see a frame's code at addr.
-func (r *rewriter) showFrame(f *frame, addr uint64, s *sample) {
+// showFrame makes perf see a frame's code at addr, and returns where else it then does.
+func (r *rewriter) showFrame(f *frame, addr uint64, s *sample) interval.Range {
 	place, part := r.layout.place(f.Code, addr, s.Symbols.Process.Memory)
 	var span interval.Range
-	if shown, _ := r.viewOf(s.PID).At(addr); shown.Value != place {
+	shown, _ := r.viewOf(s.PID).At(addr)
+	if shown.Value != place {
 		span = s.Symbols.Span(f.Addr, f.Source)
 		span.Lo = min(span.Lo, addr) // the byte before a return address may have newer code by now
 		span = span.Intersect(part)
+		shown.Range = span
 	}
 	r.show(place, span, s)
+	return shown.Intersect(part)
 }
 
 // show maps span, unless it is empty, and the unwind tables that go with it.

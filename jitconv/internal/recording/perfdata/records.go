@@ -34,7 +34,10 @@ const (
 	recordCompressed2   = 83
 )
 
-// The processor modes that a record can come from.
+// A Mode is that of the processor.
+type Mode uint8
+
+// The modes that a record can come from.
 const (
 	ModeKernel = 1
 	ModeUser   = 2
@@ -58,7 +61,7 @@ type Record struct {
 func (r *Record) misc() uint16 { return u16(r.Data, 4) }
 
 // Mode returns the processor mode that r came from.
-func (r *Record) Mode() int { return int(r.misc() & modeMask) }
+func (r *Record) Mode() Mode { return Mode(r.misc() & modeMask) }
 
 func (r *Record) body() cursor { return cursor{rest: r.Data[recordHeaderSize:]} }
 

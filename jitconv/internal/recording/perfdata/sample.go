@@ -9,7 +9,7 @@ import (
 // A Sample is a decoded sample record. Its slices point into the record.
 type Sample struct {
 	Event    *Event
-	Mode     int
+	Mode     Mode
 	PID, TID int
 	Time     uint64
 	Period   uint64

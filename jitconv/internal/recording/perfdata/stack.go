@@ -16,15 +16,10 @@ const (
 	ContextUser = ^uint64(512) + 1
 )
 
-// An Address is a code address, and the mode that it ran in.
-type Address struct {
-	Addr uint64
-	Mode int
-}
-
-// A Stretch is consecutive addresses on a stack that ran in one mode.
+// A Stretch is consecutive addresses on a stack that ran in one mode. The compiler
+// keeps it in registers only as long as it has no more than four words.
 type Stretch struct {
-	Mode int
+	Mode Mode
 	// Interrupted is set if the first address is where code was stopped. All
 	// others are addresses that calls return to.
 	Interrupted bool
@@ -36,6 +31,52 @@ func (s Stretch) Len() int { return len(s.words) / 8 }
 
 // Addr returns address i.
 func (s Stretch) Addr(i int) uint64 { return order.Uint64(s.words[8*i : 8*i+8]) }
+
+// Callers returns s without an address where code was stopped.
+func (s Stretch) Callers() Stretch {
+	if s.Interrupted {
+		return Stretch{s.Mode, false, s.words[8:]}
+	}
+	return s
+}
+
+// AppendWithin appends the addresses that lie from lo to hi.
+func (s Stretch) AppendWithin(dst []uint64, lo, hi uint64) []uint64 {
+	return appendWithin(dst, s.words, lo, hi)
+}
+
+func appendWithin(dst []uint64, words []byte, lo, hi uint64) []uint64 {
+	for at := 0; at <= len(words)-8; at += 8 {
+		if word := order.Uint64(words[at : at+8]); word-lo <= hi-lo {
+			dst = append(dst, word)
+		}
+	}
+	return dst
+}
+
+// After returns the address that follows the last one equal to addr, if any does. The
+// bits in ignored do not count. If no address is equal, it returns the first.
+func (s Stretch) After(addr, ignored uint64) (next uint64, found bool) {
+	words := s.words
+	for ; len(words) >= 8; words = words[:len(words)-8] {
+		word := order.Uint64(words[len(words)-8:])
+		if word&^ignored == addr {
+			break
+		}
+		next = word
+	}
+	return next, len(words) < len(s.words)
+}
+
+// FirstUser returns the index of the first stretch in user space, or the length of the stack.
+func FirstUser(stack []Stretch) int {
+	for i := range stack {
+		if stack[i].Mode == ModeUser {
+			return i
+		}
+	}
+	return len(stack)
+}
 
 // AppendStack appends the addresses that s has ready, innermost first: the
 // sampled one, its call chain, and failing a user chain the user's register.
@@ -49,10 +90,15 @@ func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 	if usable < len(s.chain) {
 		s.chain, s.mended = s.chain[:usable], true
 	}
-	dst, _ = s.appendChain(dst, s.deferred, ModeUser)
-	firstUser := slices.IndexFunc(dst, func(s Stretch) bool { return s.Mode == ModeUser })
-	if register := s.register(pc); register != nil && firstUser < 0 {
-		firstUser, dst = len(dst), append(dst, Stretch{ModeUser, true, register})
+	if len(s.deferred) > 0 {
+		dst, _ = s.appendChain(dst, s.deferred, ModeUser)
+	}
+	if len(s.registers) == 0 && len(s.branches) == 0 {
+		return dst
+	}
+	firstUser := FirstUser(dst)
+	if register := s.register(pc); register != nil && firstUser == len(dst) {
+		dst = append(dst, Stretch{ModeUser, true, register})
 	}
 	if len(s.branches) > 0 && s.Event.field(attrBranchTypeAt)&branchCallStack != 0 {
 		return s.appendBranchCalls(dst, firstUser)
@@ -63,12 +109,9 @@ func (s *Sample) AppendStack(dst []Stretch, pc int) []Stretch {
 // appendChain appends a call chain that starts in mode, and returns how many of its
 // bytes are usable. Code without frame pointers can put any word in a chain, and
 // one that looks like a marker but is none ends it.
-func (s *Sample) appendChain(dst []Stretch, chain []byte, mode int) (_ []Stretch, usable int) {
+func (s *Sample) appendChain(dst []Stretch, chain []byte, mode Mode) (_ []Stretch, usable int) {
 	for usable < len(chain) {
-		end := usable
-		for end < len(chain) && u64(chain, end) < firstContext {
-			end += 8
-		}
+		end := usable + lengthToMarker(chain[usable:])
 		if words := chain[usable:end]; len(words) > 0 && mode != 0 {
 			// A chain starts with the sampled address, or one just past it.
 			isRepeat := s.ip != nil && s.chainHead == nil && len(dst) == 1 && mode == s.Mode
@@ -89,10 +132,20 @@ func (s *Sample) appendChain(dst []Stretch, chain []byte, mode int) (_ []Stretch
 	return dst, len(chain)
 }
 
+// lengthToMarker returns how many bytes of a call chain come before its first marker.
+func lengthToMarker(chain []byte) int {
+	for at := 0; at <= len(chain)-8; at += 8 {
+		if order.Uint64(chain[at:at+8]) >= firstContext {
+			return at
+		}
+	}
+	return len(chain)
+}
+
 // appendBranchCalls puts the calls that the processor has tracked (LBR) in place of
 // the callers in user space.
 func (s *Sample) appendBranchCalls(dst []Stretch, firstUser int) []Stretch {
-	if firstUser >= 0 {
+	if firstUser < len(dst) {
 		dst = dst[:firstUser+1]
 		dst[firstUser].words = dst[firstUser].words[:8]
 	} else { // the last call leads to the function that entered the kernel
@@ -132,7 +185,7 @@ func (s *Sample) Complete(r *Record) {
 func (s *Sample) ChainLength() int { return (len(s.chain) + len(s.deferred)) / 8 }
 
 // modeOfContext returns the mode that a marker stands for, or 0 for one without names.
-func modeOfContext(word uint64) (mode int, isMarker bool) {
+func modeOfContext(word uint64) (mode Mode, isMarker bool) {
 	const hypervisor, guest, guestKernel, guestUser = 32, 2048, 2176, 2560
 	switch word {
 	case contextKernel:
@@ -235,11 +288,7 @@ func (s *Sample) AppendWords(dst []uint64, lo, hi uint64) []uint64 {
 				dst = append(dst, word)
 			}
 		}
-		for ; len(words) >= 8; words = words[8:] {
-			if word := order.Uint64(words); word-lo <= hi-lo {
-				dst = append(dst, word)
-			}
-		}
+		dst = appendWithin(dst, words, lo, hi)
 	}
 	return dst
 }

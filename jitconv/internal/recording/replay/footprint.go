@@ -42,3 +42,15 @@ func (f *footprint) slot(block uint64) *bool { return &f.blocks[interval.Hash(bl
 
 // mayHold also holds for the address just past a range.
 func (f *footprint) mayHold(addr uint64) bool { return f.crowded || *f.slot(addr >> blockBits) }
+
+// keep removes the addresses that f cannot hold.
+func (f *footprint) keep(addrs []uint64) []uint64 {
+	kept := 0
+	for _, addr := range addrs {
+		if f.mayHold(addr) {
+			addrs[kept] = addr
+			kept++
+		}
+	}
+	return addrs[:kept]
+}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"math"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -34,7 +35,7 @@ func (c *frameCache[Note]) slot(addr, salt uint64, caller bool) *cacheSlot[Note]
 }
 
 // memoryOf returns the memory that the current sample sees in a mode, and its salt.
-func (r *run[Note]) memoryOf(mode int) (memory *procs.Memory, salt uint64) {
+func (r *run[Note]) memoryOf(mode perfdata.Mode) (memory *procs.Memory, salt uint64) {
 	switch p := r.sample.Symbols.Process; mode {
 	case perfdata.ModeUser:
 		return p.Memory, uint64(p.PID)
@@ -45,30 +46,30 @@ func (r *run[Note]) memoryOf(mode int) (memory *procs.Memory, salt uint64) {
 }
 
 // lookUp returns the frame at an address of the current sample.
-func (r *run[Note]) lookUp(a perfdata.Address, caller bool) *Frame[Note] {
-	a.Addr &^= r.modeBit
-	memory, salt := r.memoryOf(a.Mode)
-	slot := r.cache.slot(a.Addr, salt, caller)
-	if slot.addr != a.Addr || slot.memory != memory || r.changes.Since(slot.mark, a.Addr) {
-		slot.addr, slot.memory = a.Addr, memory
-		slot.frame = &Frame[Note]{Site: Site{Address: a, Caller: caller, Code: r.codeAt(a)}, doubtFrom: locate.Never}
-		slot.frame.isJIT = a.Mode == perfdata.ModeUser && slot.frame.IsJIT()
-		if slot.frame.Region != nil {
-			slot.frame.doubtFrom = r.sample.Symbols.DoubtFrom(slot.frame.Code, a.Addr)
-		}
+func (r *run[Note]) lookUp(addr uint64, mode perfdata.Mode, caller bool) *Frame[Note] {
+	addr &^= r.modeBit
+	memory, salt := r.memoryOf(mode)
+	slot, mark := r.cache.slot(addr, salt, caller), r.changes.Mark()
+	if slot.addr != addr || slot.memory != memory || slot.mark != mark && r.changes.Since(slot.mark, addr) {
+		slot.addr, slot.memory, slot.frame = addr, memory, r.newFrame(Site{Addr: addr, Mode: mode, Caller: caller})
 	}
-	slot.mark = r.changes.Mark()
+	slot.mark = mark
 	return slot.frame
 }
 
-func (r *run[Note]) codeAt(a perfdata.Address) locate.Code {
+func (r *run[Note]) newFrame(site Site) *Frame[Note] {
+	f := &Frame[Note]{Site: site, doubtFrom: locate.Never}
 	switch symbols := r.sample.Symbols; {
-	case a.Mode == perfdata.ModeKernel:
-		return locate.Code{Mapping: r.Processes.Kernel.At(a.Addr)}
-	case a.Mode == perfdata.ModeUser && (!symbols.Process.Exited || r.Processes.KeepExited):
-		return symbols.At(a.Addr)
+	case f.Mode == perfdata.ModeKernel:
+		f.Mapping = r.Processes.Kernel.At(f.Addr)
+	case f.Mode == perfdata.ModeUser && (!symbols.Process.Exited || r.Processes.KeepExited):
+		f.Code = symbols.At(f.Addr)
+		f.isJIT = f.IsJIT()
+		if f.Region != nil {
+			f.doubtFrom = symbols.DoubtFrom(f.Code, f.Addr)
+		}
 	}
-	return locate.Code{}
+	return f
 }
 
 // lookUpStack fills in the sample's frames.
@@ -76,10 +77,7 @@ func (r *run[Note]) lookUpStack() {
 	s := &r.sample
 	s.Frames, s.Rebuilt, s.Sizes = s.Frames[:0], nil, s.Sizes[:0]
 	r.stretches = s.AppendStack(r.stretches[:0], r.pc)
-	kernel := r.stretches
-	if user := slices.IndexFunc(kernel, func(s perfdata.Stretch) bool { return s.Mode == perfdata.ModeUser }); user >= 0 {
-		kernel = kernel[:user]
-	}
+	kernel := r.stretches[:perfdata.FirstUser(r.stretches)]
 	everything := r.wanted == AllFrames
 	if everything {
 		r.lookUpChain(kernel, true)
@@ -101,27 +99,47 @@ func (r *run[Note]) lookUpStack() {
 // lookUpChain adds the frames that the recording has ready: everything, or at
 // least those in JIT code.
 func (r *run[Note]) lookUpChain(stretches []perfdata.Stretch, everything bool) {
-	frames, mark := r.sample.Frames, r.changes.Mark()
+	s := &r.sample
 	for _, stretch := range stretches {
-		memory, salt := r.memoryOf(stretch.Mode)
-		for i := range stretch.Len() {
-			addr, caller := stretch.Addr(i), i > 0 || !stretch.Interrupted
-			if !everything && !r.generated.mayHold(addr) {
-				continue
-			}
-			// Usually nothing at all has changed since the frame was last seen.
-			if slot := r.cache.slot(addr, salt, caller); slot.addr == addr && slot.mark == mark && slot.memory == memory {
-				frames = append(frames, slot.frame)
-			} else {
-				frames = append(frames, r.lookUp(perfdata.Address{Addr: addr, Mode: stretch.Mode}, caller))
-			}
+		if stretch.Interrupted && (everything || r.generated.mayHold(stretch.Addr(0))) {
+			s.Frames = append(s.Frames, r.lookUp(stretch.Addr(0), stretch.Mode, false))
+		}
+		callers := stretch.Callers()
+		if callers.Len() == 0 {
+			continue
+		}
+		if everything {
+			r.words = callers.AppendWithin(r.words[:0], 0, math.MaxUint64)
+		} else {
+			r.words = r.generated.keep(callers.AppendWithin(r.words[:0], r.generated.lo, r.generated.hi))
+		}
+		r.lookUpCallers(r.words, stretch.Mode)
+	}
+}
+
+// lookUpCallers adds a frame for each address. Usually nothing at all has changed since
+// a frame was last seen, so the first loop takes those, and is kept free of calls.
+func (r *run[Note]) lookUpCallers(addrs []uint64, mode perfdata.Mode) {
+	s := &r.sample
+	memory, salt := r.memoryOf(mode)
+	mark, first := r.changes.Mark(), len(s.Frames)
+	s.Frames = slices.Grow(s.Frames, len(addrs))[:first+len(addrs)]
+	frames := s.Frames[first:]
+	for i, addr := range addrs {
+		frames[i] = nil
+		if slot := r.cache.slot(addr, salt, true); slot.addr == addr && slot.mark == mark && slot.memory == memory {
+			frames[i] = slot.frame
 		}
 	}
-	r.sample.Frames = frames
+	for i, f := range frames {
+		if f == nil {
+			frames[i] = r.lookUp(addrs[i], mode, true)
+		}
+	}
 }
 
 func (r *run[Note]) lookUpUser(addr uint64, caller bool) *Frame[Note] {
-	return r.lookUp(perfdata.Address{Addr: addr, Mode: perfdata.ModeUser}, caller)
+	return r.lookUp(addr, perfdata.ModeUser, caller)
 }
 
 // lookUpPointers fills in the sample's pointers.
@@ -140,10 +158,8 @@ func (r *run[Note]) lookUpPointers() {
 		return
 	}
 	r.words = s.AppendWords(r.words[:0], r.generated.lo, r.generated.hi)
-	for _, word := range r.words {
-		if r.generated.mayHold(word) {
-			try(word - 1) // perf looks a return address up one byte early
-			try(word)
-		}
+	for _, word := range r.generated.keep(r.words) {
+		try(word - 1) // perf looks a return address up one byte early
+		try(word)
 	}
 }

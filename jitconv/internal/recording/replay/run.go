@@ -15,9 +15,12 @@ import (
 
 // A Site is an address on a stack, and the code that was there.
 type Site struct {
-	perfdata.Address
+	Addr uint64
+	Mode perfdata.Mode
 	// Caller is set if the address is one that a call returns to.
 	Caller bool
+	// isJIT spares each sample a look at the mapping's name.
+	isJIT bool
 	locate.Code
 }
 
@@ -31,18 +34,16 @@ func (s *Site) Within() uint64 {
 }
 
 // A Frame is a site, and a visitor's note of its own work on it. Samples share a
-// Frame for as long as nothing changes there.
+// Frame for as long as nothing changes there. With a note of one word, it fills
+// one line of the processor's cache.
 type Frame[Note any] struct {
 	Site
 	Note Note
 
 	// doubtFrom is the time from which its name is uncertain.
 	doubtFrom uint64
-	// rule is its unwind rule, once hasRule is set. It may still be nil.
-	rule    *unwind.Rule
-	hasRule bool
-	// isJIT spares each sample a look at the mapping's name.
-	isJIT bool
+	// rule is its unwind rule or noRule, once that has been looked up.
+	rule *unwind.Rule
 }
 
 // A Sample is a sample with its addresses looked up. It is reused.

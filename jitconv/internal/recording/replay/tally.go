@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -29,36 +29,49 @@ const kernelChainLimit = 127
 func (r *run[Note]) count() (hasJIT bool) {
 	t, s := r.tally, &r.sample
 	t.samples++
-	var innermost, outermost *Frame[Note]
-	var doubtful *locate.Source
-	depth, unnamed, timeless := 0, 0, !perfdata.IsTime(s.Time)
-	for _, f := range s.Frames {
-		if !f.isJIT {
-			continue
-		}
-		innermost, outermost = cmp.Or(innermost, f), f
-		depth++
-		if f.Region == nil {
-			unnamed++
-		} else if f.doubtFrom == 0 || s.Time > f.doubtFrom && f.doubtFrom != locate.Never || timeless && f.WasReused(f.Addr) {
-			doubtful = cmp.Or(doubtful, f.Source)
+	depth, outermost, allSure := 0, 0, perfdata.IsTime(s.Time)
+	for i, f := range s.Frames {
+		if f.isJIT {
+			depth, outermost = depth+1, i
+			allSure = allSure && f.Region != nil && f.doubtFrom == locate.Never
 		}
 	}
-	if innermost == nil {
+	if depth == 0 {
 		return false
 	}
 	t.deepest = max(t.deepest, depth)
-	r.countChain(outermost.Addr)
-	if innermost.Region == nil {
-		t.unnamed++
-		return true
-	}
-	t.named++
-	t.unnamedCallers += min(unnamed, 1)
-	if doubtful != nil {
-		t.uncertain[doubtful]++
+	r.countChain(s.Frames[outermost].Addr)
+	if allSure {
+		t.named++
+	} else {
+		r.countShortfalls()
 	}
 	return true
+}
+
+// countShortfalls counts a sample in which some JIT frame may lack a name, or have a wrong one.
+func (r *run[Note]) countShortfalls() {
+	t, s := r.tally, &r.sample
+	isUnnamed := func(f *Frame[Note]) bool { return f.isJIT && f.Region == nil }
+	isDoubtful := func(f *Frame[Note]) bool {
+		if f.Region == nil {
+			return false
+		}
+		isLate := f.doubtFrom == 0 || f.doubtFrom != locate.Never && s.Time > f.doubtFrom
+		return isLate || !perfdata.IsTime(s.Time) && f.WasReused(f.Addr)
+	}
+	innermost := slices.IndexFunc(s.Frames, func(f *Frame[Note]) bool { return f.isJIT })
+	if isUnnamed(s.Frames[innermost]) {
+		t.unnamed++
+		return
+	}
+	t.named++
+	if slices.ContainsFunc(s.Frames, isUnnamed) {
+		t.unnamedCallers++
+	}
+	if i := slices.IndexFunc(s.Frames, isDoubtful); i >= 0 {
+		t.uncertain[s.Frames[i].Source]++
+	}
 }
 
 // countChain notes a call chain from the kernel that stops short. No thread starts in
@@ -73,12 +86,8 @@ func (r *run[Note]) countChain(outermostJIT uint64) {
 		r.tally.tooDeep++
 		return
 	}
-	last := r.stretches[len(r.stretches)-1]
-	after := last.Len()
-	for after > 0 && last.Addr(after-1)&^r.modeBit != outermostJIT {
-		after--
-	}
-	if after == last.Len() || r.lookUpUser(last.Addr(after), true).Mapping == nil {
+	caller, found := r.stretches[len(r.stretches)-1].After(outermostJIT, r.modeBit)
+	if !found || r.lookUpUser(caller, true).Mapping == nil {
 		r.tally.broken++
 	}
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"debug/elf"
 	"slices"
@@ -65,9 +66,15 @@ func (r *run[Note]) unwind(ready []perfdata.Stretch) {
 	r.countStack(end, s.Frames[first:], interval.Range{Lo: bottom, Hi: c.SP()})
 }
 
+// noRule marks a frame for which no rule was found.
+var noRule = new(unwind.Rule)
+
 func (r *run[Note]) ruleOf(f *Frame[Note]) *unwind.Rule {
-	if !f.hasRule {
-		f.rule, f.hasRule = r.RuleAt(r.ctx, &f.Site), true
+	if f.rule == nil {
+		f.rule = cmp.Or(r.RuleAt(r.ctx, &f.Site), noRule)
+	}
+	if f.rule == noRule {
+		return nil
 	}
 	return f.rule
 }
