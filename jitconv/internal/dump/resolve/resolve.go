@@ -59,16 +59,21 @@ func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error)
 	}
 	r.Stats.Symbols = len(r.Symbols)
 	if wantsReused && r.Stats.OverwrittenBytes > 0 {
-		r.Reused = r.findReused()
-	}
-	if options.PlainNames {
-		for i := range r.Symbols {
-			r.Symbols[i].marks = marks{}
-		}
+		bulk.Both(len(d.Regions) >= bulk.Many, r.finishNames, func() { r.Reused = r.findReused() })
 	} else {
-		r.numberDuplicates()
+		r.finishNames()
 	}
 	return r.Table, ctx.Err()
+}
+
+func (r *resolver) finishNames() {
+	if !r.options.PlainNames {
+		r.numberDuplicates()
+		return
+	}
+	for i := range r.Symbols {
+		r.Symbols[i].marks = marks{}
+	}
 }
 
 // byAddress returns the regions' indexes, keyed and sorted by address. Those at

@@ -185,7 +185,7 @@ func TestStats(t *testing.T) {
 func TestReusedIsWhereNamesDiffer(t *testing.T) {
 	testenv.Property(t, 500, func(t *rapid.T) {
 		s, d := newScene(t), dumptest.NewJitdump(1)
-		for range s.upTo(12) {
+		for range s.upTo(12) * s.upTo(20) { // enough, at times, for a first look at a few
 			p := s.newPiece(1, 1)
 			d.Load(1, p.lo, p.hi-p.lo, p.name)
 			s.add(p)

@@ -1,18 +1,36 @@
 package resolve
 
 import (
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
 // findReused returns the addresses that have held code under more than one name.
-func (r *resolver) findReused() (reused interval.List) {
-	d := r.Dump
-	if r.order == nil {
-		r.order = byAddress(d.Regions, &r.sorter)
+func (r *resolver) findReused() interval.List {
+	if r.order != nil {
+		return r.reusedAmong(r.order)
 	}
+	// In a crowded code cache, a few regions show that nearly all of it was reused.
+	// The many that lie within that add nothing, and need no sorting.
+	const fewerBy = 32
+	regions := r.Dump.Regions
+	known := r.reusedAmong(byAddress(regions[:len(regions)/fewerBy], &r.sorter))
+	rest := bulk.Make[bulk.Item](0, len(regions))
+	for i := range regions {
+		if !known.Covers(regions[i].Range()) {
+			rest = append(rest, bulk.Item{Key: regions[i].Addr, Value: uint64(i)})
+		}
+	}
+	r.sorter.Sort(rest)
+	return known.Union(r.reusedAmong(rest))
+}
+
+// reusedAmong does the same for some regions, which are in order of address.
+func (r *resolver) reusedAmong(order []bulk.Item) interval.List {
+	d, reused := r.Dump, interval.List(bulk.Make[interval.Range](0, len(order)))
 	var furthest *dump.Region
-	for _, item := range r.order {
+	for _, item := range order {
 		region := &d.Regions[item.Value]
 		if r.excluded(int(item.Value)) {
 			continue
