@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 )
 
 func pprofCommand() *cli.Command {
@@ -89,7 +90,8 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(ballast(20 << 20)) // nearly all that is allocated stays in use
+	defer runtime.KeepAlive(ballast(12 << 20)) // nearly all that is allocated stays in use
+	bulk.PrepareHeap(48 << 20)
 	report, err := jitconv.Profile(c.Context, in, out, options)
 	if err != nil {
 		return err

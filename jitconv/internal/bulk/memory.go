@@ -3,6 +3,7 @@
 package bulk
 
 import (
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 )
@@ -21,6 +22,13 @@ func Make[E any](length, capacity int) []E {
 		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
 	}
 	return s
+}
+
+// PrepareHeap has the next so many bytes of small objects lie in huge pages too, which
+// spares a short run most of its page faults. It frees a large object for them to fill.
+func PrepareHeap(size int) {
+	runtime.KeepAlive(Make[byte](0, size))
+	runtime.GC()
 }
 
 // Reuse returns an empty slice with room for n elements: s, if it has that.

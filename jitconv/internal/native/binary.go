@@ -11,6 +11,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 )
 
@@ -81,7 +82,11 @@ func (b *Binary) Name(addr uint64) (name string) {
 func (b *Binary) CallSite(addr uint64) (site uint64) {
 	site = addr - 1
 	b.guard(func() {
-		if b.trampolineAt(addr) != nil { // which nothing has called
+		var function interval.Range
+		if s := b.symbolAt(addr); s != nil {
+			function = interval.Range{Lo: s.addr, Hi: s.addr + s.size}
+		}
+		if b.trampolineAt(addr, function) != nil { // which nothing has called
 			site = addr
 		}
 	})

@@ -89,7 +89,7 @@ func (k Kernel) read(path string) (*KernelSymbols, error) {
 const kernelFunctionKinds = "tTWw"
 
 func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
-	const usualCount, usualLength, buffer = 1 << 18, 32, 64 << 10 // room that is not used costs nothing
+	const usualCount, usualLength, buffer = 1 << 17, 28, 64 << 10
 	table := new(KernelSymbols)
 	// names holds each function's letter, a blank, its name and a line break.
 	all, names := make([]bulk.Item, 0, usualCount), make([]byte, 0, usualCount*usualLength)

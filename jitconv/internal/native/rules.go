@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 	"github.com/jitconv/jitconv/jitconv/internal/native/ehabi"
 	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
@@ -60,10 +61,11 @@ func (t *tables) fdeAt(addr uint64) (cfi.FDE, bool) {
 	return t.debugFrames().At(addr)
 }
 
-func (b *Binary) trampolineAt(addr uint64) *unwind.Rule {
-	// Looking at the code costs a page fault, and no trampoline lies within a large function.
+// trampolineAt takes the function around addr, or an empty range. Looking at the code
+// costs a page fault, and no trampoline lies within a large function.
+func (b *Binary) trampolineAt(addr uint64, function interval.Range) *unwind.Rule {
 	const longest = 64
-	if s := b.symbolAt(addr); b.file.machine.ABI == nil || s != nil && s.size > longest && addr > s.addr {
+	if b.file.machine.ABI == nil || function.Len() > longest && function.Lo < addr && addr < function.Hi {
 		return nil
 	}
 	return unwind.ForTrampoline(b.file.machine, b.file.bytesAt(addr))
@@ -78,14 +80,15 @@ func (b *Binary) RuleAt(addr uint64, isReturn bool) (rule *unwind.Rule) {
 
 // ruleAt tries the sources of rules, most exact first.
 func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
-	if rule := b.trampolineAt(addr); rule != nil {
-		return rule
-	}
 	site := addr
 	if isReturn {
 		site--
 	}
-	if f, found := b.tables().fdeAt(site); found {
+	f, hasEntry := b.tables().fdeAt(site)
+	if rule := b.trampolineAt(addr, f.Range); rule != nil {
+		return rule
+	}
+	if hasEntry {
 		return f.RuleAt(site)
 	}
 	inBody := b.tables().arm.RuleAt(site)

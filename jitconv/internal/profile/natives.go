@@ -36,6 +36,8 @@ type natives struct {
 type batch struct {
 	*native.Binary
 	places []place
+	// lines holds those of each place, if they are wanted.
+	lines [][]native.Line
 	// readable holds the demangled form of its names.
 	readable map[string]string
 }
@@ -47,7 +49,6 @@ type place struct {
 	addr   uint64
 	caller bool
 	name   string
-	lines  []native.Line
 }
 
 func newNatives(session *replay.Session, inline bool) *natives {
@@ -66,7 +67,7 @@ func (b *batch) lookUp(inline bool) {
 			b.readable[p.name] = native.Demangle(p.name)
 		}
 		if inline {
-			p.lines = b.Lines(p.addr)
+			b.lines = append(b.lines, b.Lines(p.addr))
 		}
 	}
 }
@@ -132,12 +133,12 @@ func (n *natives) name(functions *functions) []diag.Warning {
 	for _, b := range n.batches {
 		if b.Err == nil {
 			maps.Copy(functions.demangled, b.readable)
-			label(functions, b.places)
+			label(functions, b.places, b.lines)
 		}
 		binaries = append(binaries, b.Binary)
 	}
 	warnings := native.Warnings(binaries)
-	label(functions, n.generated)
+	label(functions, n.generated, nil)
 	if err := n.nameKernel(functions); err != nil {
 		warnings = append(warnings, diag.NewWarning(diag.KindKernelSymbols, "", "kernel frames are unnamed: "+err.Error()))
 	}
@@ -157,23 +158,24 @@ func (n *natives) nameKernel(functions *functions) error {
 			n.inKernel[i].name = symbols.Name(p.addr)
 		}
 	}
-	label(functions, n.inKernel)
+	label(functions, n.inKernel, nil)
 	return nil
 }
 
-// label gives locations the names and lines that were found.
-func label(functions *functions, places []place) {
-	for _, p := range places {
-		if len(p.lines) == 0 {
-			p.lines = make([]native.Line, 1)
+// label gives locations the names and lines that were found. linesOf may be nil.
+func label(functions *functions, places []place, linesOf [][]native.Line) {
+	for i, p := range places {
+		lines := []native.Line{{}}
+		if linesOf != nil && len(linesOf[i]) > 0 {
+			lines = linesOf[i]
 		}
 		// The symbol is the name that perf shows.
-		outermost := &p.lines[len(p.lines)-1]
+		outermost := &lines[len(lines)-1]
 		outermost.Function = cmp.Or(p.name, outermost.Function)
 		if outermost.Function == "" {
 			continue
 		}
-		for _, line := range p.lines {
+		for _, line := range lines {
 			p.location.Line = append(p.location.Line, pprof.Line{Function: functions.native(line), Line: int64(line.Line)})
 		}
 		m := p.location.Mapping

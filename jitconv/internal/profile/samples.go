@@ -27,6 +27,10 @@ type thread struct {
 	comm     string
 }
 
+func newSamples(width, expected int) *samples {
+	return &samples{index: make(map[string]int, expected), keys: make([]string, 0, expected), values: make([]int64, 0, width*expected), width: width}
+}
+
 // valuesOf returns the values of the stack with a key, which it adds if it is new.
 func (s *samples) valuesOf(key []byte) []int64 {
 	i, known := s.index[string(key)]

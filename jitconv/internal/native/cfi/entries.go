@@ -12,6 +12,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 )
 
 // A Section is the bytes of .eh_frame or .debug_frame.
@@ -38,6 +39,8 @@ type cie struct {
 	// signal marks the frames of signal trampolines.
 	signal  bool
 	program reader
+	// rules holds those that its functions were asked for.
+	rules unwind.Pool
 }
 
 // An FDE describes the frames of one function.

@@ -16,7 +16,8 @@ type Index struct {
 
 // NewIndex reads through a section once.
 func NewIndex(s *Section) *Index {
-	x := &Index{section: s}
+	const usualEntry = 32
+	x := &Index{section: s, starts: make([]bulk.Item, 0, len(s.Data)/usualEntry)}
 	for f := range s.All() {
 		if f.Lo != 0 && f.Lo < f.Hi { // linkers leave those of discarded functions at 0
 			x.starts = append(x.starts, bulk.Item{Key: f.Lo, Value: uint64(f.offset)})

@@ -27,13 +27,12 @@ func (f *FDE) Rules() iter.Seq2[uint64, *unwind.Rule] {
 	}
 }
 
-// RuleAt returns the rule at an address in the function, or nil if it is malformed.
+// RuleAt returns the rule at an address in the function, or nil if it is malformed. The
+// rule must not be changed.
 func (f *FDE) RuleAt(addr uint64) *unwind.Rule {
 	for end, rule := range f.Rules() {
 		if addr < end {
-			own := new(unwind.Rule)
-			assign(own, rule)
-			return own
+			return f.cie.rules.Share(rule)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 )
@@ -172,10 +173,16 @@ func (c *Cursor) findCFA(rule *Rule) (cfa uint64, end End) {
 
 // restore gives the saved registers the caller's values, and returns the return address.
 func (c *Cursor) restore(rule *Rule) (returnTo uint64, end End) {
-	c.restored = c.restored[:0]
+	c.restored = slices.Grow(c.restored[:0], len(rule.Saved))[:len(rule.Saved)]
 	for i := range rule.Saved {
-		value, end := c.evaluateSaved(&rule.Saved[i])
-		c.restored = append(c.restored, restored{value, end})
+		s, r := &rule.Saved[i], &c.restored[i]
+		if s.isSlot() && !c.Interrupted { // as nearly all are
+			r.value, r.end = c.load(c.values[CFA] + uint64(s.Offset))
+			if r.end == More {
+				continue
+			}
+		}
+		r.value, r.end = c.evaluateSaved(s)
 	}
 	end = Lost
 	for i, r := range c.restored {
@@ -198,7 +205,7 @@ func (c *Cursor) restore(rule *Rule) (returnTo uint64, end End) {
 func (c *Cursor) evaluateSaved(s *Saved) (uint64, End) {
 	// Tables go on naming a slot after the epilogue has popped it. The register
 	// then has the value again.
-	if c.Interrupted && s.Load && s.Base == CFA && s.Expression == nil && c.values[CFA]+uint64(s.Offset) < c.SP() && s.Register != c.abi.PC {
+	if c.Interrupted && s.isSlot() && c.values[CFA]+uint64(s.Offset) < c.SP() && s.Register != c.abi.PC {
 		return c.evaluate(&Value{Base: s.Register})
 	}
 	return c.evaluate(&s.Value)

@@ -44,6 +44,9 @@ type Value struct {
 	Load       bool
 }
 
+// isSlot reports whether v is a word in the frame itself.
+func (v *Value) isSlot() bool { return v.Load && v.Base == CFA && v.Expression == nil }
+
 // CFA is the base of a value that counts from [Rule.CFA].
 const CFA arch.Register = arch.Registers
 

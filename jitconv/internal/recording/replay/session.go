@@ -38,6 +38,7 @@ type Session struct {
 	Only []*perfdata.Event
 
 	buildIDs map[string][]byte
+	binaryOf map[*perfdata.Mapping]*native.Binary
 	// generated covers all anonymous code, and all that any source names.
 	generated *footprint
 	// changes covers all processes, whose addresses rarely coincide.
@@ -67,6 +68,7 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	s := &Session{
 		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(),
 		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{}, deferred: map[perfdata.Cookie]int{},
+		binaryOf: map[*perfdata.Mapping]*native.Binary{},
 	}
 	if err := files.Guard(recording.Content.Verify, func() error { return s.survey(ctx) }); err != nil {
 		recording.Close()
@@ -139,11 +141,15 @@ func (s *Session) BuildID(m *perfdata.Mapping) []byte {
 
 // Binary returns the real file behind a mapping.
 func (s *Session) Binary(ctx context.Context, m *perfdata.Mapping) *native.Binary {
+	if binary := s.binaryOf[m]; binary != nil {
+		return binary
+	}
 	file := native.File{Path: m.Path, BuildID: string(s.BuildID(m)), Inode: m.Inode}
 	if m.Path == native.VDSOPath && m.Hi>>32 == 0 && s.Machine != nil && s.Machine.WordSize() == 8 {
 		file = native.File{Path: "[vdso32]", BuildID: string(s.buildIDs["[vdso32]"])} // as perf calls it
 	}
-	return s.Binaries.Open(ctx, file, m.PID)
+	s.binaryOf[m] = s.Binaries.Open(ctx, file, m.PID)
+	return s.binaryOf[m]
 }
 
 // Contents returns the files that have been opened so far.
