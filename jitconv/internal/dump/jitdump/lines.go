@@ -2,6 +2,7 @@ package jitdump
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -62,6 +63,7 @@ func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line 
 func (t *details) appendEntries(dst []dump.Line, record []byte) (_ []dump.Line, complete bool) {
 	start := len(dst)
 	base, count := t.order.U64(record, debugAddrAt), t.order.U64(record, debugCountAt)
+	dst = slices.Grow(dst, int(min(count, uint64(len(record)/(entryNameAt+1)))))
 	walk := func(nameLength func(rest []byte, last bool) int) (rest []byte) {
 		dst, rest = dst[:start], record[debugEntriesAt:]
 		for left := count; left > 0 && len(rest) > entryNameAt; left-- {
