@@ -1,6 +1,7 @@
 package runtimes_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -45,5 +46,11 @@ func TestDemangleJVM(t *testing.T) {
 		"long Hot.hotAlpha(int)":               "long Hot.hotAlpha(int)",
 	} {
 		testenv.Equal(t, raw, runtimes.DemangleJVM(raw), want)
+	}
+}
+
+func TestWhoMayHaveSnapshots(t *testing.T) {
+	for programs, want := range map[string]bool{"java": true, "node libjvm.so": true, "server libc.so.6": true, "node libc.so.6": false} {
+		testenv.Equal(t, programs, runtimes.MayHaveSnapshots(strings.Fields(programs)), want)
 	}
 }

@@ -139,6 +139,14 @@ func HasFalseLines(function string) bool {
 	return false
 }
 
+// MayHaveSnapshots reports whether a process with these programs is a JVM, embeds one, or
+// is of no known runtime.
+func MayHaveSnapshots(programs []string) bool {
+	return OfPrograms(programs) == nil || slices.ContainsFunc(table, func(r *Runtime) bool {
+		return r.movable != nil && slices.ContainsFunc(programs, r.program().MatchString)
+	})
+}
+
 // OfPrograms returns the runtime of a process, or nil, given the base names of
 // its command and of the files that it mapped.
 func OfPrograms(programs []string) *Runtime {

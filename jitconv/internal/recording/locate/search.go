@@ -124,7 +124,13 @@ func (q *query) findUnmarkedDump() (found bool) {
 
 // findSnapshots adds the further maps of a JVM, such as perf-7.before.map.
 func (q *query) findSnapshots() {
-	for _, path := range slices.Concat(q.trees.named(q.pids, ".map"), q.beside().named(q.pids, ".map")) {
+	paths := q.trees.named(q.pids, ".map")
+	// Listing the directory is slow where perf inject has left a file for every function.
+	hasDump := slices.ContainsFunc(q.found, func(src *Source) bool { return !src.isMap() })
+	if !hasDump || runtimes.MayHaveSnapshots(q.symbols.Process.Programs()) {
+		paths = slices.Concat(paths, q.beside().named(q.pids, ".map"))
+	}
+	for _, path := range paths {
 		if open.PlainName(path) == fmt.Sprintf("perf-%d.map", runtimes.PIDInName(path)) {
 			continue // which the search has dealt with
 		}

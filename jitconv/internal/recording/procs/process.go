@@ -148,7 +148,10 @@ func (p *Process) Program() (program *perfdata.Mapping) {
 }
 
 // Runtime returns the runtime that p's name or its files tell of, or nil.
-func (p *Process) Runtime() *runtimes.Runtime {
+func (p *Process) Runtime() *runtimes.Runtime { return runtimes.OfPrograms(p.Programs()) }
+
+// Programs returns p's name, and those of the executable files that it has mapped.
+func (p *Process) Programs() []string {
 	programs := []string{p.Comm}
 	for q := range p.Lineage {
 		for _, f := range q.Files {
@@ -157,7 +160,7 @@ func (p *Process) Runtime() *runtimes.Runtime {
 			}
 		}
 	}
-	return runtimes.OfPrograms(programs)
+	return programs
 }
 
 // Name returns what p calls itself.
