@@ -102,6 +102,13 @@ func TestLiveHottestFunctions(t *testing.T) {
 	}
 }
 
+// removeFromTmp removes a process's dump, and the files that perf inject has put beside it.
+func removeFromTmp(t *testing.T, pid string) {
+	for _, path := range glob(t, "/tmp/jit-"+pid+".dump", "/tmp/jitted-"+pid+"-*.so") {
+		Check(t, os.Remove(path))
+	}
+}
+
 func TestLivePythonStacks(t *testing.T) {
 	NeedRecording(t)
 	dir := NewDir(t)
@@ -114,7 +121,7 @@ outer()
 print(os.getpid())
 `))
 	pid := dir.Run("perf", slices.Concat(record, strings.Fields("-e cpu-clock -F 499 --call-graph dwarf,32768"), []string{Python(t), "-X", "perf_jit", script})...)
-	defer os.Remove("/tmp/jit-" + strings.TrimSpace(pid) + ".dump")
+	defer removeFromTmp(t, strings.TrimSpace(pid))
 	stacks := onlyJIT(perfStacks(t, dir, inject(t, dir, dir.Path("perf.data")).Output))
 	whole := 0
 	for _, frames := range stacks {

@@ -122,6 +122,7 @@ func runRecord(c *cli.Context) error {
 		return err
 	}
 	status, err := plan.Run(c.Context, dir)
+	plan.Close() // before the summary, at which a closed pipe may end jitconv
 	if err == nil {
 		// The signal that ended the recording must not stop what follows, but a further one may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
