@@ -46,11 +46,13 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string) int {
 				continue
 			}
 			seen[name] = true
-			if depth > 0 && depth >= len(ours[i]) {
-				shorter++ // libdw keeps the first file that it has met at an address
+			// libdw keeps the first file that it has met at an address. At code that reuses
+			// the address, it ends the stack, even before its first frame.
+			if depth >= len(ours[i]) {
+				shorter++
 				break
 			}
-			if len(ours[i]) == 0 || ours[i][depth] != name {
+			if ours[i][depth] != name {
 				t.Fatalf("sample %d differs at depth %d:\n got %q\nwant %q", i, depth, ours[i], frames)
 			}
 		}
