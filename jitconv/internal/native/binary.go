@@ -5,6 +5,7 @@ package native
 import (
 	"cmp"
 	"debug/elf"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -114,15 +115,11 @@ func (b *Binary) readSymbols() (tables []*symbolTable) {
 	return slices.DeleteFunc([]*symbolTable{full, b.file.symbols(elf.SHT_DYNSYM)}, func(t *symbolTable) bool { return t == nil })
 }
 
-// WholeFunction removes what compilers add to the raw name of a part or a special version of one.
-func WholeFunction(raw string) string {
-	for _, suffix := range []string{".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm."} {
-		if at := strings.Index(raw, suffix); at > 0 {
-			raw = raw[:at]
-		}
-	}
-	return raw
-}
+// cloneSuffix is what compilers add to the name of a part or a special version of a function.
+var cloneSuffix = regexp.MustCompile(`(\.(cold|part|isra|constprop|lto_priv|llvm)(\.\d+)?)+$`)
+
+// WholeFunction returns the raw name of the function that a part or a version belongs to.
+func WholeFunction(raw string) string { return cloneSuffix.ReplaceAllString(raw, "") }
 
 // Demangle returns a C++ or Rust name as perf shows it, without parameters.
 func Demangle(raw string) string {

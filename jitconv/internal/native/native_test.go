@@ -125,3 +125,12 @@ func TestInlinedLines(t *testing.T) {
 		{Function: "inner", File: dir.Path("a.c"), Line: 4, Start: 3}, {Function: "hidden", File: dir.Path("a.c"), Line: 6, Start: 6},
 	})
 }
+
+func TestWholeFunction(t *testing.T) {
+	for raw, want := range map[string]string{
+		"parse.cold": "parse", "parse.constprop.0.isra.0": "parse", "parse.part.3.cold": "parse",
+		"main.coldStart": "main.coldStart", "upload.part.Size": "upload.part.Size",
+	} {
+		Equal(t, raw, native.WholeFunction(raw), want)
+	}
+}
