@@ -65,10 +65,8 @@ type builder struct {
 	functions *functions
 	natives   *natives
 	// columns holds the indexes in a sample's values for each event.
-	columns  map[*perfdata.Event][]int
-	mappings map[mappingKey]*pprof.Mapping
-	// recorded leads to the same mappings faster. Its key is nil for named JIT code.
-	recorded  map[*perfdata.Mapping]*pprof.Mapping
+	columns   map[*perfdata.Event][]int
+	mappings  map[mappingKey]*pprof.Mapping
 	locations map[locationKey]locationID
 	generated []*pprof.Location
 	inJIT     []jitPlace
@@ -91,9 +89,9 @@ type mappingKey struct {
 
 type locationKey struct {
 	addr    uint64
+	caller  bool
 	region  *dump.Region
 	mapping *pprof.Mapping
-	caller  bool
 }
 
 func newBuilder(ctx context.Context, session *replay.Session, options Options, columns []column, shown int) *builder {
@@ -104,7 +102,7 @@ func newBuilder(ctx context.Context, session *replay.Session, options Options, c
 		ctx: ctx, session: session, profile: p, functions: newFunctions(p), marks: !options.MergeVersions, natives: newNatives(session, options.Inline),
 		mappings: map[mappingKey]*pprof.Mapping{}, locations: make(map[locationKey]locationID, expected),
 		samples: newSamples(1+len(columns), expected), threads: map[thread]int{}, totals: map[perfdata.CounterKey]uint64{},
-		columns: map[*perfdata.Event][]int{}, recorded: map[*perfdata.Mapping]*pprof.Mapping{},
+		columns: map[*perfdata.Event][]int{},
 	}
 	for _, c := range columns {
 		for _, e := range c.events {
@@ -166,9 +164,9 @@ func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample[locationID]) error
 func (b *builder) locationOf(f *replay.Site) locationID {
 	key := locationKey{addr: f.Addr, caller: f.Caller, region: f.Region}
 	if f.Region != nil {
-		key.mapping = b.mapping(nil)
-	} else if f.Mapping != nil {
-		key.mapping = b.mapping(f.Mapping)
+		key.mapping = b.mapping(mappingKey{hi: math.MaxUint64, path: jitMapping}, nil)
+	} else if m := f.Mapping; m != nil {
+		key.mapping = b.mapping(mappingKey{m.Lo, m.Hi, m.Offset, m.Path}, b.session.BuildID(m))
 	}
 	if id := b.locations[key]; id != 0 {
 		return id
@@ -191,20 +189,7 @@ func (b *builder) locationOf(f *replay.Site) locationID {
 // a file of that name.
 const jitMapping = "[jit]"
 
-// mapping returns the profile's mapping for a recorded one, or for named JIT code if that is nil.
-func (b *builder) mapping(m *perfdata.Mapping) *pprof.Mapping {
-	switch {
-	case b.recorded[m] != nil:
-	case m == nil:
-		b.recorded[m] = b.addMapping(mappingKey{hi: math.MaxUint64, path: jitMapping}, nil)
-	default:
-		b.recorded[m] = b.addMapping(mappingKey{m.Lo, m.Hi, m.Offset, m.Path}, b.session.BuildID(m))
-	}
-	return b.recorded[m]
-}
-
-// addMapping lets processes share a mapping that they have in common.
-func (b *builder) addMapping(key mappingKey, buildID []byte) *pprof.Mapping {
+func (b *builder) mapping(key mappingKey, buildID []byte) *pprof.Mapping {
 	if m := b.mappings[key]; m != nil {
 		return m
 	}
@@ -222,7 +207,8 @@ func (b *builder) addMapping(key mappingKey, buildID []byte) *pprof.Mapping {
 func (b *builder) putProgramFirst(report *replay.Report) {
 	p := b.profile
 	if report.Main != nil && report.Main.Program() != nil {
-		main := b.mapping(report.Main.Program())
+		program := report.Main.Program()
+		main := b.mapping(mappingKey{program.Lo, program.Hi, program.Offset, program.Path}, b.session.BuildID(program))
 		p.Mapping[slices.Index(p.Mapping, main)], p.Mapping[0] = p.Mapping[0], main
 	}
 	for i, m := range p.Mapping {
