@@ -1,6 +1,7 @@
 VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/version.go)
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
+# The commit of 0.1.0, which the benchmark and the check of the API compare with.
 RELEASED  := 5ec047a
 
 export CGO_ENABLED = 0

@@ -101,10 +101,18 @@ func runView(c *cli.Context) error {
 	}
 	report.Output = files.Output(out).Name()
 	con := newConsole(c)
-	if output == standardStream && !con.json {
-		report.Output = report.Input
+	if output == standardStream {
+		return con.finish(con.summarizeInput(*report))
 	}
 	return con.finish(con.summarize(report))
+}
+
+// summarizeInput heads the summary with the input, for a view that goes to no file.
+func (c *console) summarizeInput(report jitconv.Report) error {
+	if !c.json {
+		report.Output = report.Input
+	}
+	return c.summarize(&report)
 }
 
 func profileToShow(ctx context.Context, in jitconv.Input, options jitconv.ProfileOptions) (*pprof.Profile, *jitconv.Report, error) {
@@ -139,11 +147,7 @@ func serve(c *cli.Context, in jitconv.Input, options jitconv.ProfileOptions) err
 	}
 	report.Output = fmt.Sprintf("http://%s/flamegraph", listener.Addr())
 	con := newConsole(c)
-	summary := *report
-	if !con.json {
-		summary.Output = report.Input
-	}
-	err = con.summarize(&summary)
+	err = con.summarizeInput(*report)
 	if !con.json {
 		con.line("%s", report.Output)
 	}
