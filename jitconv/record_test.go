@@ -154,6 +154,22 @@ func TestLiveRecordNode(t *testing.T) {
 		Contains(t, string(said), "JS:spin", "flamegraph.html")
 		Check(t, err)
 	})
+	t.Run("in the place of an earlier recording", func(t *testing.T) {
+		dir := start(t, "for (let i = 0; i < 50; i++) spin();")
+		Check(t, os.CopyFS(dir.Path("jitconv.out"), os.DirFS(Fixture("released/0.2.0/jitconv.out"))))
+		released := entries(t, dir.Path("jitconv.out"))
+		Check(t, os.Chmod(dir.Write("broken", []byte("#!/no/such/interpreter\n")), 0o755))
+		for _, program := range []string{"nodee", "./broken"} {
+			said, _ := withEnvironment(t, dir, nil, command, "record", "--force", "--", program)
+			Contains(t, said, "cannot run "+program)
+			Equal(t, "files after "+program, entries(t, dir.Path("jitconv.out")), released)
+		}
+		for range 2 {
+			dir.Run(command, "record", "--force", "--", "node", "app.js")
+			Equal(t, "dumps", len(glob(t, dir.Path("jitconv.out/jit-*"))), 1)
+		}
+		checkShare(t, dir, "JS:.spin", 0.3)
+	})
 	t.Run("behind npm", func(t *testing.T) {
 		Need(t, "npm")
 		dir := start(t, "for (let i = 0; i < 150; i++) spin();")

@@ -117,7 +117,7 @@ func runRecord(c *cli.Context) error {
 		return con.finish(nil)
 	}
 
-	dir, err := record.MakeDir(c.String("output"), c.Bool("force"))
+	dir, err := record.MakeDir(c.Context, c.String("output"), c.Bool("force"))
 	if err != nil {
 		return err
 	}
@@ -127,9 +127,7 @@ func runRecord(c *cli.Context) error {
 		// The signal that ended the recording must not stop what follows, but a further one may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		err = con.finish(con.present(ctx, dir, symbolOptions(c)))
-	} else {
-		record.RemoveIfEmpty(dir)
+		err = con.finish(con.present(ctx, dir.Path, symbolOptions(c)))
 	}
 	if err != nil {
 		message("%v", err)

@@ -46,7 +46,10 @@ func (s *session) runCommand(ctx context.Context) (status int, err error) {
 		return 0, err
 	}
 	s.announce(Quote(s.Command[0]))
-	_ = r.program.open() // a gate that a signal has ended tells so by its status
+	if err := r.program.open(); err != nil {
+		s.perf.stop()
+		return r.program.status(), err
+	}
 	r.follow()
 	s.perf.stop()
 	s.jvms.takeLast()

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -37,14 +38,14 @@ func RunGate(args []string) int {
 	}
 	path, err := lookUp(command[0])
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "jitconv:", err)
+		fmt.Fprint(line, err)
 		return notFound
 	}
 	err = syscall.Exec(path, command, os.Environ())
 	if errors.Is(err, syscall.ENOEXEC) { // a script without a first line, which a shell would run
 		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
 	}
-	fmt.Fprintf(os.Stderr, "jitconv: cannot run %s: %v\n", path, err)
+	fmt.Fprintf(line, "cannot run %s: %v", path, err)
 	return notExecutable
 }
 
@@ -105,11 +106,16 @@ func startGate(command, variables []string) (*gate, error) {
 	return g, nil
 }
 
-// open starts the program.
+// open starts the program, or returns why that cannot be done.
 func (g *gate) open() error {
 	defer g.line.Close()
-	_, err := g.line.Write([]byte{0})
-	return err
+	_, _ = g.line.Write([]byte{0}) // a gate that a signal has ended tells so by its status
+	// Becoming the program closes the line.
+	if failure, _ := io.ReadAll(g.line); len(failure) > 0 {
+		<-g.ended
+		return errors.New(string(failure))
+	}
+	return nil
 }
 
 // abandon ends a gate that has not been opened.

@@ -29,14 +29,27 @@ type session struct {
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
 // the program's exit status. ctx only covers the time before the recording starts.
-func (p *Plan) Run(ctx context.Context, dir string) (status int, err error) {
+func (p *Plan) Run(ctx context.Context, dir *Directory) (status int, err error) {
+	s, status, err := p.record(ctx, dir.Work)
+	if err != nil {
+		dir.Abandon()
+		return status, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := s.gather(ctx); err != nil {
+		return status, fmt.Errorf("%w; perf said: %s", err, summaryOf(s.perf.messages.String()))
+	}
+	return status, dir.Publish(ctx)
+}
+
+func (p *Plan) record(ctx context.Context, dir string) (s *session, status int, err error) {
 	if _, err := exec.LookPath(p.Perf); err != nil {
-		return 0, errNoPerf
+		return nil, 0, errNoPerf
 	}
 	if err := adoptOrphans(); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	s := &session{Plan: p, dir: dir, started: time.Now(), jvms: newSnapshotter(dir), signals: make(chan os.Signal, 8)}
+	s = &session{Plan: p, dir: dir, started: time.Now(), jvms: newSnapshotter(dir), signals: make(chan os.Signal, 8)}
 	signal.Notify(s.signals, slices.DeleteFunc([]os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT}, isIgnoredHangup)...)
 	defer signal.Stop(s.signals)
 	if len(p.Command) > 0 {
@@ -44,13 +57,7 @@ func (p *Plan) Run(ctx context.Context, dir string) (status int, err error) {
 	} else {
 		err = s.watch(ctx)
 	}
-	if err != nil {
-		return status, err
-	}
-	if err := s.gather(context.WithoutCancel(ctx)); err != nil {
-		return status, fmt.Errorf("%w; perf said: %s", err, summaryOf(s.perf.messages.String()))
-	}
-	return status, nil
+	return s, status, err
 }
 
 // isIgnoredHangup keeps nohup working.

@@ -10,6 +10,7 @@ const (
 	featureOSRelease        = 4
 	featureVersion          = 5
 	featureArch             = 6
+	featureCommandLine      = 11
 	featureEventDesc        = 12
 	featureAuxTrace         = 18
 	featureDirectory        = 24
@@ -33,6 +34,15 @@ func (f *File) OSRelease() string { return f.stringFeature(featureOSRelease) }
 
 // Arch returns what uname calls the recorded machine, or "".
 func (f *File) Arch() string { return f.stringFeature(featureArch) }
+
+// CommandLine returns that of the program which made the recording.
+func (f *File) CommandLine() (words []string) {
+	c := cursor{rest: f.features[featureCommandLine]}
+	for count := c.u32(); count > 0 && len(c.rest) > 0; count-- {
+		words = append(words, c.sizedString())
+	}
+	return words
+}
 
 // HasEmbeddedSymbols reports whether the recording is simpleperf's, with symbols in it.
 func (f *File) HasEmbeddedSymbols() bool {
