@@ -6,7 +6,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )

@@ -135,6 +135,14 @@ func (d *Dump) Frames(r *Region) []byte {
 // order. nil stands for the dump's own.
 type Clock func(uint64) uint64
 
+// Time converts one time.
+func (c Clock) Time(t uint64) uint64 {
+	if c == nil {
+		return t
+	}
+	return c(t)
+}
+
 // On returns the dump with its times on a clock. d stays as it is.
 func (d *Dump) On(clock Clock) *Dump {
 	if clock == nil {

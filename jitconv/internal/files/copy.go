@@ -65,3 +65,18 @@ func nextData(f *os.File, offset, size int64) (start, end int64) {
 	}
 	return start, end
 }
+
+// Symlink makes path a symbolic link to target, in the place of any that is there.
+func Symlink(target, path string) error {
+	link, err := resolve(path, false)
+	if err != nil {
+		return diag.Cannot("write", path, err)
+	}
+	defer link.close()
+	temporary := temporaryName()
+	if err := unix.Symlinkat(target, link.dir, temporary); err != nil {
+		return diag.Cannot("write", path, err)
+	}
+	defer unix.Unlinkat(link.dir, temporary, 0) // it is gone if it was renamed
+	return diag.Cannot("write", path, unix.Renameat(link.dir, temporary, link.dir, link.name))
+}

@@ -13,8 +13,8 @@ import (
 // A mapping is a file in memory. It holds no descriptor, so any number can be open.
 type mapping struct {
 	data []byte
-	// witness is the offset of the last byte in the last page that is not 0, or -1.
-	witness    int
+	// lastFilled is the offset of the last byte in the last page that is not 0, or -1.
+	lastFilled int
 	lastPageAt int
 }
 
@@ -24,9 +24,9 @@ func mapFile(f *os.File, size int) (*mapping, error) {
 	if err := readAt(f, lastPage, lastPageAt); err != nil {
 		return nil, err
 	}
-	m := &mapping{witness: -1, lastPageAt: lastPageAt}
+	m := &mapping{lastFilled: -1, lastPageAt: lastPageAt}
 	if filled := len(bytes.TrimRight(lastPage, "\x00")); filled > 0 {
-		m.witness = lastPageAt + filled - 1
+		m.lastFilled = lastPageAt + filled - 1
 	}
 	var err error
 	m.data, err = unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
@@ -38,8 +38,8 @@ func mapFile(f *os.File, size int) (*mapping, error) {
 func (m *mapping) shrank() (lost bool) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { lost = recover() != nil || lost }()
-	last := byteAt(m.data, max(m.witness, m.lastPageAt))
-	return last == 0 && m.witness >= 0
+	last := byteAt(m.data, max(m.lastFilled, m.lastPageAt))
+	return last == 0 && m.lastFilled >= 0
 }
 
 // byteAt is a read that the compiler cannot leave out.

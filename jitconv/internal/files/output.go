@@ -125,12 +125,14 @@ func inspectOutput(path string, inputs []*Content) (stream bool, err error) {
 
 var errSymlink = diag.Errorf(diag.ErrRefused, "it is a symbolic link; remove it, or choose another output")
 
+func temporaryName() string { return ".jitconv-" + rand.Text() }
+
 func (o *Draft) createFile(path string, perm fs.FileMode) error {
 	target, err := resolve(path, false)
 	if err != nil {
 		return err
 	}
-	temporary := place{target.dir, ".jitconv-" + rand.Text()}
+	temporary := entry{target.dir, temporaryName()}
 	o.file, err = createUnnamed(target.dir, perm)
 	unnamed := err == nil
 	if !unnamed {

@@ -16,13 +16,13 @@ import (
 // So every path is walked here, one name at a time and by descriptor, and a link is
 // only followed if it is ours or root's, or if others could not have put it there.
 
-// A place is a name in an open directory.
-type place struct {
+// An entry is a name in an open directory.
+type entry struct {
 	dir  int
 	name string
 }
 
-func (p place) close() { unix.Close(p.dir) }
+func (p entry) close() { unix.Close(p.dir) }
 
 // A walk is a path that is being resolved.
 type walk struct {
@@ -37,7 +37,7 @@ type walk struct {
 
 // resolve returns the last name of path, in its directory. With follow, that name is
 // no link, unless it is one of those in /proc that only the kernel can follow.
-func resolve(path string, follow bool) (place, error) {
+func resolve(path string, follow bool) (entry, error) {
 	w := &walk{root: -1, dir: -1}
 	defer func() { unix.Close(w.root) }()
 	start := "."
@@ -59,14 +59,14 @@ func resolve(path string, follow bool) (place, error) {
 			names = append(split(target), names[1:]...)
 			err = w.restartFor(target)
 		case isLast:
-			return place{w.dir, name}, nil
+			return entry{w.dir, name}, nil
 		default:
 			names = names[1:]
 			err = w.descend(name)
 		}
 	}
 	unix.Close(w.dir)
-	return place{}, err
+	return entry{}, err
 }
 
 func split(path string) []string {
@@ -165,7 +165,7 @@ func OpenFile(path string, flags int) (*os.File, error) {
 	return p.open(path, flags, 0)
 }
 
-func (p place) open(path string, flags int, perm fs.FileMode) (*os.File, error) {
+func (p entry) open(path string, flags int, perm fs.FileMode) (*os.File, error) {
 	for {
 		fd, err := unix.Openat(p.dir, p.name, flags|unix.O_CLOEXEC, uint32(perm))
 		if err == nil {

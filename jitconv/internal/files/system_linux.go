@@ -20,7 +20,7 @@ func isInProc(dir int) bool {
 // createUnnamed creates a file in a directory that has no name yet, so that not even
 // SIGKILL can leave it behind. Not every file system can.
 func createUnnamed(dir int, perm fs.FileMode) (*os.File, error) {
-	f, err := place{dir, "."}.open("", os.O_RDWR|unix.O_TMPFILE, perm)
+	f, err := entry{dir, "."}.open("", os.O_RDWR|unix.O_TMPFILE, perm)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func createUnnamed(dir int, perm fs.FileMode) (*os.File, error) {
 func procPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(f.Fd())) }
 
 // giveName adds a name to an open file. It fails if that name is taken.
-func giveName(f *os.File, at place) error {
+func giveName(f *os.File, at entry) error {
 	return unix.Linkat(unix.AT_FDCWD, procPath(f), at.dir, at.name, unix.AT_SYMLINK_FOLLOW)
 }
 

@@ -16,7 +16,7 @@ func isInProc(int) bool { return false }
 
 func createUnnamed(int, fs.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
 
-func giveName(*os.File, place) error { return errors.ErrUnsupported }
+func giveName(*os.File, entry) error { return errors.ErrUnsupported }
 
 // OpenElsewhere reports whether f's file is open other than as f. Only Linux
 // can tell.

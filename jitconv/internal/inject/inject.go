@@ -16,7 +16,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -81,11 +81,11 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 
 	keep, whyKept := keepsStacks(ctx, session, options.Stacks)
 	r := &rewriter{
-		session: session,
-		out:     perfdata.NewWriter(out, session.Recording),
-		layout:  newLayout(symsDir, keep),
-		views:   map[int]*view{},
-		copies:  map[int][]codeCopy{},
+		session:  session,
+		out:      perfdata.NewWriter(out, &session.Recording.Header),
+		layout:   newLayout(symsDir, keep),
+		memories: map[int]*perfMemory{},
+		copies:   map[int][]codeCopy{},
 	}
 	wanted := replay.JITWords
 	if !keep {
@@ -99,7 +99,7 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*Result
 			return err
 		}
 		if options.AllCode {
-			r.layout.addAll(session.Finder.Sources())
+			r.layout.addAll(session.Finder.Files.InUse())
 		}
 		// The dumps are only known now.
 		if err := files.CheckOutput(options.Output, session.Contents()...); err != nil {
@@ -158,31 +158,32 @@ type rewriter struct {
 	session *replay.Session
 	out     *perfdata.Writer
 	layout  *layout
-	// views holds the mappings of ours that perf has, by pid: it keeps them
+	// memories holds the mappings of ours that perf has, by pid: it keeps them
 	// across an exec.
-	views map[int]*view
+	memories map[int]*perfMemory
 	// copies holds those that wait for a sample, by pid.
 	copies map[int][]codeCopy
-	// changes covers all views.
+	// changes covers all memories.
 	changes interval.Changes
 	// latest is the time of the last record written.
 	latest uint64
 	chain  []uint64
 }
 
-type view = interval.Tree[placement]
+// A perfMemory is what perf takes to be mapped in a process.
+type perfMemory = interval.Tree[placement]
 
-func (r *rewriter) viewOf(pid int) *view {
-	if r.views[pid] == nil {
-		r.views[pid] = interval.NewTree[placement]()
+func (r *rewriter) memoryOf(pid int) *perfMemory {
+	if r.memories[pid] == nil {
+		r.memories[pid] = interval.NewTree[placement]()
 	}
-	return r.views[pid]
+	return r.memories[pid]
 }
 
 // Other implements [replay.Visitor].
 func (r *rewriter) Other(record *perfdata.Record, change procs.Change) error {
-	if m := change.Mapped; m != nil && r.views[m.PID] != nil {
-		v := r.views[m.PID]
+	if m := change.Mapped; m != nil && r.memories[m.PID] != nil {
+		v := r.memories[m.PID]
 		if _, hidden := v.Overlap(m.Range); hidden {
 			v.Remove(m.Range)
 			r.changes.Add(m.Range)
@@ -198,7 +199,7 @@ func (r *rewriter) Other(record *perfdata.Record, change procs.Change) error {
 	}
 	if child := change.Forked; child != nil {
 		// perf copies the parent's mappings; repeating them does no harm.
-		delete(r.views, child.PID)
+		delete(r.memories, child.PID)
 	}
 	r.latest = max(r.latest, record.Time)
 	return r.out.Write(record.Data)
@@ -256,7 +257,7 @@ func (r *rewriter) userChain(s *sample) []uint64 {
 func (r *rewriter) showFrame(f *frame, addr uint64, s *sample) interval.Range {
 	place, part := r.layout.place(f.Code, addr, s.Symbols.Process.Memory)
 	var span interval.Range
-	shown, _ := r.viewOf(s.PID).At(addr)
+	shown, _ := r.memoryOf(s.PID).At(addr)
 	if shown.Value != place {
 		span = s.Symbols.Span(f.Addr, f.Source)
 		span.Lo = min(span.Lo, addr) // the byte before a return address may have newer code by now
@@ -269,7 +270,7 @@ func (r *rewriter) showFrame(f *frame, addr uint64, s *sample) interval.Range {
 
 // show maps span, unless it is empty, and the unwind tables that go with it.
 func (r *rewriter) show(place placement, span interval.Range, s *sample) {
-	v := r.viewOf(s.PID)
+	v := r.memoryOf(s.PID)
 	if span.Len() > 0 {
 		r.addMapping(v, s, span, place)
 	}
@@ -282,7 +283,7 @@ func (r *rewriter) show(place placement, span interval.Range, s *sample) {
 }
 
 // addMapping maps span just before a sample.
-func (r *rewriter) addMapping(v *view, s *sample, span interval.Range, place placement) {
+func (r *rewriter) addMapping(v *perfMemory, s *sample, span interval.Range, place placement) {
 	// An earlier time keeps the order in readers whose sort is not stable.
 	time := s.Time
 	if time > r.latest+1 {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 )
 
 // A File is what a recording knows of a binary.

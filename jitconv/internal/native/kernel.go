@@ -17,7 +17,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 )
 
 // KernelPath is what recordings call the kernel. Its mapping's name goes on with

@@ -13,7 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 

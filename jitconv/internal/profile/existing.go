@@ -40,7 +40,7 @@ func fromProfile(ctx context.Context, in *files.Content, options Options) (*resu
 	if err != nil {
 		return nil, err
 	}
-	defer tables.Close()
+	defer tables.Files.Close()
 	var outcomes map[*pprof.Location]outcome
 	err = files.Guard(tables.Verify, func() error {
 		outcomes = nameLocations(p, tables, newFunctions(p), !options.MergeVersions)
@@ -49,7 +49,7 @@ func fromProfile(ctx context.Context, in *files.Content, options Options) (*resu
 	if err != nil {
 		return nil, err
 	}
-	r := &result{Profile: p, perm: in.Perm(), inputs: append(tables.Contents(), in)}
+	r := &result{Profile: p, perm: in.Perm(), inputs: append(tables.Files.Contents(), in)}
 	r.generated = slices.DeleteFunc(slices.Clone(p.Location), func(l *pprof.Location) bool { return outcomes[l] < uncertain })
 	r.report = reportOn(countSamples(p, outcomes), tables, len(r.generated) == 0 && slices.ContainsFunc(p.Location, isBare))
 	return r, nil

@@ -94,8 +94,9 @@ func (w *Window) Bounds(d *dump.Dump) (start, end uint64, clock dump.Clock, err 
 		return w.First, w.Last, nil, nil
 	}
 	if d.Format == dump.Jitdump {
-		clock, err = w.clockFor(d, 0, w.First)
-		return w.First, w.Last, clock, err
+		c, err := w.clockFor(d, 0, w.First)
+		c.report(d)
+		return w.First, w.Last, c.clock, err
 	}
 	start, known := w.recording.WallTime(w.First)
 	if !known {
@@ -117,23 +118,44 @@ func (w *Window) wallClock(d *dump.Dump) (dump.Clock, error) {
 	return func(t uint64) uint64 { return max(t, wallAtZero) - wallAtZero }, nil
 }
 
+// A conversion is a way to put a dump's times on the recording's clock.
+type conversion struct {
+	clock dump.Clock
+	// mislabelled is set if nanoseconds are called cycles, and mayDrift if cycles
+	// convert to a clock that is only close to the recording's.
+	mislabelled, mayDrift bool
+}
+
+// report tells what is odd about a conversion that is used.
+func (c conversion) report(d *dump.Dump) {
+	if c.mislabelled {
+		d.Warnings.AddNote(diag.KindClock, diag.Place{},
+			"the header says that times are processor cycles, but they are nanoseconds, and are read as such")
+	}
+	if c.mayDrift {
+		d.Warnings.Add(diag.KindClock, diag.Place{},
+			"cycles convert to perf's own clock, which may be off from the monotonic one; record without -k")
+	}
+}
+
 // clockFor returns what converts a jitdump's times to the recording's. Its process
 // began at earliest, and probably wrote its first record at about likely.
-func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, error) {
+func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (conversion, error) {
 	clock := w.recording.Clock()
 	switch {
 	case d.Format == dump.OProfile:
-		return nil, errSeconds
+		return conversion{}, errSeconds
 	case w.Last == 0:
-		return nil, errNoTimes
+		return conversion{}, errNoTimes
 	case d.Last == 0 && len(d.Regions) > 0:
-		return nil, errZeros
+		return conversion{}, errZeros
 	case !d.Ticks && d.Opened > wallTimes && w.end < wallTimes:
-		return w.wallClock(d)
+		clock, err := w.wallClock(d)
+		return conversion{clock: clock}, err
 	case !d.Ticks && clock == perfdata.ClockMonotonic:
-		return nil, nil
+		return conversion{}, nil
 	case !d.Ticks:
-		return nil, errNotMonotonic
+		return conversion{}, errNotMonotonic
 	}
 
 	// Some writers set the flag for cycles over nanoseconds, so both readings
@@ -147,14 +169,10 @@ func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (dump.Clock, er
 	asCycles := distance(w.cycles.Time(d.Opened), w.hasCycles && clock != perfdata.ClockOther)
 	asNanoseconds := distance(d.Opened, clock == perfdata.ClockMonotonic)
 	if asNanoseconds < asCycles {
-		d.Warnings.AddNote(diag.KindClock, diag.Place{}, "the header says that times are processor cycles, but they are nanoseconds, and are read as such")
-		return nil, nil
+		return conversion{mislabelled: true}, nil
 	}
 	if asCycles == math.MaxUint64 {
-		return nil, errCycles
+		return conversion{}, errCycles
 	}
-	if clock == perfdata.ClockMonotonic {
-		d.Warnings.Add(diag.KindClock, diag.Place{}, "cycles convert to perf's own clock, which may be off from the monotonic one; record without -k")
-	}
-	return w.cycles.Time, nil
+	return conversion{clock: w.cycles.Time, mayDrift: clock == perfdata.ClockMonotonic}, nil
 }

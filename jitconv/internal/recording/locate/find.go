@@ -16,7 +16,8 @@ import (
 
 // A Finder gives each process of a recording its sources.
 type Finder struct {
-	shelf
+	// Files holds those that it has opened.
+	Files   *Shelf
 	options Options
 	window  *Window
 	// OnUse is told of each source before it gives its first answer.
@@ -36,7 +37,7 @@ type Finder struct {
 // NewFinder starts a search for the files of processes. Call [Finder.TakeHints] next.
 func NewFinder(window *Window, processes []*procs.Process, options Options) *Finder {
 	f := &Finder{
-		shelf: newShelf(), options: options, window: window, trees: newTrees(),
+		Files: newShelf(), options: options, window: window, trees: newTrees(),
 		byProcess: map[*procs.Process]*Symbols{}, byPID: map[int][]*Symbols{}, byMarker: map[string][]*Symbols{},
 	}
 	f.beside = sync.OnceValue(f.listBeside)
@@ -67,13 +68,13 @@ func (f *Finder) Of(p *procs.Process) *Symbols {
 
 // Warnings returns the problems of the files in use, and those of the search.
 func (f *Finder) Warnings() (warnings []diag.Warning) {
-	for _, src := range f.Sources() {
+	for _, src := range f.Files.InUse() {
 		for _, w := range src.Warnings.List() {
 			// If samples depend on what is missing, the report says so.
 			warnings = append(warnings, w.NoteIf(w.Kind == diag.KindCutShort))
 		}
 	}
-	return append(warnings, f.warnings...)
+	return append(warnings, f.Files.warnings...)
 }
 
 // mayJIT reports whether a process shows any sign of generated code, inherited or not.
@@ -126,7 +127,7 @@ func (f *Finder) Fork(ctx context.Context, child *procs.Process, changed func(in
 
 // findOwn adds a process's own dumps and map to those that it inherited.
 func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
-	q := &query{Finder: f, ctx: ctx, symbols: s, pids: s.knownPIDs()}
+	q := &query{finder: f, ctx: ctx, symbols: s, pids: s.knownPIDs()}
 	if live := s.Process.Live(IsMarker); live != nil {
 		q.live, s.running = live, true
 		q.pids = slices.Compact(append(q.pids, live.InnerPID))
@@ -138,7 +139,7 @@ func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 		if err := f.use(ctx, src, s); err != nil && (src.named || ctx.Err() != nil) {
 			return err
 		} else if err != nil {
-			f.warn(diag.KindUnreadable, "", err.Error())
+			f.Files.warn(diag.KindUnreadable, "", err.Error())
 			continue
 		}
 		if src.isMap() {
@@ -170,7 +171,7 @@ func (f *Finder) withoutSpareMaps(found []*Source, s *Symbols) []*Source {
 }
 
 func (f *Finder) warnOfSpare(spare, used *Source, s *Symbols) {
-	f.warn(diag.KindUnusedSymbols, spare.Path, fmt.Sprintf("not used, although it fits: %s has %s", s.Process, used.Path))
+	f.Files.warn(diag.KindUnusedSymbols, spare.Path, fmt.Sprintf("not used, although it fits: %s has %s", s.Process, used.Path))
 }
 
 // use readies a source for lookups, in the view that the recording allows.
@@ -179,8 +180,8 @@ func (f *Finder) use(ctx context.Context, src *Source, owner *Symbols) error {
 		return nil
 	}
 	src.Owner = owner.Process
-	if src.Format.Timed() && f.align(src, owner) == nil && src.First > f.window.end && checkTimes(src, owner.Process) != nil {
-		src.untimed = errLater // the user has asked for it, and by its times it would name nothing
+	if src.Format.Timed() {
+		f.align(src, owner)
 	}
 	if src.Format.Timed() && src.untimed == nil {
 		src.useTimeline()

@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,21 +10,31 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
-// align puts a dump on the recording's clock, or returns why it cannot.
-func (f *Finder) align(src *Source, s *Symbols) error {
-	if src.aligned || src.inUse() {
-		return src.untimed
+// clockOf returns how a dump's times become the recording's, if it is a process's dump.
+func (f *Finder) clockOf(src *Source, s *Symbols) (conversion, error) {
+	if src.inUse() { // which has converted them already, if that can be done
+		return conversion{}, src.untimed
 	}
 	likely := f.window.First
 	if len(s.markers) > 0 && s.markers[0].Time != 0 {
 		likely = s.markers[0].Time
 	}
-	var clock dump.Clock
-	clock, src.untimed = f.window.clockFor(src.Dump, s.Process.Start, likely)
-	src.Dump = src.Dump.On(clock)
-	// Cycles that make no sense for this process may do so for another.
-	src.aligned = !errors.Is(src.untimed, errCycles)
-	return src.untimed
+	return f.window.clockFor(src.Dump, s.Process.Start, likely)
+}
+
+// align puts a dump on the recording's clock, or notes why it cannot.
+func (f *Finder) align(src *Source, s *Symbols) {
+	c, err := f.clockOf(src, s)
+	if err != nil {
+		src.untimed = err
+		return
+	}
+	c.report(src.Dump)
+	isLater := c.clock.Time(src.First) > f.window.end
+	if isLater && checkTimes(src, c.clock, s.Process) != nil {
+		src.untimed = errLater // the user has asked for it, and by its times it would name nothing
+	}
+	src.Dump = src.Dump.On(c.clock)
 }
 
 // checkFit returns why a file cannot be a process's, or nil.
@@ -35,8 +44,9 @@ func (f *Finder) align(src *Source, s *Symbols) error {
 // mapped.
 func (f *Finder) checkFit(src *Source, s *Symbols) error {
 	p := s.Process
-	if src.Format == dump.Jitdump && len(src.Regions) > 0 && f.align(src, s) == nil {
-		if err := checkTimes(src, p); err != nil {
+	c, untimed := f.clockOf(src, s)
+	if src.Format == dump.Jitdump && len(src.Regions) > 0 && untimed == nil {
+		if err := checkTimes(src, c.clock, p); err != nil {
 			return err
 		}
 	}
@@ -48,15 +58,19 @@ func (f *Finder) checkFit(src *Source, s *Symbols) error {
 	return nil
 }
 
-// checkTimes returns why an aligned dump cannot be from p's life, or nil.
-func checkTimes(src *Source, p *procs.Process) error {
+// checkTimes returns why a dump cannot be from p's life, or nil.
+func checkTimes(src *Source, clock dump.Clock, p *procs.Process) error {
+	opened, last := clock.Time(src.Opened), clock.Time(src.Last)
 	// A child may start its dump as a copy of its parent's.
-	mayBeCopy := p.Parent != nil && src.Opened+timeline.Grace >= p.Birth() && (src.Last+timeline.Grace >= p.Start || src.PID == p.Parent.PID)
+	mayBeCopy := false
+	if p.Parent != nil && opened+timeline.Grace >= p.Birth() {
+		mayBeCopy = last+timeline.Grace >= p.Start || src.PID == p.Parent.PID
+	}
 	switch {
-	case src.Opened+timeline.Grace < p.Start && !mayBeCopy:
-		return fmt.Errorf("it begins %s before process %d did", seconds(p.Start-src.Opened), p.PID)
-	case p.End != 0 && src.Opened > p.LastExit: // a daemon's code is only logged once its parent is gone
-		return fmt.Errorf("it begins %s after process %d ended", seconds(src.Opened-p.End), p.PID)
+	case opened+timeline.Grace < p.Start && !mayBeCopy:
+		return fmt.Errorf("it begins %s before process %d did", seconds(p.Start-opened), p.PID)
+	case p.End != 0 && opened > p.LastExit: // a daemon's code is only logged once its parent is gone
+		return fmt.Errorf("it begins %s after process %d ended", seconds(opened-p.End), p.PID)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func (f *Finder) TakeHints(ctx context.Context) error {
 			}
 			continue
 		}
-		src, err := f.open(ctx, hint.Path)
+		src, err := f.Files.open(ctx, hint.Path)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (f *Finder) takeTree(ctx context.Context, hint Hint) error {
 	if hint.PID != 0 {
 		return diag.InFile(hint.Path, errors.New("is a directory, and PID= takes a file"))
 	}
-	paths, err := f.listTree(ctx, hint.Path)
+	paths, err := f.Files.listTree(ctx, hint.Path)
 	for _, path := range paths {
 		f.trees.add(path)
 	}
@@ -80,11 +80,11 @@ func (f *Finder) owners(src *Source, pid int) []*Symbols {
 		return fitting
 	}
 	if len(matching) > 0 {
-		f.warn(diag.KindLeftover, src.Path, fmt.Sprintf("used as asked, but it seems to be from another run: %v", f.checkFit(src, matching[0])))
+		f.Files.warn(diag.KindLeftover, src.Path, fmt.Sprintf("used as asked, but it seems to be from another run: %v", f.checkFit(src, matching[0])))
 		return matching
 	}
 	if pid != 0 {
-		f.warn(diag.KindUnusedSymbols, src.Path, fmt.Sprintf("not used: the recording has no process %d", pid))
+		f.Files.warn(diag.KindUnusedSymbols, src.Path, fmt.Sprintf("not used: the recording has no process %d", pid))
 		return nil
 	}
 
@@ -94,11 +94,11 @@ func (f *Finder) owners(src *Source, pid int) []*Symbols {
 		return fitting
 	}
 	if len(jits) == 1 {
-		f.warn(diag.KindLeftover, src.Path, fmt.Sprintf("used for pid %d, the only one with JIT code, but it seems to be from another run: %v",
+		f.Files.warn(diag.KindLeftover, src.Path, fmt.Sprintf("used for pid %d, the only one with JIT code, but it seems to be from another run: %v",
 			jits[0].Process.PID, f.checkFit(src, jits[0])))
 		return jits
 	}
-	f.warn(diag.KindUnusedSymbols, src.Path, "not used: it is not clear which process it is for; say so with --symbols PID="+src.Path)
+	f.Files.warn(diag.KindUnusedSymbols, src.Path, "not used: it is not clear which process it is for; say so with --symbols PID="+src.Path)
 	return nil
 }
 

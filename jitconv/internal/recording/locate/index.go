@@ -17,7 +17,7 @@ import (
 type dumpIndex struct {
 	// extents is sorted by start.
 	extents []extent
-	// waiting holds each timeline's place in dumps, keyed by when it must next move.
+	// waiting holds each timeline's position in dumps, keyed by when it must next move.
 	waiting *btree.BTreeG[bulk.Item]
 	dumps   []*Source
 }
@@ -25,7 +25,7 @@ type dumpIndex struct {
 // An extent covers all the code of one dump.
 type extent struct {
 	interval.Range
-	place int
+	position int
 	// reach is the greatest end of this and all earlier extents.
 	reach uint64
 }
@@ -39,7 +39,7 @@ func newDumpIndex(dumps []*Source) *dumpIndex {
 	earlier := func(a, b bulk.Item) bool { return a.Key < b.Key || a.Key == b.Key && a.Value < b.Value }
 	x := &dumpIndex{dumps: dumps, waiting: btree.NewG(few, earlier)}
 	for i, src := range dumps {
-		e := extent{Range: interval.Range{Lo: math.MaxUint64}, place: i}
+		e := extent{Range: interval.Range{Lo: math.MaxUint64}, position: i}
 		for k := range src.Regions {
 			e.Lo, e.Hi = min(e.Lo, src.Regions[k].Addr), max(e.Hi, src.Regions[k].Range().Hi)
 		}
@@ -76,17 +76,17 @@ func (x *dumpIndex) around(addr uint64) (dumps []*Source, span interval.Range) {
 	if above < len(x.extents) {
 		span.Hi = x.extents[above].Lo
 	}
-	var places []int
+	var positions []int
 	for _, e := range slices.Backward(x.extents[:above]) {
 		if e.reach <= addr {
 			span.Lo = e.reach
 			break
 		}
-		places = append(places, e.place)
+		positions = append(positions, e.position)
 	}
-	slices.Sort(places)
-	for _, place := range places {
-		dumps = append(dumps, x.dumps[place])
+	slices.Sort(positions)
+	for _, position := range positions {
+		dumps = append(dumps, x.dumps[position])
 	}
 	return dumps, span
 }

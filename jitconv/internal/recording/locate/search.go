@@ -32,7 +32,7 @@ func (t trees) add(path string) {
 
 // A query is the search for one process's files.
 type query struct {
-	*Finder
+	finder  *Finder
 	ctx     context.Context
 	symbols *Symbols
 	pids    []int
@@ -43,8 +43,8 @@ type query struct {
 	taken map[*Source]bool
 }
 
-// A place is paths that are equally likely.
-type place []string
+// Peers are paths that are equally likely to hold a file.
+type peers []string
 
 // findAll returns the files that the user named for the process, and its others.
 func (q *query) findAll() []*Source {
@@ -61,6 +61,10 @@ func (q *query) findAll() []*Source {
 	return q.found
 }
 
+func (q *query) try(path string) (*Source, error) { return q.finder.Files.try(q.ctx, path) }
+
+func (q *query) fits(src *Source) bool { return q.finder.checkFit(src, q.symbols) == nil }
+
 func (q *query) take(src *Source) {
 	if !q.taken[src] {
 		q.found = append(q.found, src)
@@ -71,13 +75,19 @@ func (q *query) take(src *Source) {
 // checkOwner says whose a file is, if someone else could have put it there to be found.
 func (q *query) checkOwner(src *Source) {
 	info := src.Content.Info
-	if src.named || info == nil || files.IsTrusted(files.Owner(info)) || q.live != nil && q.live.UID == files.Owner(info) {
+	if src.named || info == nil {
+		return
+	}
+	owner := files.Owner(info)
+	ranTheProcess := q.live != nil && q.live.UID == owner
+	if files.IsTrusted(owner) || ranTheProcess {
 		return
 	}
 	if slices.ContainsFunc(q.symbols.markers, func(m marker) bool { return m.Inode == files.IDOf(info).Inode }) {
 		return // the process has mapped this very file
 	}
-	q.warn(diag.KindOwner, src.Path, fmt.Sprintf("it belongs to %s; if that is who ran %s, all is well", files.UserName(files.Owner(info)), q.symbols.Process))
+	message := fmt.Sprintf("it belongs to %s; if that is who ran %s, all is well", files.UserName(owner), q.symbols.Process)
+	q.finder.Files.warn(diag.KindOwner, src.Path, message)
 }
 
 func (q *query) findDumps() {
@@ -93,7 +103,7 @@ func (q *query) findDumps() {
 		}
 		places := q.placesOf(m.path())
 		if namesakes[m.name()] > 1 { // two JITs, which only the directories tell apart
-			places = slices.Insert(places, 0, place{m.path()})
+			places = slices.Insert(places, 0, peers{m.path()})
 		}
 		if q.search(places, m.path()) {
 			dumps++
@@ -102,8 +112,13 @@ func (q *query) findDumps() {
 	if dumps > 0 {
 		return
 	}
-	inTrees := []place{q.trees.named(q.pids, ".dump"), q.trees.named(q.pids, ".elf")}
-	if q.search(inTrees, q.symbols.absent.recorded) || q.symbols.Process.MapsCode && q.symbols.absent.rivals == nil && q.findUnmarkedDump() {
+	inTrees := []peers{q.finder.trees.named(q.pids, ".dump"), q.finder.trees.named(q.pids, ".elf")}
+	found := q.search(inTrees, q.symbols.absent.recorded)
+	isAmbiguous := q.symbols.absent.rivals != nil
+	if !found && !isAmbiguous && q.symbols.Process.MapsCode {
+		found = q.findUnmarkedDump()
+	}
+	if found {
 		q.symbols.absent = absence{}
 	}
 }
@@ -113,7 +128,8 @@ func (q *query) findDumps() {
 func (q *query) findUnmarkedDump() (found bool) {
 	for _, pid := range q.pids {
 		for _, path := range slices.Concat(q.placesOf(fmt.Sprintf("/tmp/jit-%d.dump", pid))...) {
-			if src, _ := q.try(q.ctx, path); src != nil && holdsCodeOf(q.symbols.Process, src) && q.checkFit(src, q.symbols) == nil {
+			src, _ := q.try(path) // which has warned of its error
+			if src != nil && holdsCodeOf(q.symbols.Process, src) && q.fits(src) {
 				q.take(src)
 				return true
 			}
@@ -124,17 +140,17 @@ func (q *query) findUnmarkedDump() (found bool) {
 
 // findSnapshots adds the further maps of a JVM, such as perf-7.before.map.
 func (q *query) findSnapshots() {
-	paths := q.trees.named(q.pids, ".map")
+	paths := q.finder.trees.named(q.pids, ".map")
 	// Listing the directory is slow where perf inject has left a file for every function.
 	hasDump := slices.ContainsFunc(q.found, func(src *Source) bool { return !src.isMap() })
 	if !hasDump || runtimes.MayHaveSnapshots(q.symbols.Process.Programs()) {
-		paths = slices.Concat(paths, q.beside().named(q.pids, ".map"))
+		paths = slices.Concat(paths, q.finder.beside().named(q.pids, ".map"))
 	}
 	for _, path := range paths {
 		if open.PlainName(path) == fmt.Sprintf("perf-%d.map", runtimes.PIDInName(path)) {
 			continue // which the search has dealt with
 		}
-		if src, _ := q.try(q.ctx, path); src != nil && src.isSnapshot() && q.checkFit(src, q.symbols) == nil {
+		if src, _ := q.try(path); src != nil && src.isSnapshot() && q.fits(src) {
 			q.take(src)
 		}
 	}
@@ -153,7 +169,7 @@ func (f *Finder) listBeside() trees {
 }
 
 func (q *query) findMap() {
-	placesFor := func(pid int) []place { return q.placesOf(fmt.Sprintf("/tmp/perf-%d.map", pid)) }
+	placesFor := func(pid int) []peers { return q.placesOf(fmt.Sprintf("/tmp/perf-%d.map", pid)) }
 	for _, pid := range slices.Backward(q.pids) {
 		if q.search(placesFor(pid), "") {
 			return
@@ -165,7 +181,7 @@ func (q *query) findMap() {
 	}
 	// Whether it was forked or also execed is unknown, so a misfit is no leftover.
 	for _, path := range slices.Concat(placesFor(p.FormerParent)...) {
-		if src, _ := q.try(q.ctx, path); src != nil && src.isMap() && holdsCodeOf(p, src) {
+		if src, _ := q.try(path); src != nil && src.isMap() && holdsCodeOf(p, src) {
 			q.take(src)
 			return
 		}
@@ -174,24 +190,24 @@ func (q *query) findMap() {
 
 // placesOf lists where a file that the process wrote at recorded may be now, best
 // place first.
-func (q *query) placesOf(recorded string) []place {
+func (q *query) placesOf(recorded string) []peers {
 	name, rooted := filepath.Base(recorded), filepath.Clean("/"+recorded)
 
 	// Beside the recording, alone or with some of the directories it was in.
-	var copies place
+	var copies peers
 	parts := strings.Split(strings.TrimPrefix(rooted, "/"), "/")
 	for i := range slices.Backward(parts) {
-		copies = append(copies, withCompressed(filepath.Join(q.window.dir(), filepath.Join(parts[i:]...)))...)
+		copies = append(copies, withCompressed(filepath.Join(q.finder.window.dir(), filepath.Join(parts[i:]...)))...)
 	}
-	places := []place{q.trees.byName[name], copies, withCompressed(recorded)}
+	places := []peers{q.finder.trees.byName[name], copies, withCompressed(recorded)}
 	if q.live != nil {
-		places = append(places, place{filepath.Join(q.live.Root, rooted)})
+		places = append(places, peers{filepath.Join(q.live.Root, rooted)})
 	}
 	return append(places, withCompressed(filepath.Join("/tmp", name)))
 }
 
-func withCompressed(path string) place {
-	paths := place{path}
+func withCompressed(path string) peers {
+	paths := peers{path}
 	for _, suffix := range files.CompressionSuffixes() {
 		paths = append(paths, path+suffix)
 	}
@@ -199,7 +215,7 @@ func withCompressed(path string) place {
 }
 
 // named returns the files that are named for one of pids.
-func (t trees) named(pids []int, suffix string) (paths place) {
+func (t trees) named(pids []int, suffix string) (paths peers) {
 	for _, pid := range pids {
 		paths = append(paths, filter(t.byPID[pid], func(path string) bool { return strings.HasSuffix(open.PlainName(path), suffix) })...)
 	}
@@ -209,43 +225,46 @@ func (t trees) named(pids []int, suffix string) (paths place) {
 // search takes the file that fits in the first place that has one. Where several
 // fit, it takes none. One without code is the last resort: it may be a copy that
 // was made too early. If a recorded dump is not found, search notes its absence.
-func (q *query) search(places []place, recorded string) (found bool) {
+func (q *query) search(places []peers, recorded string) (found bool) {
 	absent := absence{recorded: recorded}
 	var empty *Source
 	for _, paths := range places {
 		var fitting []*Source
 		for _, path := range paths {
-			src, err := q.try(q.ctx, path)
+			src, err := q.try(path)
 			absent.unreadable = cmp.Or(absent.unreadable, err)
 			if src == nil || q.taken[src] {
 				continue
 			}
-			switch misfit := q.checkFit(src, q.symbols); {
+			switch misfit := q.finder.checkFit(src, q.symbols); {
 			case misfit == nil && len(src.Regions) == 0:
 				empty = cmp.Or(empty, src)
 			case misfit == nil:
 				fitting = append(fitting, src)
-			case !q.fitsAnother(src):
+			case !q.finder.fitsAnother(src):
 				absent.leftover = src
-				q.warn(diag.KindLeftover, src.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway",
+				q.finder.Files.warn(diag.KindLeftover, src.Path, fmt.Sprintf("skipped as a leftover of another run: %v; --symbols %d=%s uses it anyway",
 					misfit, q.symbols.Process.PID, src.Path))
 			}
 		}
 		if len(fitting) > 0 {
-			chosen := q.choose(q.symbols, fitting)
+			chosen := q.finder.choose(q.symbols, fitting)
 			for _, src := range chosen {
 				q.take(src)
 			}
 			return len(chosen) > 0
 		}
 	}
-	if empty == nil && recorded != "" && (absent.leftover != nil || absent.unreadable != nil || q.symbols.absent.recorded != recorded) {
-		q.symbols.absent = absent
-	}
 	if empty != nil {
 		q.take(empty)
+		return true
 	}
-	return empty != nil
+	hasCause := absent.leftover != nil || absent.unreadable != nil
+	isNews := hasCause || q.symbols.absent.recorded != recorded
+	if recorded != "" && isNews {
+		q.symbols.absent = absent
+	}
+	return false
 }
 
 // fitsAnother reports whether a file fits any process that its name points to.
@@ -264,7 +283,7 @@ func (f *Finder) choose(s *Symbols, fitting []*Source) []*Source {
 		return fitting[:1]
 	}
 	s.absent.rivals = fitting
-	f.warn(diag.KindAmbiguous, "", fmt.Sprintf("%s: %s", s.Process, s.absent.explain(s.Process.PID).Text))
+	f.Files.warn(diag.KindAmbiguous, "", fmt.Sprintf("%s: %s", s.Process, s.absent.explain(s.Process.PID).Text))
 	return nil
 }
 

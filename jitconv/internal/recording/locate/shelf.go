@@ -29,8 +29,8 @@ type Options struct {
 	Table func(*dump.Dump) (resolve.Options, error)
 }
 
-// A shelf holds the files that have been opened, and the problems met on the way.
-type shelf struct {
+// A Shelf holds the files that have been opened, and the problems met on the way.
+type Shelf struct {
 	opened []*Source
 	byFile map[files.ID]*Source
 	byPath map[string]attempt
@@ -39,11 +39,11 @@ type shelf struct {
 	warned   map[diag.Warning]bool
 }
 
-func newShelf() shelf {
-	return shelf{byFile: map[files.ID]*Source{}, byPath: map[string]attempt{}, warned: map[diag.Warning]bool{}}
+func newShelf() *Shelf {
+	return &Shelf{byFile: map[files.ID]*Source{}, byPath: map[string]attempt{}, warned: map[diag.Warning]bool{}}
 }
 
-func (s *shelf) warn(kind diag.Kind, file, message string) {
+func (s *Shelf) warn(kind diag.Kind, file, message string) {
 	if w := diag.NewWarning(kind, file, message); !s.warned[w] {
 		s.warned[w] = true
 		s.warnings = append(s.warnings, w)
@@ -55,7 +55,7 @@ func (s *shelf) warn(kind diag.Kind, file, message string) {
 const maxFoundRegions = 8_000_000
 
 // open reads a file that the user has named.
-func (s *shelf) open(ctx context.Context, path string) (*Source, error) {
+func (s *Shelf) open(ctx context.Context, path string) (*Source, error) {
 	src, err := s.read(ctx, path, dump.MaxRegions)
 	if err == nil {
 		src.named = true
@@ -64,7 +64,7 @@ func (s *shelf) open(ctx context.Context, path string) (*Source, error) {
 }
 
 // read reads a file once, however many paths lead to it.
-func (s *shelf) read(ctx context.Context, path string, limit int) (*Source, error) {
+func (s *Shelf) read(ctx context.Context, path string, limit int) (*Source, error) {
 	if info, err := os.Stat(path); err == nil && s.byFile[files.IDOf(info)] != nil && files.CheckLinks(path) == nil {
 		return s.byFile[files.IDOf(info)], nil
 	}
@@ -81,7 +81,7 @@ func (s *shelf) read(ctx context.Context, path string, limit int) (*Source, erro
 
 // try opens a path that was only guessed. It returns neither a source nor an error if
 // no regular file is there.
-func (s *shelf) try(ctx context.Context, path string) (*Source, error) {
+func (s *Shelf) try(ctx context.Context, path string) (*Source, error) {
 	if outcome, tried := s.byPath[path]; tried {
 		return outcome.src, outcome.err
 	}
@@ -105,7 +105,7 @@ type attempt struct {
 }
 
 // listTree returns the dumps, maps and ELF files under root.
-func (s *shelf) listTree(ctx context.Context, root string) (paths []string, err error) {
+func (s *Shelf) listTree(ctx context.Context, root string) (paths []string, err error) {
 	wanted := func(name string) bool {
 		return open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
 	}
@@ -124,11 +124,11 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// Sources returns the files that are in use.
-func (s *shelf) Sources() []*Source { return filter(s.opened, (*Source).inUse) }
+// InUse returns the files that are in use.
+func (s *Shelf) InUse() []*Source { return filter(s.opened, (*Source).inUse) }
 
 // Contents returns the files that have been opened so far.
-func (s *shelf) Contents() []*files.Content {
+func (s *Shelf) Contents() []*files.Content {
 	contents := make([]*files.Content, len(s.opened))
 	for i, src := range s.opened {
 		contents[i] = src.Content
@@ -137,7 +137,7 @@ func (s *shelf) Contents() []*files.Content {
 }
 
 // Close releases the files.
-func (s *shelf) Close() error {
+func (s *Shelf) Close() error {
 	var errs []error
 	for _, src := range s.opened {
 		errs = append(errs, src.Content.Close())

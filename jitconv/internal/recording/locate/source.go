@@ -23,9 +23,7 @@ type Source struct {
 	// Owner is the first process that was found to use it.
 	Owner *procs.Process
 
-	// aligned is set once the dump is on the recording's clock, or else
-	// untimed says why it cannot be.
-	aligned bool
+	// untimed says why a dump that is in use is not on the recording's clock.
 	untimed error
 
 	// One of cursor and table is set once the source is in use.

@@ -11,17 +11,17 @@ import (
 // Tables name the addresses of an existing profile, which has neither times nor
 // processes. They are all the files that the user named.
 type Tables struct {
-	shelf
+	Files *Shelf
 	// answered holds the files that have covered an address.
 	answered map[*Source]bool
 }
 
 // OpenTables reads the files that options name.
 func OpenTables(ctx context.Context, options Options) (*Tables, error) {
-	t := &Tables{shelf: newShelf(), answered: map[*Source]bool{}}
+	t := &Tables{Files: newShelf(), answered: map[*Source]bool{}}
 	err := files.Guard(t.Verify, func() error { return t.read(ctx, options) })
 	if err != nil {
-		t.Close()
+		t.Files.Close()
 		return nil, err
 	}
 	return t, nil
@@ -30,31 +30,31 @@ func OpenTables(ctx context.Context, options Options) (*Tables, error) {
 func (t *Tables) read(ctx context.Context, options Options) error {
 	for _, hint := range options.Symbols {
 		if !isDirectory(hint.Path) {
-			if _, err := t.open(ctx, hint.Path); err != nil {
+			if _, err := t.Files.open(ctx, hint.Path); err != nil {
 				return err
 			}
 			continue
 		}
-		paths, err := t.listTree(ctx, hint.Path)
+		paths, err := t.Files.listTree(ctx, hint.Path)
 		if err != nil {
 			return err
 		}
 		for _, path := range paths {
-			t.try(ctx, path)
+			t.Files.try(ctx, path)
 		}
 	}
-	for _, src := range t.opened {
+	for _, src := range t.Files.opened {
 		if err := src.useTable(ctx, options); err != nil && src.named {
 			return err
 		} else if err != nil {
-			t.warn(diag.KindUnreadable, "", err.Error())
+			t.Files.warn(diag.KindUnreadable, "", err.Error())
 		}
 	}
 	return ctx.Err()
 }
 
 // Verify returns an error if a file has shrunk. It is for [files.Guard].
-func (t *Tables) Verify() error { return files.VerifyAll(t.Contents()) }
+func (t *Tables) Verify() error { return files.VerifyAll(t.Files.Contents()) }
 
 // At returns the code at addr, which lies in mapping if that is known. As in a
 // recording, a map names nothing within a real file. Nor is a name certain where
@@ -62,7 +62,7 @@ func (t *Tables) Verify() error { return files.VerifyAll(t.Contents()) }
 func (t *Tables) At(addr uint64, mapping *perfdata.Mapping) (code Code, uncertain bool) {
 	code.Mapping = mapping
 	inFile := mapping != nil && !mapping.Anonymous()
-	for _, src := range t.opened {
+	for _, src := range t.Files.opened {
 		if !src.inUse() || inFile && src.isMap() {
 			continue
 		}
@@ -82,8 +82,8 @@ func (t *Tables) At(addr uint64, mapping *perfdata.Mapping) (code Code, uncertai
 
 // Outcome returns the paths of the files that covered an address, and the warnings.
 func (t *Tables) Outcome() (used []string, warnings []diag.Warning) {
-	warnings = t.warnings
-	for _, src := range t.Sources() {
+	warnings = t.Files.warnings
+	for _, src := range t.Files.InUse() {
 		if t.answered[src] {
 			used = append(used, src.Path)
 			warnings = append(warnings, src.Warnings.List()...)

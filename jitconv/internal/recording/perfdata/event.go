@@ -56,7 +56,7 @@ const maxEvents = 1 << 16
 
 // An Event is one of the things that a recording sampled.
 type Event struct {
-	// Index is its place in [File.Events].
+	// Index is its place in [Header.Events].
 	Index int
 	Name  string
 	// raw and ids are as the recording has them.
@@ -70,14 +70,14 @@ type Event struct {
 	trailer uint64
 }
 
-func (f *File) addEvent(attr, ids []byte) error {
-	if len(f.Events) == maxEvents {
+func (h *Header) addEvent(attr, ids []byte) error {
+	if len(h.Events) == maxEvents {
 		return diag.Errorf(diag.ErrLimit, "the recording has more events than the limit of %d", maxEvents)
 	}
 	if len(attr) < minAttrSize {
 		return errHeader
 	}
-	e := &Event{Index: len(f.Events), raw: bytes.Clone(attr), ids: bytes.Clone(ids[:len(ids)&^7])}
+	e := &Event{Index: len(h.Events), raw: bytes.Clone(attr), ids: bytes.Clone(ids[:len(ids)&^7])}
 	copy(e.attr[:], attr)
 	e.Name = e.fallbackName()
 	e.sampleType = e.field(attrSampleTypeAt)
@@ -85,13 +85,13 @@ func (f *File) addEvent(attr, ids []byte) error {
 	if e.field(attrFlagsAt)&flagSampleIDAll != 0 {
 		e.trailer = e.sampleType & (sampleTID | sampleTime | sampleID | sampleStreamID | sampleCPU | sampleIdentifier)
 	}
-	if len(f.Events) > 0 && e.idOffset() != f.Events[0].idOffset() {
+	if len(h.Events) > 0 && e.idOffset() != h.Events[0].idOffset() {
 		return diag.Errorf(diag.ErrUnsupported, "the recording's events keep their ids in different places, so their samples cannot be told apart")
 	}
 	for id := range slices.Chunk(e.ids, 8) {
-		f.byID[u64(id, 0)] = e
+		h.byID[u64(id, 0)] = e
 	}
-	f.Events = append(f.Events, e)
+	h.Events = append(h.Events, e)
 	return nil
 }
 
@@ -113,9 +113,9 @@ func (e *Event) idOffset() int {
 
 // eventOf returns the event that a kernel record belongs to. Like perf, it
 // gives records without an id to the first.
-func (f *File) eventOf(r *Record) *Event {
-	first := f.Events[0]
-	if len(f.Events) == 1 {
+func (h *Header) eventOf(r *Record) *Event {
+	first := h.Events[0]
+	if len(h.Events) == 1 {
 		return first
 	}
 	at := first.idOffset()
@@ -130,7 +130,7 @@ func (f *File) eventOf(r *Record) *Event {
 		}
 	}
 	if at >= recordHeaderSize && at+8 <= len(r.Data) {
-		if e := f.byID[u64(r.Data, at)]; e != nil {
+		if e := h.byID[u64(r.Data, at)]; e != nil {
 			return e
 		}
 	}
@@ -151,8 +151,8 @@ func (e *Event) timeOf(r *Record) uint64 {
 
 // HasStackDumps reports whether samples hold stack bytes in place of user call
 // chains, as with --call-graph dwarf.
-func (f *File) HasStackDumps() bool {
-	return slices.ContainsFunc(f.Events, func(e *Event) bool { return e.sampleType&sampleUserStack != 0 })
+func (h *Header) HasStackDumps() bool {
+	return slices.ContainsFunc(h.Events, func(e *Event) bool { return e.sampleType&sampleUserStack != 0 })
 }
 
 // A Clock is what a recording's times are measured by.
@@ -169,7 +169,7 @@ const (
 )
 
 // Clock returns the recording's clock.
-func (f *File) Clock() Clock {
+func (h *Header) Clock() Clock {
 	const clockMonotonic = 1
 	of := func(e *Event) Clock {
 		switch {
@@ -182,8 +182,8 @@ func (f *File) Clock() Clock {
 		}
 		return ClockOther
 	}
-	clock := of(f.Events[0])
-	if slices.ContainsFunc(f.Events, func(e *Event) bool { return of(e) != clock }) {
+	clock := of(h.Events[0])
+	if slices.ContainsFunc(h.Events, func(e *Event) bool { return of(e) != clock }) {
 		return ClockOther
 	}
 	return clock

@@ -1,6 +1,10 @@
 package perfdata
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+)
 
 // The header features that matter here, by their bit.
 const (
@@ -21,23 +25,39 @@ const (
 	maxFeatures             = 256
 )
 
-func (f *File) stringFeature(feature int) string {
-	c := cursor{rest: f.features[feature]}
+// A Header is all of a recording but its records: its events, and what is known of its machine.
+type Header struct {
+	Events   []*Event
+	Warnings *diag.Warnings
+
+	features [maxFeatures][]byte
+	// lastFeature is the number in the record that ends the features of a pipe, or 0.
+	lastFeature uint64
+	piped       bool
+	byID        map[uint64]*Event
+}
+
+func newHeader(name string) Header {
+	return Header{Warnings: &diag.Warnings{File: name}, byID: map[uint64]*Event{}}
+}
+
+func (h *Header) stringFeature(feature int) string {
+	c := cursor{rest: h.features[feature]}
 	return c.sizedString()
 }
 
 // Hostname returns the name of the recorded machine, or "".
-func (f *File) Hostname() string { return f.stringFeature(featureHostname) }
+func (h *Header) Hostname() string { return h.stringFeature(featureHostname) }
 
 // OSRelease returns the release of the recorded kernel, or "".
-func (f *File) OSRelease() string { return f.stringFeature(featureOSRelease) }
+func (h *Header) OSRelease() string { return h.stringFeature(featureOSRelease) }
 
 // Arch returns what uname calls the recorded machine, or "".
-func (f *File) Arch() string { return f.stringFeature(featureArch) }
+func (h *Header) Arch() string { return h.stringFeature(featureArch) }
 
 // CommandLine returns that of the program which made the recording.
-func (f *File) CommandLine() (words []string) {
-	c := cursor{rest: f.features[featureCommandLine]}
+func (h *Header) CommandLine() (words []string) {
+	c := cursor{rest: h.features[featureCommandLine]}
 	for count := c.u32(); count > 0 && len(c.rest) > 0; count-- {
 		words = append(words, c.sizedString())
 	}
@@ -45,20 +65,20 @@ func (f *File) CommandLine() (words []string) {
 }
 
 // HasEmbeddedSymbols reports whether the recording is simpleperf's, with symbols in it.
-func (f *File) HasEmbeddedSymbols() bool {
-	return f.features[featureSimpleperfFiles] != nil || f.features[featureSimpleperfFiles2] != nil
+func (h *Header) HasEmbeddedSymbols() bool {
+	return h.features[featureSimpleperfFiles] != nil || h.features[featureSimpleperfFiles2] != nil
 }
 
-func (f *File) eventNames() []string {
-	c := cursor{rest: f.features[featureEventDesc]}
+func (h *Header) eventNames() []string {
+	c := cursor{rest: h.features[featureEventDesc]}
 	count, attrSize := c.u32(), c.u32()
-	names := make([]string, len(f.Events))
-	for i, e := range f.Events {
+	names := make([]string, len(h.Events))
+	for i, e := range h.Events {
 		c.take(uint64(attrSize), 1)
 		ids := c.u32()
 		names[i] = c.sizedString()
 		c.take(uint64(ids), 8)
-		if c.short || int(count) != len(f.Events) || names[i] == "" {
+		if c.short || int(count) != len(h.Events) || names[i] == "" {
 			names[i] = e.fallbackName()
 		}
 	}
@@ -67,8 +87,8 @@ func (f *File) eventNames() []string {
 
 // WallTime converts a recorded time to nanoseconds since 1970. Only recordings
 // made with -k can.
-func (f *File) WallTime(t uint64) (wall uint64, known bool) {
-	c := cursor{rest: f.features[featureClockData]}
+func (h *Header) WallTime(t uint64) (wall uint64, known bool) {
+	c := cursor{rest: h.features[featureClockData]}
 	c.u64() // version and clock
 	wall, recorded := c.u64(), c.u64()
 	return wall + t - recorded, !c.short
@@ -91,10 +111,10 @@ const (
 )
 
 // buildIDRecords returns the whole entries of the table.
-func (f *File) buildIDRecords() []Record {
+func (h *Header) buildIDRecords() []Record {
 	var records []Record
 	for at := 0; ; {
-		r, whole := frame(f.features[featureBuildID], at)
+		r, whole := frame(h.features[featureBuildID], at)
 		if !whole || len(r.Data) < buildIDPathAt {
 			return records
 		}
@@ -103,9 +123,9 @@ func (f *File) buildIDRecords() []Record {
 }
 
 // BuildIDs returns the build ids in the recording's header, by path.
-func (f *File) BuildIDs() map[string][]byte {
+func (h *Header) BuildIDs() map[string][]byte {
 	ids := map[string][]byte{}
-	for _, r := range f.buildIDRecords() {
+	for _, r := range h.buildIDRecords() {
 		size := maxBuildIDSize
 		if r.misc()&miscBuildIDSize != 0 {
 			size = min(size, int(r.Data[buildIDSizeAt]))
@@ -131,28 +151,28 @@ func isHeaderRecord(kind uint32) bool {
 }
 
 // absorb adds such a record to the header.
-func (f *File) absorb(r Record) error {
+func (h *Header) absorb(r Record) error {
 	body := r.Data[recordHeaderSize:]
 	switch r.Type {
 	case recordAttr:
 		if len(body) < minAttrSize || uint64(u32(body, 4)) > uint64(len(body)) {
 			return errHeader
 		}
-		return f.addEvent(body[:u32(body, 4)], body[u32(body, 4):])
+		return h.addEvent(body[:u32(body, 4)], body[u32(body, 4):])
 	case recordTracingData:
 		if data := r.Data[u16(r.Data, 6):]; len(data) > 0 || len(body) < 4 {
-			f.features[featureTracingData] = bytes.Clone(data)
+			h.features[featureTracingData] = bytes.Clone(data)
 		} else {
-			f.features[featureTracingData] = bytes.Clone(body[4:])
+			h.features[featureTracingData] = bytes.Clone(body[4:])
 		}
 	case recordBuildID:
-		f.features[featureBuildID] = append(f.features[featureBuildID], r.Data...)
+		h.features[featureBuildID] = append(h.features[featureBuildID], r.Data...)
 	case recordFeature:
 		// An empty one only marks the end of the features.
 		if len(body) > 8 && u64(body, 0) < maxFeatures {
-			f.features[u64(body, 0)] = bytes.Clone(body[8:])
+			h.features[u64(body, 0)] = bytes.Clone(body[8:])
 		} else if len(body) == 8 {
-			f.lastFeature = max(f.lastFeature, u64(body, 0))
+			h.lastFeature = max(h.lastFeature, u64(body, 0))
 		}
 	}
 	return nil

@@ -48,15 +48,9 @@ func Detect(data []byte) bool {
 
 // A File is an open recording.
 type File struct {
-	Content  *files.Content
-	Events   []*Event
-	Warnings *diag.Warnings
+	Header
+	Content *files.Content
 
-	features [maxFeatures][]byte
-	// lastFeature is the number in the record that ends the features of a pipe, or 0.
-	lastFeature uint64
-	piped       bool
-	byID        map[uint64]*Event
 	// The records lie from start to end in Input.Data.
 	start, end int
 	// walked is set once they have been looked at, and their problems reported.
@@ -76,7 +70,7 @@ func Open(ctx context.Context, src files.Input) (*File, error) {
 
 // Read is Open for an input that is open already. It takes the input over.
 func Read(ctx context.Context, in *files.Content) (*File, error) {
-	f := &File{Content: in, Warnings: &diag.Warnings{File: in.Name}, byID: map[uint64]*Event{}}
+	f := &File{Header: newHeader(in.Name), Content: in}
 	if in.Damage != nil {
 		f.Warnings.Add(diag.KindCompression, diag.Place{}, fmt.Sprintf("decompression stopped early (%v); what came before is used", in.Damage))
 	}

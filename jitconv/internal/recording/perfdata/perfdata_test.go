@@ -72,7 +72,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		draft, err := files.Create(output, 0o600)
 		Check(t, err)
 		defer draft.Close()
-		w := perfdata.NewWriter(draft, source)
+		w := perfdata.NewWriter(draft, &source.Header)
 		Check(t, source.WalkInTimeOrder(t.Context(), func(r *perfdata.Record) error { return w.Write(r.Data) }))
 		Check(t, w.Finish([]perfdata.BuildID{{Path: "/bin/a", ID: id}}))
 		Check(t, draft.Commit(t.Context()))

@@ -150,7 +150,7 @@ type CounterKey struct {
 func (s *Sample) HasCounters() bool { return len(s.counters) > 0 }
 
 // Counters yields the group that was read with s, if one was.
-func (f *File) Counters(s *Sample) iter.Seq[Counter] {
+func (h *Header) Counters(s *Sample) iter.Seq[Counter] {
 	return func(yield func(Counter) bool) {
 		each := 8 + span(s.Event.field(attrReadFormatAt), readID|readLost)
 		for at := 0; at < len(s.counters); at += each {
@@ -158,7 +158,7 @@ func (f *File) Counters(s *Sample) iter.Seq[Counter] {
 			if s.Event.field(attrFlagsAt)&flagInherit != 0 {
 				key.tid = s.TID
 			}
-			if e := f.byID[key.id]; e != nil && !yield(Counter{e, key, u64(s.counters, at)}) {
+			if e := h.byID[key.id]; e != nil && !yield(Counter{e, key, u64(s.counters, at)}) {
 				return
 			}
 		}

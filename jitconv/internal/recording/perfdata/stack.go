@@ -241,11 +241,11 @@ func (s *Sample) WordSize() int {
 func (s *Sample) StackLimit() int { return max(s.stackField.to-s.stackField.from-16, 0) }
 
 // Machine returns the recorded machine, or nil if it is unknown.
-func (f *File) Machine() *arch.Machine {
-	if f.Arch() != "" {
-		return arch.Named(f.Arch())
+func (h *Header) Machine() *arch.Machine {
+	if h.Arch() != "" {
+		return arch.Named(h.Arch())
 	}
-	for _, e := range f.Events {
+	for _, e := range h.Events {
 		if m := arch.WithSampled(e.field(attrUserRegsAt)); m != nil {
 			return m
 		}
@@ -255,8 +255,8 @@ func (f *File) Machine() *arch.Machine {
 
 // ProgramCounter returns the number that perf gives to the program counter of
 // the recorded machine, or -1.
-func (f *File) ProgramCounter() int {
-	if m := f.Machine(); m != nil {
+func (h *Header) ProgramCounter() int {
+	if m := h.Machine(); m != nil {
 		return m.PC
 	}
 	return -1

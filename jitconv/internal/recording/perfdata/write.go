@@ -10,10 +10,10 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
-// A Writer writes a recording with the header of another. A file gets file mode
-// and a stream pipe mode, whichever the source had: perf reads those everywhere.
+// A Writer writes a recording with a given header. A file gets file mode
+// and a stream pipe mode, wherever that came from: perf reads those everywhere.
 type Writer struct {
-	source *File
+	header *Header
 	out    *files.Draft
 	buffer []byte
 	// start and end are the offsets of the records in out.
@@ -26,11 +26,11 @@ type Writer struct {
 
 const bufferSize = 256 << 10
 
-// NewWriter starts a recording like source, which has been walked once.
-func NewWriter(out *files.Draft, source *File) *Writer {
-	w := &Writer{source: source, out: out, buffer: make([]byte, 0, bufferSize)}
-	for _, e := range source.Events {
-		w.attrs = append(w.attrs, portable(e.raw, source.piped && !out.IsStream()))
+// NewWriter starts a recording. The header of another is only complete once that has been walked.
+func NewWriter(out *files.Draft, header *Header) *Writer {
+	w := &Writer{header: header, out: out, buffer: make([]byte, 0, bufferSize)}
+	for _, e := range header.Events {
+		w.attrs = append(w.attrs, portable(e.raw, header.piped && !out.IsStream()))
 	}
 	if !out.IsStream() {
 		w.start = int64(len(w.fileHeader()))
@@ -121,7 +121,7 @@ func (w *Writer) Finish(binaries []BuildID) error {
 	for _, entry := range binaries {
 		replaced[entry.Path] = true
 	}
-	for _, r := range w.source.buildIDRecords() {
+	for _, r := range w.header.buildIDRecords() {
 		if !replaced[cString(r.Data[buildIDPathAt:])] {
 			table = append(table, r.Data...)
 		}
@@ -130,7 +130,7 @@ func (w *Writer) Finish(binaries []BuildID) error {
 		table = appendBuildID(table, entry)
 	}
 	if table != nil {
-		w.source.features[featureBuildID] = table
+		w.header.features[featureBuildID] = table
 	}
 
 	if w.out.IsStream() {
@@ -152,10 +152,10 @@ func appendSection(b []byte, offset, size int64) []byte {
 func (w *Writer) fileHeader() []byte {
 	var ids, attrs []byte
 	attrSize := 0
-	for _, e := range w.source.Events {
+	for _, e := range w.header.Events {
 		attrSize = max(attrSize, len(w.attrs[e.Index]))
 	}
-	for _, e := range w.source.Events {
+	for _, e := range w.header.Events {
 		attrs = append(append(attrs, w.attrs[e.Index]...), make([]byte, attrSize-len(w.attrs[e.Index]))...)
 		attrs = appendSection(attrs, int64(fileHeaderSize+len(ids)), int64(len(e.ids)))
 		ids = append(ids, e.ids...)
@@ -167,7 +167,7 @@ func (w *Writer) fileHeader() []byte {
 	b = appendSection(b, w.start, w.end-w.start)
 	b = appendSection(b, 0, 0) // event types, long unused
 	var flags [maxFeatures / 64]uint64
-	for feature, content := range w.source.features {
+	for feature, content := range w.header.features {
 		if content != nil {
 			flags[feature/64] |= 1 << (feature % 64)
 		}
@@ -181,7 +181,7 @@ func (w *Writer) fileHeader() []byte {
 // fileFeatures returns all that comes after the records.
 func (w *Writer) fileFeatures() []byte {
 	var contents [][]byte
-	for _, content := range w.source.features {
+	for _, content := range w.header.features {
 		if content != nil {
 			contents = append(contents, content)
 		}
@@ -205,26 +205,26 @@ func (w *Writer) pipeHeader() []byte {
 		b = closeRecord(padded(b, start, 8), start)
 		if len(b)-start > math.MaxUint16 {
 			b = b[:start]
-			w.source.Warnings.Add(diag.KindFeatureLost, diag.Place{}, what+" is too large for a pipe, and is left out; write to a file to keep it")
+			w.header.Warnings.Add(diag.KindFeatureLost, diag.Place{}, what+" is too large for a pipe, and is left out; write to a file to keep it")
 		}
 	}
-	for _, e := range w.source.Events {
+	for _, e := range w.header.Events {
 		add(recordAttr, "an event's list of ids", w.attrs[e.Index], e.ids)
 	}
-	for feature, content := range w.source.features {
+	for feature, content := range w.header.features {
 		if content != nil && feature != featureTracingData && feature != featureBuildID {
 			add(recordFeature, fmt.Sprintf("header section %d", feature), order.AppendUint64(nil, uint64(feature)), content)
 		}
 	}
-	if last := w.source.endOfFeatures(); last != 0 {
+	if last := w.header.endOfFeatures(); last != 0 {
 		add(recordFeature, "", order.AppendUint64(nil, last))
 	}
-	if tracing := w.source.features[featureTracingData]; tracing != nil {
+	if tracing := w.header.features[featureTracingData]; tracing != nil {
 		tracing = padded(tracing, 0, 8)
 		add(recordTracingData, "", order.AppendUint32(nil, uint32(len(tracing))))
 		b = append(b, tracing...)
 	}
-	for _, r := range w.source.buildIDRecords() {
+	for _, r := range w.header.buildIDRecords() {
 		var start int
 		b, start = openRecord(b, recordBuildID, r.misc()) // in a file they have no type, and no padding
 		b = closeRecord(padded(append(b, r.Data[recordHeaderSize:]...), start, 8), start)
@@ -234,15 +234,15 @@ func (w *Writer) pipeHeader() []byte {
 
 // endOfFeatures returns the number that ends the features in a pipe, or 0 if it is not
 // known. It is one more than the last that the reading perf knows.
-func (f *File) endOfFeatures() uint64 {
+func (h *Header) endOfFeatures() uint64 {
 	const inPerf6 = 32
 	var major int
-	if _, err := fmt.Sscan(strings.ReplaceAll(f.stringFeature(featureVersion), ".", " "), &major); f.lastFeature != 0 || err == nil && major < 6 {
-		return f.lastFeature
+	if _, err := fmt.Sscan(strings.ReplaceAll(h.stringFeature(featureVersion), ".", " "), &major); h.lastFeature != 0 || err == nil && major < 6 {
+		return h.lastFeature
 	}
 	last := uint64(inPerf6)
 	for feature := last; feature < featureSimpleperfFiles; feature++ {
-		if f.features[feature] != nil {
+		if h.features[feature] != nil {
 			last = feature + 1
 		}
 	}

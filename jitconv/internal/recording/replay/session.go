@@ -154,13 +154,13 @@ func (s *Session) Binary(ctx context.Context, m *perfdata.Mapping) *native.Binar
 
 // Contents returns the files that have been opened so far.
 func (s *Session) Contents() []*files.Content {
-	return append([]*files.Content{s.Recording.Content}, s.Finder.Contents()...)
+	return append([]*files.Content{s.Recording.Content}, s.Finder.Files.Contents()...)
 }
 
 // Perm returns the widest permissions for a file made from all that was used.
 func (s *Session) Perm() fs.FileMode {
 	perm := s.Recording.Content.Perm()
-	for _, src := range s.Finder.Sources() {
+	for _, src := range s.Finder.Files.InUse() {
 		perm &= src.Content.Perm()
 	}
 	return perm | 0o400
@@ -171,5 +171,5 @@ func (s *Session) Verify() error { return files.VerifyAll(s.Contents()) }
 
 // Close releases all files.
 func (s *Session) Close() error {
-	return errors.Join(s.Recording.Close(), s.Finder.Close(), s.Binaries.Close())
+	return errors.Join(s.Recording.Close(), s.Finder.Files.Close(), s.Binaries.Close())
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
 	"gopkg.in/ini.v1"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
@@ -84,5 +83,5 @@ func (c Cache) Add(ctx context.Context, path string, id []byte) error {
 	if err := files.LinkOrCopy(ctx, path, filepath.Join(root, entry, ELF)); err != nil {
 		return err
 	}
-	return renameio.Symlink(filepath.Join("..", "..", entry), filepath.Join(root, link))
+	return files.Symlink(filepath.Join("..", "..", entry), filepath.Join(root, link))
 }

@@ -3,7 +3,7 @@ package perfcache_test
 import (
 	"testing"
 
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
