@@ -1,8 +1,10 @@
 VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/version.go)
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
-# The commit of 0.1.0, which the benchmark and the check of the API compare with.
-RELEASED  := 5ec047a
+# The commit of the last release, which the benchmark compares with. CI checks the API
+# against that and the earlier ones.
+RELEASED  := 4c02854
+EARLIER   := 5ec047a
 
 export CGO_ENABLED = 0
 
@@ -18,7 +20,7 @@ test:
 bench: build bin/released/jitconv
 	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
 
-bin/released/jitconv:
+bin/released/jitconv: Makefile
 	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && \
 		git archive $(RELEASED) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
 

@@ -66,9 +66,9 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if !options.NoBuildIDCache {
 		run.Caches = perfcache.Defaults()
 	}
-	result, err := inject.Run(ctx, session, run)
+	report, err := inject.Run(ctx, session, run)
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(result.Report, data.Content.Name, run.Output.Name(), result.Files), nil
+	return exportReport(report, out), nil
 }

@@ -44,7 +44,7 @@ func TestImportsRunOnlyDownTheManualsTable(t *testing.T) {
 			if strings.HasPrefix(path, module) && layer[short(path)] <= layer[importer] {
 				t.Errorf("%s imports %s, which is not below it", importer, short(path))
 			}
-			if path == "os/exec" && importer != "jitconv/cli" && importer != "record" {
+			if path == "os/exec" && importer != "jitconv/cli" && !strings.HasPrefix(importer, "record/") {
 				t.Errorf("%s may run no other program", importer)
 			}
 		}

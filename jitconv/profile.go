@@ -6,7 +6,10 @@ import (
 	"regexp"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 )
 
 // ProfileOptions adjust [Profile]. The zero value gives a pprof profile.
@@ -55,15 +58,21 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if options.Format != "" && options.Format != FormatPprof && options.Format != FormatFolded {
 		return nil, fmt.Errorf("cannot write a profile as %q: use %s or %s", options.Format, FormatPprof, FormatFolded)
 	}
-	report, err := profile.Run(ctx, files.Input(in), files.Output(out), profile.Options{
-		Options: replayOptions(options.Symbols, options.SymFS, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}),
-		Shape:   profile.Shape{SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, From: options.From, OnlyJIT: options.OnlyJIT},
-		Event:   options.Event,
-		Inline:  options.Inline,
-		Folded:  options.Format == FormatFolded,
-	})
+	format, table := export.Pprof, TableOptions{Keep: options.Keep, Start: options.Start, End: options.End}
+	if options.Format == FormatFolded {
+		format = export.Folded
+	}
+	report, err := pipeline.Run(ctx, files.Input(in), files.Output(out), pipeline.Options{
+		Build: build.Options{
+			Options: replayOptions(options.Symbols, options.SymFS, table), NativeLines: options.Inline,
+			Event: options.Event, OneEvent: options.Format == FormatFolded,
+		},
+		Shape: shape.Options{
+			SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, From: options.From, OnlyJIT: options.OnlyJIT,
+		},
+	}, format)
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(report, files.Input(in).Name(), files.Output(out).Name(), nil), nil
+	return exportReport(report, out), nil
 }

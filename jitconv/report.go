@@ -1,8 +1,8 @@
 package jitconv
 
 import (
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
@@ -77,20 +77,16 @@ type ProcessReport struct {
 	Written []string `json:"written,omitempty"`
 }
 
-func exportReport(r *replay.Report, input, output string, written map[*procs.Process][]string) *Report {
+func exportReport(r *replay.Report, out Output) *Report {
 	report := &Report{
-		Input: input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
-		Processes: []ProcessReport{}, Warnings: exportWarnings(r.Warnings),
+		Input: r.Input, Output: files.Output(out).Name(), Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
+		Processes: make([]ProcessReport, len(r.Processes)), Warnings: exportWarnings(r.Warnings),
+	}
+	for i, summary := range r.Processes {
+		report.Processes[i] = ProcessReport(summary)
 	}
 	if r.Stacks.Total() > 0 {
 		report.Stacks = new(StackReport(r.Stacks))
-	}
-	for _, s := range r.Processes {
-		report.Processes = append(report.Processes, ProcessReport{
-			PID: s.Process.PID, Comm: s.Process.Name(), Samples: s.Samples,
-			Named: s.Named, Uncertain: s.Uncertain, Unnamed: s.Unnamed, UnnamedCallers: s.UnnamedCallers, ShortChains: s.ShortChains,
-			Causes: s.Causes, Symbols: s.Symbols, Written: written[s.Process],
-		})
 	}
 	return report
 }

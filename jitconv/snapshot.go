@@ -54,7 +54,7 @@ func (d *Dump) momentOf(t Time) (uint64, error) {
 	if d.index == nil {
 		d.index = timeline.NewIndex(d.file.Dump)
 	}
-	moment, first := t.in(d.file.Dump), d.file.First
+	moment, first := dump.Moment(t).From(d.file.First), d.file.First
 	if moment < first && first-moment > timeline.Grace && !d.warnedOfEarlyTime {
 		d.warnedOfEarlyTime = true
 		d.file.Warnings.Add(diag.KindClock, diag.Place{}, fmt.Sprintf(

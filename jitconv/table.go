@@ -3,7 +3,6 @@ package jitconv
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -34,21 +33,8 @@ type TableOptions struct {
 
 // forDump turns the options into those for one dump.
 func (o TableOptions) forDump(d *dump.Dump) (resolve.Options, error) {
-	options := resolve.Options{
-		Latest: o.Keep == KeepLatest, PlainNames: o.PlainNames,
-		Start: o.Start.in(d), End: o.End.in(d), HasEnd: !o.End.IsZero(),
-	}
-	switch {
-	case o.Keep != "" && o.Keep != KeepLongest && o.Keep != KeepLatest:
-		return options, fmt.Errorf("cannot keep %q: use %s or %s", o.Keep, KeepLongest, KeepLatest)
-	case !d.Format.Timed():
-		if o.Keep == KeepLongest || !o.Start.IsZero() || !o.End.IsZero() {
-			d.Warnings.Add(diag.KindNoTimes, diag.Place{}, "it has no times, so lifetimes and the time window are ignored, and later entries win")
-		}
-	case options.HasEnd && options.Start > options.End:
-		return options, fmt.Errorf("the time window starts at %s, after it ends at %s", dump.FormatTime(options.Start), dump.FormatTime(options.End))
-	}
-	return options, nil
+	request := resolve.Request{Keep: string(o.Keep), Start: dump.Moment(o.Start), End: dump.Moment(o.End), PlainNames: o.PlainNames}
+	return request.For(d)
 }
 
 // Stats says what resolving a table did.

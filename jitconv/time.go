@@ -1,10 +1,6 @@
 package jitconv
 
 import (
-	"fmt"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -12,37 +8,24 @@ import (
 
 // A Time is a moment on a dump's own clock: the monotonic clock for a jitdump,
 // and wall time for an OProfile dump. The zero Time is no moment at all.
-type Time struct {
-	nanoseconds   uint64
-	relative, set bool
-}
+type Time dump.Moment
 
 // ClockTime returns the moment at which the dump's clock reads the given number
 // of nanoseconds.
-func ClockTime(nanoseconds uint64) Time { return Time{nanoseconds: nanoseconds, set: true} }
+func ClockTime(nanoseconds uint64) Time { return Time(dump.At(nanoseconds)) }
 
 // AfterFirstRecord returns the moment d after a dump's first record.
-func AfterFirstRecord(d time.Duration) Time {
-	return Time{nanoseconds: uint64(max(d, 0)), relative: true, set: true}
-}
+func AfterFirstRecord(d time.Duration) Time { return Time(dump.After(d)) }
 
 // IsZero reports whether t is no moment.
-func (t Time) IsZero() bool { return !t.set }
+func (t Time) IsZero() bool { return dump.Moment(t).IsZero() }
 
 // Nanoseconds returns the reading of the clock, or for a Time from
 // [AfterFirstRecord] the distance from that record.
-func (t Time) Nanoseconds() uint64 { return t.nanoseconds }
+func (t Time) Nanoseconds() uint64 { return dump.Moment(t).From(0) }
 
 // String returns t in the form that UnmarshalText reads.
-func (t Time) String() string {
-	switch {
-	case !t.set:
-		return ""
-	case t.relative:
-		return "+" + dump.FormatTime(t.nanoseconds) + "s"
-	}
-	return dump.FormatTime(t.nanoseconds)
-}
+func (t Time) String() string { return dump.Moment(t).String() }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
@@ -55,26 +38,9 @@ func (t *Time) UnmarshalText(text []byte) error {
 		*t = Time{}
 		return nil
 	}
-	number, relative := strings.CutPrefix(string(text), "+")
-	if d, err := time.ParseDuration(number); relative && err == nil && d >= 0 {
-		*t = AfterFirstRecord(d)
-		return nil
+	moment, err := dump.ParseMoment(string(text))
+	if err == nil {
+		*t = Time(moment)
 	}
-	// A float64 could not tell the nanoseconds of a time since 1970.
-	whole, fraction, _ := strings.Cut(strings.TrimSuffix(strings.TrimSuffix(number, ":"), "s"), ".")
-	const digits = 9
-	nanoseconds, err := strconv.ParseUint(whole+(fraction + "000000000")[:digits], 10, 64)
-	if err != nil || whole+fraction == "" || len(fraction) > digits {
-		return fmt.Errorf("%q is not a time: give seconds on the dump's clock, such as 462.7123, or +2.5s from its first record", text)
-	}
-	*t = Time{nanoseconds: nanoseconds, relative: relative, set: true}
-	return nil
-}
-
-// in returns t on the clock of a dump.
-func (t Time) in(d *dump.Dump) uint64 {
-	if t.relative {
-		return d.First + min(t.nanoseconds, math.MaxUint64-d.First)
-	}
-	return t.nanoseconds
+	return err
 }

@@ -11,6 +11,15 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 func pprofCommand() *cli.Command {
@@ -49,25 +58,38 @@ func profileFlags(own ...cli.Flag) []cli.Flag {
 	}, tableFlags(), reportFlags())
 }
 
-// profileOptions reads the flags that profileFlags adds.
-func profileOptions(c *cli.Context) (in jitconv.Input, options jitconv.ProfileOptions, err error) {
-	if in, err = recordingAt(c); err != nil {
-		return in, options, err
-	}
+// replayOptions reads the flags that say where symbols are, and how to make tables of them.
+func replayOptions(c *cli.Context) (options replay.Options, err error) {
 	table, err := tableOptions(c)
-	if err != nil {
-		return in, options, err
+	request := resolve.Request{Keep: string(table.Keep), Start: dump.Moment(table.Start), End: dump.Moment(table.End)}
+	options.Table, options.SymFS = request.For, c.String("symfs")
+	for _, symbols := range symbolOptions(c) {
+		options.Symbols = append(options.Symbols, locate.Hint(symbols))
 	}
-	options = jitconv.ProfileOptions{
-		Symbols: symbolOptions(c), SymFS: c.String("symfs"), Inline: c.Bool("inline"), Event: c.String("event"), OnlyJIT: c.Bool("only-jit"),
-		Keep: table.Keep, Start: table.Start, End: table.End,
+	return options, err
+}
+
+// profileOptions reads the flags that profileFlags adds.
+func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, err error) {
+	in, err := recordingAt(c)
+	if err != nil {
+		return files.Input{}, options, err
+	}
+	options.Build = build.Options{NativeLines: c.Bool("inline"), Event: c.String("event")}
+	if options.Build.Options, err = replayOptions(c); err != nil {
+		return files.Input{}, options, err
+	}
+	options.Shape = shape.Options{
+		OnlyJIT:       c.Bool("only-jit"),
+		MergeVersions: c.Bool("merge-versions") && !c.Bool("no-merge-versions"),
+		SourceMaps:    c.Bool("source-maps") && !c.Bool("no-source-maps"),
 	}
 	if c.IsSet("from") {
-		if options.From, err = regexp.Compile(c.String("from")); err != nil {
-			return in, options, usagef("--from: %v", err)
+		if options.Shape.From, err = regexp.Compile(c.String("from")); err != nil {
+			return files.Input{}, options, usagef("--from: %v", err)
 		}
 	}
-	return in, options, nil
+	return files.Input(in), options, nil
 }
 
 func runPprof(c *cli.Context) error {
@@ -75,27 +97,25 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options.MergeVersions, options.SourceMaps = c.Bool("merge-versions"), c.Bool("source-maps")
-	if options.Format, err = choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded); err != nil {
+	format, err := choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded)
+	if err != nil {
 		return err
 	}
-	if options.Format == "" && strings.HasSuffix(c.String("output"), ".folded") {
-		options.Format = jitconv.FormatFolded
+	isFolded := format == jitconv.FormatFolded || format == "" && strings.HasSuffix(c.String("output"), ".folded")
+	output, write := "perf.pb.gz", export.Pprof
+	if isFolded {
+		output, write, options.Build.OneEvent = "perf.folded", export.Folded, true
 	}
-	output := "perf.pb.gz"
-	if options.Format == jitconv.FormatFolded {
-		output = "perf.folded"
-	}
-	out, err := outputAt(c, cmp.Or(c.String("output"), output), options.Format != jitconv.FormatFolded)
+	out, err := outputAt(c, cmp.Or(c.String("output"), output), !isFolded)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(ballast(12 << 20)) // nearly all that is allocated stays in use
 	bulk.PrepareHeap(48 << 20)
-	report, err := jitconv.Profile(c.Context, in, out, options)
+	report, err := pipeline.Run(c.Context, in, files.Output(out), options, write)
 	if err != nil {
 		return err
 	}
 	con := newConsole(c)
-	return con.finish(con.summarize(report))
+	return con.finish(con.summarize(asReport(report, files.Output(out).Name())))
 }

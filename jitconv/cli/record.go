@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,12 +15,12 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/record"
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
@@ -57,39 +56,68 @@ Examples:
 	}
 }
 
-func recordOptions(c *cli.Context) (options record.Options, err error) {
-	options = record.Options{
-		Command: c.Args().Slice(), PID: c.Int("pid"), All: c.Bool("all-cpus"),
-		Perf: cmp.Or(c.String("perf"), "perf"), Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
+func samplingOptions(c *cli.Context) (sampler.Config, error) {
+	config := sampler.Config{
+		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: cmp.Or(c.String("perf"), "perf"),
+		Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
 	}
-	switch targets := slices.DeleteFunc([]bool{c.Args().Present(), c.IsSet("pid"), options.All}, func(given bool) bool { return !given }); {
-	case len(targets) != 1:
-		return options, usagef("give one of -- COMMAND, -p PID and -a")
-	case c.IsSet("pid") && options.PID < 1, c.IsSet("freq") && options.Frequency < 1:
-		return options, usagef("-p and -F take a number from 1 on")
-	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(options.CallGraph):
-		return options, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", options.CallGraph)
-	}
-	if text := c.String("duration"); c.IsSet("duration") {
-		if strings.Trim(text, "0123456789.") == "" {
-			text += "s"
-		}
-		if options.Duration, err = time.ParseDuration(text); err != nil || options.Duration <= 0 {
-			return options, usagef("--duration takes a time such as 30s or 2m, not %q", c.String("duration"))
+	targets := 0
+	for _, given := range []bool{c.Args().Present(), c.IsSet("pid"), config.All} {
+		if given {
+			targets++
 		}
 	}
+	switch {
+	case targets != 1:
+		return config, usagef("give one of -- COMMAND, -p PID and -a")
+	case c.IsSet("pid") && config.PID < 1, c.IsSet("freq") && config.Frequency < 1:
+		return config, usagef("-p and -F take a number from 1 on")
+	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(config.CallGraph):
+		return config, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", config.CallGraph)
+	}
+	return config, nil
+}
+
+func durationOption(c *cli.Context) (time.Duration, error) {
+	if !c.IsSet("duration") {
+		return 0, nil
+	}
+	text := c.String("duration")
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return 0, usagef("--duration takes a time such as 30s or 2m, not %q", c.String("duration"))
+	}
+	return duration, nil
+}
+
+func launchRequest(c *cli.Context) (launch.Request, error) {
+	request := launch.Request{Command: c.Args().Slice(), Perf: cmp.Or(c.String("perf"), "perf")}
 	if c.String("runtime") == "none" {
-		options.NoSwitches = true
-		return options, nil
+		request.NoSwitches = true
+		return request, nil
 	}
 	for given := range strings.FieldsFuncSeq(c.String("runtime"), func(r rune) bool { return r == ',' }) {
 		name := record.RuntimeName(strings.TrimSpace(given))
 		if name == "" {
-			return options, usagef("--runtime takes none, or some of %s; not %q", strings.Join(record.RuntimeNames(), ", "), given)
+			return request, usagef("--runtime takes none, or some of %s; not %q", strings.Join(record.RuntimeNames(), ", "), given)
 		}
-		options.Runtimes = append(options.Runtimes, name)
+		request.Runtimes = append(request.Runtimes, name)
 	}
-	return options, nil
+	return request, nil
+}
+
+func recordOptions(c *cli.Context) (options record.Options, err error) {
+	if options.Sampling, err = samplingOptions(c); err != nil {
+		return options, err
+	}
+	if options.Duration, err = durationOption(c); err != nil {
+		return options, err
+	}
+	options.Launch, err = launchRequest(c)
+	return options, err
 }
 
 func runRecord(c *cli.Context) error {
@@ -98,15 +126,15 @@ func runRecord(c *cli.Context) error {
 		return err
 	}
 	con := newConsole(c)
-	if len(options.Command) > 0 && !c.Bool("dry-run") {
+	if len(options.Launch.Command) > 0 && !c.Bool("dry-run") {
 		con.out.Reset(os.Stderr) // standard output is the program's
 	}
-	options.Tell = func(format string, args ...any) {
+	options.Launch.Tell = func(format string, args ...any) {
 		if !con.quiet {
 			con.tell(format, args...)
 		}
 	}
-	options.Warn = con.warnOfRecording
+	options.Launch.Warn = con.warnOfRecording
 	plan, err := record.NewPlan(c.Context, options)
 	if err != nil {
 		return err
@@ -121,13 +149,18 @@ func runRecord(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := plan.Run(c.Context, dir)
-	plan.Close() // before the summary, at which a closed pipe may end jitconv
+	session, status, err := record.Run(c.Context, plan, dir)
 	if err == nil {
 		// The signal that ended the recording must not stop what follows, but a further one may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		err = con.finish(con.present(ctx, dir.Path, symbolOptions(c)))
+		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
+		var results *record.Results
+		results, err = session.Finish(ctx, symbols)
+		plan.Close() // before the summary, at which a closed pipe may end jitconv
+		if err == nil {
+			err = con.finish(con.present(results))
+		}
 	}
 	if err != nil {
 		message("%v", err)
@@ -144,47 +177,30 @@ func (c *console) warnOfRecording(format string, args ...any) {
 }
 
 func (c *console) describePlan(plan *record.Plan, dir string) {
-	for _, variable := range plan.Variables {
+	for _, variable := range plan.Environment.Variables {
 		name, value, _ := strings.Cut(variable, "=")
-		c.line("%s=%s", name, record.Quote(value))
+		c.line("%s=%s", name, launch.Quote(value))
 	}
 	target := "PID"
-	if plan.PID != 0 {
-		target = strconv.Itoa(plan.PID)
+	if plan.Sampling.PID != 0 {
+		target = strconv.Itoa(plan.Sampling.PID)
 	}
-	c.line("%s", record.Quote(plan.PerfCommand(dir, target)...))
+	c.line("%s", launch.Quote(plan.Sampling.Command(filepath.Join(dir, record.Recording), target)...))
 }
 
-// present makes the results from the recording in dir, and tells of them.
-func (c *console) present(ctx context.Context, dir string, symbols []jitconv.Symbols) error {
+// present tells of the results of a recording.
+func (c *console) present(results *record.Results) error {
 	const listed, longestName = 10, 110
-	in := jitconv.Input{Path: filepath.Join(dir, record.Recording)}
-	output := func(name string) jitconv.Output { return jitconv.Output{Path: filepath.Join(dir, name)} }
-	var others errgroup.Group
-	others.Go(func() error {
-		_, err := jitconv.Inject(ctx, in, output(record.Injected), jitconv.InjectOptions{Symbols: symbols})
-		if err == nil {
-			_, err = jitconv.Profile(ctx, in, output(record.Profile), jitconv.ProfileOptions{Symbols: symbols})
-		}
-		return err
-	})
-	flameGraph := output(record.FlameGraph)
-	p, report, err := profileToShow(ctx, in, jitconv.ProfileOptions{Symbols: symbols, MergeVersions: true, SourceMaps: true})
-	if err == nil && len(p.Sample) == 0 {
-		c.warnOfRecording("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
-	} else if err == nil {
-		err = files.Write(ctx, files.Output(flameGraph), []string{in.Path}, func(w io.Writer) error { return view.HTML(w, p) })
-	}
-	if err = cmp.Or(others.Wait(), err); err != nil {
+	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
 		return err
 	}
-	report.Output = dir
-	if err := c.summarize(report); err != nil || !c.summarizes() || len(p.Sample) == 0 {
-		return err
+	if !c.summarizes() || results.Report.Samples == 0 {
+		return nil
 	}
 	c.line("\nThe hottest functions, with the native code that they call:")
-	for _, f := range view.Hottest(p, listed) {
+	for _, f := range view.Hottest(results.Profile, listed) {
 		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
 	}
-	return c.line("\nOpen %s in a browser, or run: jitconv view --only-jit %s", flameGraph.Path, record.Quote(in.Path))
+	page, recording := filepath.Join(results.Dir, record.FlameGraph), filepath.Join(results.Dir, record.Recording)
+	return c.line("\nOpen %s in a browser, or run: jitconv view --only-jit %s", page, launch.Quote(recording))
 }

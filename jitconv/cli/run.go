@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
-	"github.com/jitconv/jitconv/jitconv/internal/record"
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 )
 
 // The exit statuses.
@@ -39,8 +39,8 @@ var errReported = errors.New("failed")
 // Run runs jitconv with the given command line, which starts with the program's
 // name, and returns its exit status.
 func Run(args []string) int {
-	if len(args) > 2 && args[1] == record.GateArgument {
-		return record.RunGate(args[2:])
+	if len(args) > 2 && args[1] == launch.GateArgument {
+		return launch.RunGate(args[2:])
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

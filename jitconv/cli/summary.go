@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // summarize ends inject and pprof: the JIT samples of each process, and last the
@@ -62,4 +63,24 @@ func also(n int, what string) string {
 		return ""
 	}
 	return ", " + grouped(n) + " " + what
+}
+
+// asReport returns the library's form of a report, whose JSON is the command's. The commands
+// that show a profile need its model, which the library does not hand out.
+func asReport(r *replay.Report, output string) *jitconv.Report {
+	report := &jitconv.Report{Input: r.Input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles}
+	report.Processes, report.Warnings = []jitconv.ProcessReport{}, []jitconv.Warning{}
+	for _, summary := range r.Processes {
+		report.Processes = append(report.Processes, jitconv.ProcessReport(summary))
+	}
+	for _, w := range r.Warnings {
+		report.Warnings = append(report.Warnings, jitconv.Warning{
+			Kind: string(w.Kind), File: w.File, Offset: w.Offset, Line: w.Line, Function: w.Function,
+			Message: w.Message, Count: w.Count, Note: w.Note,
+		})
+	}
+	if r.Stacks.Total() > 0 {
+		report.Stacks = new(jitconv.StackReport(r.Stacks))
+	}
+	return report
 }

@@ -1,21 +1,20 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	pprof "github.com/google/pprof/profile"
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
@@ -69,8 +68,6 @@ func runView(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options.MergeVersions = c.Bool("merge-versions") && !c.Bool("no-merge-versions")
-	options.SourceMaps = c.Bool("source-maps") && !c.Bool("no-source-maps")
 	format, output, err := viewFormat(c)
 	if err != nil {
 		return err
@@ -82,24 +79,15 @@ func runView(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	p, report, err := profileToShow(c.Context, in, options)
+	result, err := profileToShow(c.Context, in, options)
 	if err != nil {
 		return err
 	}
-	const listed = 30
-	draw := map[string]func(io.Writer) error{
-		"html": func(w io.Writer) error { return view.HTML(w, p) },
-		"top":  func(w io.Writer) error { return view.Top(w, p, listed) },
-		"dot":  func(w io.Writer) error { return view.Dot(w, p) },
-	}[format]
-	inputs := []string{in.Path}
-	for _, process := range report.Processes {
-		inputs = append(inputs, process.Symbols...)
-	}
-	if err := files.Write(c.Context, files.Output(out), inputs, draw); err != nil {
+	draw := map[string]pipeline.Format{"html": view.HTML, "top": view.Top, "dot": view.Dot}[format]
+	if err := pipeline.Write(c.Context, files.Output(out), result, draw); err != nil {
 		return err
 	}
-	report.Output = files.Output(out).Name()
+	report := asReport(result.Report, files.Output(out).Name())
 	con := newConsole(c)
 	if output == standardStream {
 		return con.finish(con.summarizeInput(*report))
@@ -115,18 +103,16 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 	return c.summarize(&report)
 }
 
-func profileToShow(ctx context.Context, in jitconv.Input, options jitconv.ProfileOptions) (*pprof.Profile, *jitconv.Report, error) {
+func profileToShow(ctx context.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
 	defer runtime.KeepAlive(ballast(128 << 20))
-	var encoded bytes.Buffer
-	report, err := jitconv.Profile(ctx, in, jitconv.Output{Writer: &encoded}, options)
-	if err != nil {
-		return nil, nil, err
+	result, err := pipeline.Load(ctx, in, options)
+	if err == nil {
+		view.Prepare(result.Profile)
 	}
-	p, err := view.Parse(encoded.Bytes())
-	return p, report, err
+	return result, err
 }
 
-func serve(c *cli.Context, in jitconv.Input, options jitconv.ProfileOptions) error {
+func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 	address := c.String("http")
 	if !strings.Contains(address, ":") {
 		address = ":" + address
@@ -141,11 +127,11 @@ func serve(c *cli.Context, in jitconv.Input, options jitconv.ProfileOptions) err
 		return err
 	}
 	defer listener.Close()
-	p, report, err := profileToShow(c.Context, in, options)
+	result, err := profileToShow(c.Context, in, options)
 	if err != nil {
 		return err
 	}
-	report.Output = fmt.Sprintf("http://%s/flamegraph", listener.Addr())
+	report := asReport(result.Report, fmt.Sprintf("http://%s/flamegraph", listener.Addr()))
 	con := newConsole(c)
 	err = con.summarizeInput(*report)
 	if !con.json {
@@ -157,5 +143,5 @@ func serve(c *cli.Context, in jitconv.Input, options jitconv.ProfileOptions) err
 	if !con.quiet {
 		message("serving; press Ctrl-C to stop")
 	}
-	return view.Serve(c.Context, listener, p)
+	return view.Serve(c.Context, listener, result.Profile)
 }

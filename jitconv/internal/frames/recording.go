@@ -33,7 +33,7 @@ func fromRecording(ctx context.Context, in *files.Content, options Options, all 
 		return nil, errMachine(in.Name)
 	}
 	c := &collector{ctx: ctx, session: session, all: all, jit: map[*dump.Region]*Function{}, native: map[nativeStart]*Function{}}
-	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, c, replay.AllFrames) }); err != nil {
+	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, c) }); err != nil {
 		return nil, err
 	}
 	return append(session.Report().Warnings, native.Warnings(c.binaries)...), nil
@@ -49,6 +49,8 @@ type collector struct {
 	binaries []*native.Binary
 	lines    dump.LineReader
 	samples  int
+	// notes holds one for each frame, at its number less one.
+	notes []note
 }
 
 type nativeStart struct {
@@ -56,36 +58,40 @@ type nativeStart struct {
 	addr   uint64
 }
 
-// A note is what is known of a frame, once it has been looked at.
+// A note is what is known of a frame.
 type note struct {
-	lookedAt bool
 	// function is nil if the frame is in none that is known.
 	function *Function
 	// measurable is set if unwinding gives its true size.
 	measurable bool
 }
 
+// Needs implements [replay.Visitor].
+func (c *collector) Needs() replay.Needs { return replay.AllFrames }
+
 // Other implements [replay.Visitor].
 func (c *collector) Other(*perfdata.Record, procs.Change) error { return nil }
 
 // Sample implements [replay.Visitor].
-func (c *collector) Sample(_ *perfdata.Record, s *replay.Sample[note]) error {
+func (c *collector) Sample(_ *perfdata.Record, s *replay.Sample) error {
 	c.samples++
-	firstMeasured := len(s.Frames) - len(s.Sizes)
-	for i, frame := range s.Frames {
-		if !frame.Note.lookedAt {
-			frame.Note = note{true, c.functionAt(&frame.Site), len(s.Sizes) > 0 && c.isMeasurable(&frame.Site)}
+	for _, frame := range s.Frames {
+		if frame.Number == 0 {
+			measurable := s.Unwound != nil && c.isMeasurable(&frame.Site)
+			c.notes = append(c.notes, note{c.functionAt(&frame.Site), measurable})
+			frame.Number = uint32(len(c.notes))
 		}
-		f := frame.Note.function
-		if f == nil {
-			continue
-		}
-		if f.lastSample != c.samples {
+		if f := c.notes[frame.Number-1].function; f != nil && f.lastSample != c.samples {
 			f.lastSample = c.samples
 			f.Samples++
 		}
-		if i >= firstMeasured && frame.Note.measurable && s.Sizes[i-firstMeasured] > 0 {
-			f.raise(Size{s.Sizes[i-firstMeasured], Measured})
+	}
+	if s.Unwound == nil {
+		return nil
+	}
+	for _, level := range s.Unwound.Levels {
+		if n := c.notes[level.Frame.Number-1]; n.function != nil && n.measurable && level.Size > 0 {
+			n.function.raise(Size{level.Size, Measured})
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // V8 maps its builtins a second time, close to the code that it generates. libdw
@@ -37,7 +38,7 @@ type codeCopy struct {
 }
 
 // showCopy maps the functions that the dumps have in the original over a copy.
-func (r *rewriter) showCopy(c codeCopy, s *sample) {
+func (r *rewriter) showCopy(c codeCopy, s *replay.Sample) {
 	var versions []version
 	taken := interval.NewSet()
 	for src := range s.Symbols.Sources {

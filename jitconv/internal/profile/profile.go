@@ -1,111 +1,170 @@
-// Package profile makes pprof profiles with named JIT frames, from a recording
-// or from another profile, and writes them as protocol buffers or folded stacks.
+// Package profile is the model of a profile: functions, frames, stacks, threads and
+// samples. The package build fills it, shape changes it, and export and view read it.
 package profile
 
 import (
-	"bufio"
-	"cmp"
-	"context"
-	"errors"
-	"io"
-	"io/fs"
-
-	pprof "github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/sys/unix"
-
-	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"path"
+	"slices"
+	"strings"
 )
 
-// Options say where symbols are, and what to write.
-type Options struct {
-	replay.Options
-	Shape
-	// Inline adds the lines of native code, and the functions inlined into it.
-	Inline bool
-	// Event is the only one to use, unless it is empty.
-	Event  string
+// A Profile is samples of the stacks of some threads.
+type Profile struct {
+	Header
+	// Mappings starts with that of the main program.
+	Mappings []*Mapping
+	// Frames holds each at its id less one.
+	Frames  []Frame
+	Stacks  Stacks
+	Threads []Thread
+	Samples Samples
+	// Spelling is nil while functions have the names that they were given.
+	Spelling Spelling
+}
+
+// A Header says what the samples of a profile measure, and when.
+type Header struct {
+	// Values describes the numbers that each sample has.
+	Values []Value
+	// Shown is the name of the one to show by default. If it is empty, that is the last.
+	Shown string
+	// Counted is the index of the one to write where a format has room for one count.
+	Counted int
+	// Start is in nanoseconds since 1970, or 0.
+	Start, Duration int64
+
+	// The rest is as in pprof's format.
+	PeriodType                     Value
+	Period                         int64
+	Comments                       []string
+	DropFrames, KeepFrames, DocURL string
+}
+
+// A Value is something that samples measure.
+type Value struct{ Name, Unit string }
+
+// ShownIndex returns the index of the value to show by default.
+func (h *Header) ShownIndex() int {
+	if i := slices.IndexFunc(h.Values, func(v Value) bool { return v.Name == h.Shown }); i >= 0 {
+		return i
+	}
+	return len(h.Values) - 1
+}
+
+// A Mapping is a file in memory, and says what is known of the frames in it.
+type Mapping struct {
+	Start, Limit, Offset uint64
+	File, BuildID        string
+
+	HasFunctions, HasFiles, HasLines, HasInlined bool
+}
+
+// JITFile stands for the file of all named JIT code. The brackets keep pprof from
+// looking for it.
+const JITFile = "[jit]"
+
+// A FrameID counts from 1.
+type FrameID uint32
+
+// A Frame is an address on a stack, and the source functions that were running there.
+type Frame struct {
+	Address uint64
+	// Mapping may be nil.
+	Mapping *Mapping
+	// Lines starts with the innermost function. All but the last were inlined into the next.
+	Lines []Line
+	// Folded says that a linker has put several functions at the address.
 	Folded bool
 }
 
-// A result is a named profile, and what it was made from.
-type result struct {
-	*pprof.Profile
-	// samples takes the place of those in Profile, unless it is nil.
-	samples *samples
-	// generated holds the locations in JIT code.
-	generated []*pprof.Location
-	perm      fs.FileMode
-	inputs    []*files.Content
-	report    *replay.Report
+// A Line is a place in a function. Its numbers are 0 where they are unknown.
+type Line struct {
+	Function *Function
+	// File is usually the function's own.
+	File         string
+	Line, Column int32
+	// Start is the line on which the function begins, if the place lies below that.
+	Start int32
 }
 
-// Run reads a recording or a profile, and writes the named profile.
-func Run(ctx context.Context, src files.Input, dst files.Output, options Options) (*replay.Report, error) {
-	in, err := files.Open(ctx, src)
-	if errors.Is(err, unix.EISDIR) {
-		return nil, diag.InFile(src.Name(), perfdata.ErrDirectory)
-	} else if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	read := fromProfile
-	err = files.Guard(in.Verify, func() error {
-		if perfdata.Detect(in.Data) {
-			read = fromRecording
+// Frame returns the frame with an id. The pointer holds until a frame is added.
+func (p *Profile) Frame(id FrameID) *Frame { return &p.Frames[id-1] }
+
+// AddFrame adds a frame, and returns its id.
+func (p *Profile) AddFrame(f Frame) FrameID {
+	p.Frames = append(p.Frames, f)
+	return FrameID(len(p.Frames))
+}
+
+// Lines yields those of all frames.
+func (p *Profile) Lines(yield func(*Line) bool) {
+	for _, f := range p.Frames {
+		for i := range f.Lines {
+			if !yield(&f.Lines[i]) {
+				return
+			}
 		}
-		return files.CheckOutput(dst, in)
-	})
-	if err != nil {
-		return nil, err
-	}
-	r, err := read(ctx, in, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.shape(ctx, options.Shape); err != nil {
-		return nil, diag.InFile(in.Name, err)
-	}
-	return r.report, r.write(ctx, dst, options)
-}
-
-// unpack puts the samples in the profile.
-func (r *result) unpack() {
-	if r.samples != nil {
-		r.samples.moveTo(r.Profile)
-		r.samples = nil
 	}
 }
 
-func (r *result) write(ctx context.Context, dst files.Output, options Options) error {
-	out, err := files.Create(dst, r.perm, r.inputs...)
-	if err != nil {
-		return err
+// Functions returns those in the frames, each once.
+func (p *Profile) Functions() (all []*Function) {
+	seen := map[*Function]bool{}
+	for line := range p.Lines {
+		if !seen[line.Function] {
+			seen[line.Function] = true
+			all = append(all, line.Function)
+		}
 	}
-	defer out.Close()
-	if options.Folded {
-		r.unpack()
-		err = writeFolded(out, r.Profile, options.Event != "")
-	} else {
-		err = r.writeProto(out)
-	}
-	if err != nil {
-		return err
-	}
-	return out.Commit(ctx)
+	return all
 }
 
-// writeProto writes the profile as pprof reads it.
-func (r *result) writeProto(w io.Writer) (err error) {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
-	if r.samples != nil {
-		err = encodeRecording(compressed, r.Profile, r.samples)
-	} else {
-		err = r.WriteUncompressed(compressed)
+// IsBare reports whether no function of the frame has a name.
+func (f *Frame) IsBare() bool {
+	return !slices.ContainsFunc(f.Lines, func(line Line) bool { return line.Function.Given.Shown != "" })
+}
+
+// UnknownName stands for a frame of which nothing is known.
+const UnknownName = "[unknown]"
+
+// BareName returns what to call a frame that has no function.
+func (f *Frame) BareName() string {
+	switch {
+	case f.Mapping == nil || f.Mapping.File == "":
+		return UnknownName
+	case strings.HasPrefix(f.Mapping.File, "["):
+		file, _, _ := strings.Cut(f.Mapping.File, "]")
+		return file + "]"
 	}
-	return cmp.Or(err, compressed.Close(), buffered.Flush())
+	return "[" + path.Base(f.Mapping.File) + "]"
+}
+
+// A Thread is where samples were taken. In another tool's profile it is a set of labels.
+type Thread struct {
+	PID, TID int
+	// Name is empty if it is unknown.
+	Name string
+	// Labels holds all that is written with its samples, those three included.
+	Labels []Label
+}
+
+// A Label has either a text or a number.
+type Label struct {
+	Key, Text string
+	Number    int64
+	Unit      string
+}
+
+// The keys of the labels that say what a thread is.
+const (
+	NameLabel = "comm"
+	PIDLabel  = "pid"
+	TIDLabel  = "tid"
+)
+
+// NewThread returns a thread of a recording. pprof takes -tagfocus=tid=7 for a number,
+// and would match no text.
+func NewThread(pid, tid int, name string) Thread {
+	labels := []Label{{Key: NameLabel, Text: name}, {Key: PIDLabel, Number: int64(pid)}, {Key: TIDLabel, Number: int64(tid)}}
+	return Thread{PID: pid, TID: tid, Name: name, Labels: labels}
 }

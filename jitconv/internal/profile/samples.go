@@ -1,74 +1,84 @@
 package profile
 
-import (
-	"encoding/binary"
-	"slices"
+import "slices"
 
-	pprof "github.com/google/pprof/profile"
-
-	"github.com/jitconv/jitconv/jitconv/internal/diag"
-)
-
-// samples holds the distinct stacks of a recording as a profile encodes them. pprof's own
-// structures take ten times the memory, so they are only made if stacks are to be changed.
-type samples struct {
-	// index finds a stack by its key: its thread's number, and then the ids of its
-	// locations, all as varints.
-	index map[string]int
-	keys  []string
-	// values has width numbers for each stack.
-	values  []int64
-	width   int
-	threads []thread
+// A Sample is a thread's stack at one time, or the sum of such samples.
+type Sample struct {
+	// Thread is an index into [Profile.Threads].
+	Thread int32
+	Stack  StackID
+	// Time is on the recording's clock. It is 0 in a sum.
+	Time uint64
 }
 
-type thread struct {
-	pid, tid int
-	comm     string
+// Samples holds those of a profile, and their values.
+type Samples struct {
+	List []Sample
+	// values has width numbers for each.
+	values []int64
+	width  int
+
+	// Most stacks belong to one thread. So firstSums holds the index of each stack's first
+	// sum plus one, and only the others need a map.
+	firstSums []int32
+	otherSums map[Sample]int32
 }
 
-func newSamples(width, expected int) *samples {
-	return &samples{index: make(map[string]int, expected), keys: make([]string, 0, expected), values: make([]int64, 0, width*expected), width: width}
-}
-
-// valuesOf returns the values of the stack with a key, which it adds if it is new.
-func (s *samples) valuesOf(key []byte) []int64 {
-	i, known := s.index[string(key)]
-	if !known {
-		i = len(s.keys)
-		s.keys, s.values = append(s.keys, string(key)), append(s.values, make([]int64, s.width)...)
-		s.index[s.keys[i]] = i
+// NewSamples returns an empty list of samples with width values, with room for so many.
+func NewSamples(width, expected int) Samples {
+	return Samples{
+		List: make([]Sample, 0, expected), values: make([]int64, 0, width*expected), width: width,
+		otherSums: map[Sample]int32{},
 	}
-	return s.values[i*s.width:][:s.width:s.width]
 }
 
-// stack returns the parts of stack i.
-func (s *samples) stack(i int, scratch []byte) (threadNumber int, ids []byte, values []int64) {
-	key := append(scratch[:0], s.keys[i]...)
-	number, size := binary.Uvarint(key)
-	return int(number), append(key[:0], key[size:]...), s.values[i*s.width:][:s.width:s.width]
+// Values returns those of sample i.
+func (s *Samples) Values(i int) []int64 { return s.values[i*s.width:][:s.width:s.width] }
+
+// Add adds a sample, and returns its values to be filled in.
+func (s *Samples) Add(sample Sample) []int64 {
+	s.List = append(s.List, sample)
+	s.values = append(s.values, make([]int64, s.width)...)
+	return s.Values(len(s.List) - 1)
 }
 
-// moveTo makes them the samples of p.
-func (s *samples) moveTo(p *pprof.Profile) {
-	// pprof takes -tagfocus=tid=7 for a number, and would match no string.
-	labelled := make([]pprof.Sample, len(s.threads))
-	for i, who := range s.threads {
-		labelled[i].Label = map[string][]string{"comm": {diag.Escape(who.comm)}}
-		labelled[i].NumLabel = map[string][]int64{"pid": {int64(who.pid)}, "tid": {int64(who.tid)}}
+// Sum returns the values of the sum for a thread's stack, to be added to.
+func (s *Samples) Sum(thread int32, stack StackID) []int64 {
+	sum := Sample{Thread: thread, Stack: stack}
+	for int(stack) >= len(s.firstSums) {
+		s.firstSums = append(s.firstSums, 0)
 	}
-	var ids []byte
-	var locations []*pprof.Location
-	for i := range s.keys {
-		var who int
-		var values []int64
-		who, ids, values = s.stack(i, ids)
-		locations = locations[:0]
-		for rest := ids; len(rest) > 0; {
-			id, size := binary.Uvarint(rest)
-			locations, rest = append(locations, p.Location[id-1]), rest[size:]
+	first := s.firstSums[stack]
+	switch {
+	case first == 0:
+		s.firstSums[stack] = int32(len(s.List) + 1)
+	case s.List[first-1] == sum:
+		return s.Values(int(first - 1))
+	default:
+		if i, known := s.otherSums[sum]; known {
+			return s.Values(int(i))
 		}
-		p.Sample = append(p.Sample, &pprof.Sample{Label: labelled[who].Label, NumLabel: labelled[who].NumLabel, Value: values, Location: slices.Clone(locations)})
+		s.otherSums[sum] = int32(len(s.List))
 	}
-	*s = samples{}
+	return s.Add(sum)
+}
+
+// AddTo adds values to the sum for a thread's stack.
+func (s *Samples) AddTo(thread int32, stack StackID, values []int64) {
+	sum := s.Sum(thread, stack)
+	for i, value := range values {
+		sum[i] += value
+	}
+}
+
+// WithoutTimes returns the samples as sums, if they have times.
+func (s *Samples) WithoutTimes() *Samples {
+	if !slices.ContainsFunc(s.List, func(sample Sample) bool { return sample.Time != 0 }) {
+		return s
+	}
+	sums := NewSamples(s.width, 0)
+	for i, sample := range s.List {
+		sums.AddTo(sample.Thread, sample.Stack, s.Values(i))
+	}
+	return &sums
 }

@@ -4,56 +4,36 @@ package record
 
 import (
 	"context"
-	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// Options say what to record. One of Command, PID and All is set.
+// Options say what to record. One of a command, a pid and all processes is set.
 type Options struct {
-	Command []string
-	PID     int
-	All     bool
-
-	// Perf is the path or name of that program.
-	Perf, Event string
-	// Frequency and CallGraph are chosen for the runtime if they are zero.
-	Frequency int
-	CallGraph string
-	Duration  time.Duration
-	// Runtimes names those to switch on beyond the usual ones. NoSwitches sets none at all.
-	Runtimes   []string
-	NoSwitches bool
-
-	// Tell and Warn give the user a line of text.
-	Tell, Warn func(format string, args ...any)
+	Launch   launch.Request
+	Sampling sampler.Config
+	// Duration is 0 to record until the program ends.
+	Duration time.Duration
 }
 
-// A Plan is what will be run.
+// A Plan is what will be run. It does not change.
 type Plan struct {
-	Options
-	// Variables holds what is added to the environment, as NAME=VALUE.
-	Variables []string
-	// scratch is a directory for the time of the recording.
-	scratch string
-	// switched holds the runtimes whose logs the plan turns on.
-	switched map[*runtimes.Runtime]bool
-	// words holds the arguments and the environment as the user gave them.
-	words     []string
-	stackDump int
-	// hasAgent is set if JVMs write a dump, and so need no snapshots.
-	hasAgent bool
-	// userOnly is set once the kernel has refused to show its own frames.
-	userOnly bool
+	Environment *launch.Environment
+	Sampling    sampler.Config
+
+	duration   time.Duration
+	noSwitches bool
+	// runtime is that of the command or the process, or nil.
+	runtime    *runtimes.Runtime
+	tell, warn func(format string, args ...any)
 }
 
-// RuntimeNames returns what Options.Runtimes may hold.
+// RuntimeNames returns what a request may hold.
 func RuntimeNames() (names []string) {
 	for _, r := range runtimes.Switched() {
 		names = append(names, r.Switch.Name)
@@ -71,85 +51,34 @@ func RuntimeName(given string) string {
 	return ""
 }
 
-// NewPlan works out the switches. It tries those that a version may refuse on the
-// runtimes that are installed.
+// NewPlan works out the switches, and how to sample.
 func NewPlan(ctx context.Context, options Options) (*Plan, error) {
-	scratch, err := os.MkdirTemp("", "jitconv-record-")
+	environment, err := launch.Prepare(ctx, options.Launch)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Options: options, scratch: scratch, switched: map[*runtimes.Runtime]bool{}, words: slices.Concat(options.Command, os.Environ())}
-	if len(p.Command) > 0 && !p.NoSwitches {
-		err = p.setSwitches(ctx)
+	p := &Plan{
+		Environment: environment, Sampling: options.Sampling, duration: options.Duration,
+		noSwitches: options.Launch.NoSwitches, tell: options.Launch.Tell, warn: options.Launch.Warn,
+	}
+	p.runtime, _ = launch.RuntimeOf(environment.Command)
+	if pid := p.Sampling.PID; pid != 0 {
+		p.runtime = runtimes.OfPrograms(proc.ProgramsOf(pid))
 	}
 	for _, r := range runtimes.Switched() {
-		if p.isRequested(r) || r == p.mainRuntime() {
-			p.stackDump = max(p.stackDump, r.Switch.StackDump)
+		if p.isWanted(r) {
+			p.Sampling.StackDump = max(p.Sampling.StackDump, r.Switch.StackDump)
 		}
-	}
-	if err != nil {
-		p.Close()
-		return nil, err
 	}
 	return p, nil
 }
 
 // Close removes what the plan has prepared.
-func (p *Plan) Close() { os.RemoveAll(p.scratch) }
+func (p *Plan) Close() { p.Environment.Close() }
 
-func (p *Plan) isRequested(r *runtimes.Runtime) bool {
-	return slices.Contains(p.Runtimes, r.Switch.Name)
-}
+func (p *Plan) hasCommand() bool { return len(p.Environment.Command) > 0 }
 
-// mainRuntime returns the runtime of the command or the process, or nil.
-func (p *Plan) mainRuntime() *runtimes.Runtime {
-	if p.PID != 0 {
-		return runtimes.OfPrograms(programsOf(p.PID))
-	}
-	r, _ := runtimeOfCommand(p.Command)
-	return r
-}
-
-// runtimeOfCommand returns the runtime that a command starts with, and its executable.
-// It looks through env and through a script's first line.
-func runtimeOfCommand(command []string) (r *runtimes.Runtime, executable string) {
-	const deepest = 4
-	for depth := 0; len(command) > 0 && depth < deepest; depth++ {
-		path, _ := exec.LookPath(command[0]) // one that is missing is told of later
-		resolved, _ := filepath.EvalSymlinks(path)
-		for _, r := range runtimes.Switched() {
-			if r.IsProgram(filepath.Base(command[0])) || r.IsProgram(filepath.Base(resolved)) {
-				return r, path
-			}
-		}
-		if filepath.Base(command[0]) != "env" {
-			command = interpreterOf(path)
-			continue
-		}
-		command = command[1:]
-		for len(command) > 0 && (strings.HasPrefix(command[0], "-") || strings.Contains(command[0], "=")) {
-			command = command[1:]
-		}
-	}
-	return nil, ""
-}
-
-// interpreterOf returns the words of a script's #! line.
-func interpreterOf(path string) []string {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 1024)) // what cannot be read is no script
-	first, rest, _ := strings.Cut(string(head), "\n")
-	line, isScript := strings.CutPrefix(first, "#!")
-	if !isScript {
-		return nil
-	}
-	// pip and conda write this where the interpreter's path is too long for the first line.
-	if second, isWrapper := strings.CutPrefix(rest, "'''exec' "); isWrapper {
-		line = strings.ReplaceAll(second, `"`, "")
-	}
-	return strings.Fields(line)
+// isWanted reports whether a runtime is the main one, or has been named by the user.
+func (p *Plan) isWanted(r *runtimes.Runtime) bool {
+	return r == p.runtime || p.Environment.IsRequested(r)
 }

@@ -77,30 +77,22 @@ func GuessEngine(functions []string) string {
 	return best
 }
 
-// OwnCode reports, for each of the functions in a profile, whether it is the program's
-// own, and not a builtin or a stub of its runtime.
-func OwnCode(functions []string) []bool {
-	own, known, oddStubs := make([]bool, len(functions)), make([]bool, len(functions)), false
-	for i, name := range functions {
-		if r := ofFunction(name); r != nil {
-			own[i], known[i] = r.stub == nil || !r.stub().MatchString(start(name)), true
-			oddStubs = oddStubs || r.oddStubs
-		}
-	}
-	for i := range own {
-		own[i] = own[i] || !known[i] && !oddStubs
-	}
-	return own
-}
-
-// IsKnown reports whether a function's name looks like those of some runtime.
-func IsKnown(function string) bool { return ofFunction(function) != nil }
-
-func ofFunction(name string) *Runtime {
+// OfFunction returns the runtime whose names look like a function's, or nil.
+func OfFunction(name string) *Runtime {
 	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.function().MatchString(start(name)) }); i >= 0 {
 		return table[i]
 	}
 	return nil
+}
+
+// IsStub reports whether one of r's functions is the runtime's own, and not the program's.
+func (r *Runtime) IsStub(function string) bool {
+	return r.stub != nil && r.stub().MatchString(start(function))
+}
+
+// HasOddStubs reports whether an engine also has stubs with any kind of name.
+func HasOddStubs(engine string) bool {
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.Engine == engine && r.oddStubs })
 }
 
 // start returns as much of a name as tells its kind.

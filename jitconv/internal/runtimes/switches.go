@@ -21,12 +21,32 @@ type Switch struct {
 	Changes string
 	// StackDump is how many bytes of stack its samples need, if frame pointers will not do.
 	StackDump int
-	// Snapshots is set if its map is only written when it is asked for.
-	Snapshots bool
+	// LogsInCurrentDir is set if no variable can send its log elsewhere.
+	LogsInCurrentDir bool
+	// Attach is how to get its log from a process that is already running.
+	Attach Attach
 
 	// ownDump and ownMap match an argument or a variable with which the user has
 	// asked for that file, and conflict one that rules the switch out.
 	ownDump, ownMap, conflict pattern
+}
+
+// An Attach is a way to ask a running process for its log.
+type Attach int
+
+const (
+	// AttachJVM has a JVM write a snapshot of its map.
+	AttachJVM Attach = iota + 1
+	// AttachDotnet turns the log on through .NET's diagnostics socket.
+	AttachDotnet
+)
+
+// AttachBy returns that of r, or 0. r may be nil.
+func (r *Runtime) AttachBy() Attach {
+	if r == nil || r.Switch == nil {
+		return 0
+	}
+	return r.Switch.Attach
 }
 
 // A Variable is part of a setting. Scratch in its value stands for a directory that

@@ -8,9 +8,9 @@ const denoFlags = "--perf-basic-prof,--interpreted-frames-native-stack,--no-logf
 
 var table = []*Runtime{
 	{
-		Engine: "V8", program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
+		Engine: V8, program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
 		Switch: &Switch{
-			Name: "node", Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
+			Name: "node", LogsInCurrentDir: true, Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			// The map is written at once, and so has what a killed process's dump lacks.
 			Settings: [][]Variable{
 				{{"NODE_OPTIONS", "--perf-prof --perf-basic-prof --interpreted-frames-native-stack", " "}},
@@ -23,7 +23,7 @@ var table = []*Runtime{
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
 	{
-		Engine: "V8", program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
+		Engine: V8, program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
 		Switch: &Switch{
 			Name: "deno", Probe: []string{"eval", "0"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{
@@ -61,7 +61,7 @@ var table = []*Runtime{
 		Logging: "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
-			Name: "java", Snapshots: true, ownDump: re(`libperf-jvmti`), ownMap: re(`DumpPerfMapAtExit`),
+			Name: "java", Attach: AttachJVM, ownDump: re(`libperf-jvmti`), ownMap: re(`DumpPerfMapAtExit`),
 			Settings: [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer " +
 				"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+StartAttachListener", " "}}},
 		},
@@ -72,7 +72,7 @@ var table = []*Runtime{
 	{
 		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
 		Switch: &Switch{
-			Name: "dotnet", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
+			Name: "dotnet", Attach: AttachDotnet, ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
 		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),

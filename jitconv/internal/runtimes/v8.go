@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// V8 is the engine of Node and Deno.
+const V8 = "V8"
+
 var (
 	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):|^Builtins_`)
 	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)

@@ -5,74 +5,62 @@ import (
 	"slices"
 	"strings"
 
-	pprof "github.com/google/pprof/profile"
-
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// Parse reads a profile, and readies its names for showing.
-func Parse(data []byte) (*pprof.Profile, error) {
-	p, err := pprof.ParseData(data)
-	if err != nil {
-		return nil, err
-	}
+// Prepare readies a profile's names for showing. Call it before all else here.
+func Prepare(p *profile.Profile) {
 	// Another tool's profile may hold any bytes.
-	for _, f := range p.Function {
-		f.Name, f.SystemName, f.Filename = diag.Escape(f.Name), diag.Escape(f.SystemName), diag.Escape(f.Filename)
+	texts := []*string{&p.Shown}
+	for _, m := range p.Mappings {
+		texts = append(texts, &m.File, &m.BuildID)
 	}
-	for _, m := range p.Mapping {
-		m.File, m.BuildID = diag.Escape(m.File), diag.Escape(m.BuildID)
-	}
-	for _, t := range p.SampleType {
-		t.Type, t.Unit = diag.Escape(t.Type), diag.Escape(t.Unit)
+	for i := range p.Values {
+		texts = append(texts, &p.Values[i].Name, &p.Values[i].Unit)
 	}
 	for i := range p.Comments {
-		p.Comments[i] = diag.Escape(p.Comments[i])
+		texts = append(texts, &p.Comments[i])
 	}
-	p.DefaultSampleType, p.DocURL = diag.Escape(p.DefaultSampleType), ""
-	separateNamesakes(p)
-	nameBareLocations(p)
-	return p, nil
+	for _, text := range texts {
+		*text = diag.Escape(*text)
+	}
+	for line := range p.Lines {
+		line.File = diag.Escape(line.File)
+	}
+	p.DocURL = ""
+	nameBareFrames(p)
+	labels := labelNamesakes(p)
+	p.Respell(func(f *profile.Function) profile.Name {
+		name := p.NameOf(f)
+		if label := labels[name.Shown][f.File]; label != "" {
+			name.Shown += " (" + label + ")"
+		}
+		return profile.Name{Shown: diag.Escape(name.Shown), System: diag.Escape(name.System)}
+	})
 }
 
-// separateNamesakes adds its file to each function that shares its name with one in
-// another file. pprof would show them as one.
-func separateNamesakes(p *pprof.Profile) {
-	homes, files := make([]string, len(p.Function)), map[string]map[string]bool{}
-	for i, f := range p.Function {
-		if homes[i] = homeOf(f); homes[i] == "" {
+// labelNamesakes returns, by name and file, a label for each function that shares its name
+// with one in another file. pprof would show them as one.
+func labelNamesakes(p *profile.Profile) map[string]map[string]string {
+	homes := map[string]map[string]bool{}
+	for _, f := range p.Functions() {
+		if f.File == "" {
 			continue
 		}
-		if files[f.Name] == nil {
-			files[f.Name] = map[string]bool{}
+		name := p.NameOf(f).Shown
+		if homes[name] == nil {
+			homes[name] = map[string]bool{}
 		}
-		files[f.Name][homes[i]] = true
+		homes[name][f.File] = true
 	}
 	labels := map[string]map[string]string{}
-	for name, paths := range files {
-		if len(paths) > 1 {
-			labels[name] = shortLabels(paths)
+	for name, files := range homes {
+		if len(files) > 1 {
+			labels[name] = shortLabels(files)
 		}
 	}
-	for i, f := range p.Function {
-		if label := labels[f.Name][homes[i]]; label != "" {
-			f.Name += " (" + label + ")"
-		}
-	}
-}
-
-// homeOf returns the file that defines a function, or "" if that is not known.
-func homeOf(f *pprof.Function) string {
-	if system := runtimes.Parse(f.SystemName); system.Column > 0 {
-		return system.File
-	}
-	// An entry for inlined lines has their file, and no start line.
-	if f.StartLine > 0 || strings.HasPrefix(f.Name, "py::") {
-		return f.Filename
-	}
-	return ""
+	return labels
 }
 
 // shortLabels returns, for each path, as little of its end as tells it from the others.
@@ -98,59 +86,51 @@ func shortLabels(paths map[string]bool) map[string]string {
 	return labels
 }
 
-// nameBareLocations names each frame without a function for its file. The flame graph
+// nameBareFrames names each frame without a function for its file. The flame graph
 // would leave it out.
-func nameBareLocations(p *pprof.Profile) {
-	var lastID uint64
-	for _, f := range p.Function {
-		lastID = max(lastID, f.ID)
-	}
-	byName := map[string]*pprof.Function{}
-	for _, l := range p.Location {
-		l.Line = slices.DeleteFunc(l.Line, func(line pprof.Line) bool { return line.Function.Name == "" })
-		if len(l.Line) > 0 {
+func nameBareFrames(p *profile.Profile) {
+	byName := map[string]*profile.Function{}
+	for i := range p.Frames {
+		f := &p.Frames[i]
+		f.Lines = slices.DeleteFunc(f.Lines, func(line profile.Line) bool { return line.Function.Given.Shown == "" })
+		if len(f.Lines) > 0 {
 			continue
 		}
-		name := profile.BareName(l)
+		name := f.BareName()
 		if byName[name] == nil {
-			lastID++
-			byName[name] = &pprof.Function{ID: lastID, Name: name}
-			p.Function = append(p.Function, byName[name])
+			byName[name] = profile.NewPlaceholder(name)
 		}
-		l.Line = []pprof.Line{{Function: byName[name]}}
+		f.Lines = []profile.Line{{Function: byName[name]}}
 	}
 }
 
-// forReport returns a profile with only what a view of functions needs. Samples that
-// differ only in lines, addresses or labels become one, so pages stay small.
-func forReport(p *pprof.Profile) *pprof.Profile {
-	small := &pprof.Profile{
-		SampleType: p.SampleType, DefaultSampleType: p.DefaultSampleType, PeriodType: p.PeriodType, Period: p.Period,
-		TimeNanos: p.TimeNanos, DurationNanos: p.DurationNanos, Mapping: p.Mapping[:min(len(p.Mapping), 1)],
+// byFunction returns a profile with only what a view of functions needs. Samples that
+// differ only in lines, addresses or threads become one, so pages stay small.
+func byFunction(p *profile.Profile) *profile.Profile {
+	small := &profile.Profile{
+		Header: p.Header, Mappings: p.Mappings[:min(len(p.Mappings), 1)], Spelling: p.Spelling,
+		Threads: []profile.Thread{{}}, Samples: profile.NewSamples(len(p.Values), 0),
 	}
-	byName := map[string]*pprof.Location{}
-	frames := make(map[*pprof.Location][]*pprof.Location, len(p.Location))
-	for _, l := range p.Location {
-		for _, line := range l.Line {
-			name := line.Function.Name
-			if byName[name] == nil {
-				id := uint64(len(byName) + 1)
-				f := &pprof.Function{ID: id, Name: name, Filename: line.Function.Filename}
-				byName[name] = &pprof.Location{ID: id, Line: []pprof.Line{{Function: f}}}
-				small.Function, small.Location = append(small.Function, f), append(small.Location, byName[name])
+	small.Comments = nil
+	byName := map[string]profile.FrameID{}
+	// functionsAt holds the new frames for each old one.
+	functionsAt := make([][]profile.FrameID, len(p.Frames))
+	for i, f := range p.Frames {
+		for _, line := range f.Lines {
+			name := p.NameOf(line.Function).Shown
+			if byName[name] == 0 {
+				byName[name] = small.AddFrame(profile.Frame{Lines: []profile.Line{{Function: line.Function, File: line.File}}})
 			}
-			frames[l] = append(frames[l], byName[name])
+			functionsAt[i] = append(functionsAt[i], byName[name])
 		}
 	}
-	var stack []*pprof.Location
-	var merged merger
-	for _, sample := range p.Sample {
-		stack = stack[:0]
-		for _, l := range sample.Location {
-			stack = append(stack, frames[l]...)
+	var frames, functions []profile.FrameID
+	for i, sample := range p.Samples.List {
+		frames, functions = p.Stacks.Append(frames[:0], sample.Stack), functions[:0]
+		for _, id := range frames {
+			functions = append(functions, functionsAt[id-1]...)
 		}
-		merged.add(stack, sample.Value)
+		small.Samples.AddTo(0, small.Stacks.Intern(functions), p.Samples.Values(i))
 	}
-	small.Sample = merged.samples
 	return small
 }

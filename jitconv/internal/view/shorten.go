@@ -1,97 +1,90 @@
 package view
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
 
-	pprof "github.com/google/pprof/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
 // maxFrames keeps a flame graph's page to a few megabytes. A page holds every frame of
 // every distinct stack, and deep recursion can make millions of those.
 const maxFrames = 250_000
 
-// A callPath is a stack from its root down to some frame.
-type callPath struct {
-	parent, location uint32
-}
-
 // shortened leaves out the middle of the call paths that are too narrow to see, if a
-// profile from forReport is too large. Each keeps its innermost function, so the time
+// profile from byFunction is too large. Each keeps its innermost function, so the time
 // of each function itself stays true.
-func shortened(p *pprof.Profile) *pprof.Profile {
-	value, err := p.SampleIndexByName("")
-	if err != nil || countFrames(p.Sample) <= maxFrames {
+func shortened(p *profile.Profile) *profile.Profile {
+	if countFrames(p) <= maxFrames {
 		return p
 	}
-	// weights holds the time in each path, and paths those that each sample goes through.
-	index, weights, paths := map[callPath]uint32{}, []int64{0}, make([][]uint32, len(p.Sample))
-	for i, sample := range p.Sample {
-		weight, at := max(sample.Value[value], -sample.Value[value]), uint32(0)
-		weights[0] += weight
-		paths[i] = make([]uint32, 0, len(sample.Location))
-		for _, l := range slices.Backward(sample.Location) {
-			key := callPath{at, uint32(l.ID)}
-			at = index[key]
-			if at == 0 {
-				at = uint32(len(weights))
-				index[key], weights = at, append(weights, 0)
+	paths := weighPaths(p)
+	gap := p.AddFrame(profile.Frame{Lines: []profile.Line{{Function: profile.NewPlaceholder("[rare call paths]")}}})
+	short := *p
+	var stack []profile.FrameID
+	for share := int64(1 << 12); share > 0 && countFrames(&short) > maxFrames; share /= 2 {
+		short.Stacks, short.Samples = profile.Stacks{}, profile.NewSamples(len(p.Values), 0)
+		for i, sample := range p.Samples.List {
+			stack = p.Stacks.Append(stack[:0], sample.Stack)
+			if hidden := len(stack) - paths.visibleDepth(i, share); hidden > 2 {
+				stack = slices.Replace(stack, 1, hidden, gap)
 			}
-			weights[at] += weight
-			paths[i] = append(paths[i], at)
+			short.Samples.AddTo(0, short.Stacks.Intern(stack), p.Samples.Values(i))
 		}
+		const format = "Call paths under 1/%d of the total are shortened. jitconv view serves them whole."
+		short.Comments = []string{fmt.Sprintf(format, share)}
 	}
+	return &short
+}
 
-	id := uint64(len(p.Location) + 1)
-	gap := &pprof.Location{ID: id, Line: []pprof.Line{{Function: &pprof.Function{ID: id, Name: "[rare call paths]"}}}}
-	p.Location, p.Function = append(p.Location, gap), append(p.Function, gap.Line[0].Function)
-	all := p.Sample
-	for share := int64(1 << 12); share > 0 && countFrames(p.Sample) > maxFrames; share /= 2 {
-		var merged merger
-		for i, sample := range all {
-			visible := sort.Search(len(paths[i]), func(depth int) bool { return weights[paths[i][depth]] < weights[0]/share })
-			stack := sample.Location
-			if hidden := len(stack) - visible; hidden > 2 {
-				stack = slices.Concat(stack[:1], []*pprof.Location{gap}, stack[hidden:])
+func countFrames(p *profile.Profile) (count int) {
+	var stack []profile.FrameID
+	for _, sample := range p.Samples.List {
+		stack = p.Stacks.Append(stack[:0], sample.Stack)
+		count += len(stack)
+	}
+	return count
+}
+
+// callPaths numbers the stacks from a root down to some frame. 0 is the empty one.
+type callPaths struct {
+	// weights holds the time in each.
+	weights []int64
+	// ofSample holds those that each sample goes through, from the root on.
+	ofSample [][]uint32
+}
+
+func weighPaths(p *profile.Profile) *callPaths {
+	type step struct {
+		from uint32
+		to   profile.FrameID
+	}
+	paths, numbers := &callPaths{weights: []int64{0}}, map[step]uint32{}
+	shown := p.ShownIndex()
+	for i, sample := range p.Samples.List {
+		value := p.Samples.Values(i)[shown]
+		weight := max(value, -value)
+		paths.weights[0] += weight
+		var through []uint32
+		var at uint32
+		for _, id := range slices.Backward(p.Stacks.Append(nil, sample.Stack)) {
+			next := step{at, id}
+			if numbers[next] == 0 {
+				numbers[next] = uint32(len(paths.weights))
+				paths.weights = append(paths.weights, 0)
 			}
-			merged.add(stack, sample.Value)
+			at = numbers[next]
+			paths.weights[at] += weight
+			through = append(through, at)
 		}
-		p.Sample = merged.samples
-		p.Comments = []string{fmt.Sprintf("Call paths under 1/%d of the total are shortened. jitconv view serves them whole.", share)}
+		paths.ofSample = append(paths.ofSample, through)
 	}
-	return p
+	return paths
 }
 
-func countFrames(samples []*pprof.Sample) (frames int) {
-	for _, sample := range samples {
-		frames += len(sample.Location)
-	}
-	return frames
-}
-
-// A merger adds up the samples that have equal stacks.
-type merger struct {
-	samples []*pprof.Sample
-	byStack map[string]*pprof.Sample
-	key     []byte
-}
-
-func (m *merger) add(stack []*pprof.Location, values []int64) {
-	m.key = m.key[:0]
-	for _, l := range stack {
-		m.key = binary.AppendUvarint(m.key, l.ID)
-	}
-	merged := m.byStack[string(m.key)]
-	if merged == nil {
-		if m.byStack == nil {
-			m.byStack = map[string]*pprof.Sample{}
-		}
-		merged = &pprof.Sample{Location: slices.Clone(stack), Value: make([]int64, len(values))}
-		m.byStack[string(m.key)], m.samples = merged, append(m.samples, merged)
-	}
-	for i, value := range values {
-		merged.Value[i] += value
-	}
+// visibleDepth returns how many frames of a sample have at least 1/share of all time.
+func (c *callPaths) visibleDepth(sample int, share int64) int {
+	through := c.ofSample[sample]
+	return sort.Search(len(through), func(depth int) bool { return c.weights[through[depth]] < c.weights[0]/share })
 }

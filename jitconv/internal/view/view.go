@@ -3,9 +3,9 @@
 package view
 
 import (
+	"bytes"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -13,17 +13,20 @@ import (
 
 	"github.com/google/pprof/driver"
 	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 )
 
 // Top writes the hottest functions as text.
-func Top(w io.Writer, p *pprof.Profile, count int) error {
-	return run(forReport(p), driver.Options{Writer: output{w}, Obj: noTools{}}, "-top", "-output=-", fmt.Sprint("-nodecount=", count), "-nodefraction=0")
+func Top(w io.Writer, p *profile.Profile) error {
+	return report(w, p, "-top", "-nodecount=30", "-nodefraction=0")
 }
 
 // Dot writes a call graph that fits on a screen. Its legend says what it leaves out.
-func Dot(w io.Writer, p *pprof.Profile) error {
+func Dot(w io.Writer, p *profile.Profile) error {
 	var graph strings.Builder
-	err := run(forReport(p), driver.Options{Writer: output{&graph}, Obj: noTools{}}, "-dot", "-output=-", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
+	err := report(&graph, p, "-dot", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
 	if err != nil {
 		return err
 	}
@@ -32,12 +35,24 @@ func Dot(w io.Writer, p *pprof.Profile) error {
 	return err
 }
 
+func report(w io.Writer, p *profile.Profile, args ...string) error {
+	return run(byFunction(p), driver.Options{Writer: output{w}, Obj: noTools{}}, append(args, "-output=-")...)
+}
+
 // run has pprof show p, given its command line.
-func run(p *pprof.Profile, options driver.Options, args ...string) error {
+func run(p *profile.Profile, options driver.Options, args ...string) error {
 	if _, err := os.UserConfigDir(); err != nil { // without which pprof does not start
 		os.Setenv("XDG_CONFIG_HOME", os.DevNull)
 	}
-	options.Fetch, options.Sym, options.UI = given{p}, given{p}, silent{}
+	var encoded bytes.Buffer
+	if err := export.UncompressedPprof(&encoded, p); err != nil {
+		return err
+	}
+	theirs, err := pprof.ParseUncompressed(encoded.Bytes())
+	if err != nil {
+		return err
+	}
+	options.Fetch, options.Sym, options.UI = given{theirs}, given{theirs}, silent{}
 	options.Flagset = &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError), args: append(args, "-functions", "profile")}
 	return driver.PProf(&options)
 }

@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/google/pprof/driver"
-	pprof "github.com/google/pprof/profile"
+
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
 // pages returns pprof's web pages for p.
-func pages(p *pprof.Profile, tools driver.ObjTool) (*http.ServeMux, error) {
+func pages(p *profile.Profile, tools driver.ObjTool) (*http.ServeMux, error) {
 	mux := http.NewServeMux()
 	collect := func(args *driver.HTTPServerArgs) error {
 		for pattern, handler := range args.Handlers {
@@ -29,7 +30,7 @@ func pages(p *pprof.Profile, tools driver.ObjTool) (*http.ServeMux, error) {
 }
 
 // Serve serves those pages until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, p *pprof.Profile) error {
+func Serve(ctx context.Context, listener net.Listener, p *profile.Profile) error {
 	mux, err := pages(p, nil)
 	if err != nil {
 		return err
@@ -58,8 +59,8 @@ func onlyLocalNames(pages http.Handler) http.Handler {
 }
 
 // HTML writes a flame graph that is one file, and needs no server.
-func HTML(w io.Writer, p *pprof.Profile) error {
-	mux, err := pages(shortened(forReport(p)), noTools{})
+func HTML(w io.Writer, p *profile.Profile) error {
+	mux, err := pages(shortened(byFunction(p)), noTools{})
 	if err != nil {
 		return err
 	}

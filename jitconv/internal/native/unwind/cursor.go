@@ -93,6 +93,21 @@ func (c *Cursor) Start(stack []byte) {
 	c.steps = 0
 }
 
+// StartAt is Start for the registers of a sample, which it asks for by perf's numbers. It
+// reports whether they are enough.
+func (c *Cursor) StartAt(sampled func(number int) (value uint64, known bool), stack []byte) bool {
+	c.Registers = Registers{}
+	for number, register := range c.abi.Sampled {
+		if value, known := sampled(number); known {
+			c.Set(register, value)
+		}
+	}
+	c.Start(stack)
+	_, hasPC := c.Get(c.abi.PC)
+	_, hasSP := c.Get(c.abi.SP)
+	return hasPC && hasSP
+}
+
 // PC returns the frame's address in its code.
 func (c *Cursor) PC() uint64 { return c.values[c.abi.PC] }
 

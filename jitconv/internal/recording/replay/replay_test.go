@@ -15,12 +15,14 @@ import (
 // A visitor notes how often it has met each frame.
 type visitor struct{ seen []string }
 
+func (v *visitor) Needs() replay.Needs { return replay.AllFrames }
+
 func (v *visitor) Other(*perfdata.Record, procs.Change) error { return nil }
 
-func (v *visitor) Sample(_ *perfdata.Record, s *replay.Sample[int]) error {
+func (v *visitor) Sample(_ *perfdata.Record, s *replay.Sample) error {
 	for _, f := range s.Frames {
-		f.Note++
-		v.seen = append(v.seen, fmt.Sprint(f.Source.Name(f.Region), " ", f.Caller, " ", f.Note))
+		f.Number++
+		v.seen = append(v.seen, fmt.Sprint(f.Source.Name(f.Region), " ", f.Caller, " ", f.Number))
 	}
 	return nil
 }
@@ -43,7 +45,7 @@ func TestFramesAreSharedUntilTheirCodeChanges(t *testing.T) {
 	Check(t, err)
 	defer session.Close()
 	var v visitor
-	Check(t, replay.Run(t.Context(), session, &v, replay.AllFrames))
+	Check(t, replay.Run(t.Context(), session, &v))
 	Equal(t, "frames", v.seen, []string{"old false 1", "old true 1", "old false 2", "new false 1"})
 	Equal(t, "named", session.Report().Processes[0].Named, 3)
 }

@@ -11,20 +11,26 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// A Summary is the outcome for one process.
+// A Summary is the outcome for one process. It converts to the library's ProcessReport,
+// which describes its fields.
 type Summary struct {
-	Process *procs.Process
-	// Named includes Uncertain and UnnamedCallers.
+	PID                                int
+	Comm                               string
 	Samples, Named, Uncertain, Unnamed int
 	UnnamedCallers, ShortChains        int
-	// Symbols holds the paths of its sources.
-	Symbols []string
-	// Causes says why samples fall short, and what to do.
-	Causes []string
+	Causes, Symbols, Written           []string
+}
+
+// A summaryOf is one in the making.
+type summaryOf struct {
+	Summary
+	process *procs.Process
 }
 
 // A Report is the outcome of a replay.
 type Report struct {
+	// Input is what messages call the recording.
+	Input                    string
 	Samples, Lost, Throttles int
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
@@ -55,14 +61,14 @@ type shortfalls struct {
 	byKey map[shortfallKey]*shortfall
 }
 
-func (all *shortfalls) add(summary *Summary, kind diag.Kind, state string, samples int, cause locate.Cause) {
+func (all *shortfalls) add(summary *summaryOf, kind diag.Kind, state string, samples int, cause locate.Cause) {
 	key := shortfallKey{kind, state, cause.General}
 	short := all.byKey[key]
 	if short == nil {
 		short = &shortfall{shortfallKey: key, text: cause.Text}
 		all.byKey[key], all.list = short, append(all.list, short)
 	}
-	if name := summary.Process.String(); len(short.processes) == 0 || short.processes[len(short.processes)-1] != name {
+	if name := summary.process.String(); len(short.processes) == 0 || short.processes[len(short.processes)-1] != name {
 		short.processes = append(short.processes, name)
 	}
 	if state != "" && !slices.Contains(summary.Causes, cause.Text) {
@@ -88,7 +94,7 @@ func (s *shortfall) warning() diag.Warning {
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
 	report := &Report{
-		Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.stacks.Stacks,
+		Input: s.Recording.Content.Name, Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
 	short := shortfalls{byKey: map[shortfallKey]*shortfall{}}
@@ -98,17 +104,17 @@ func (s *Session) Report() *Report {
 			continue
 		}
 		report.Samples += t.samples
-		if main := s.tallies[report.Main]; main == nil || cmp.Or(t.named+t.unnamed-main.named-main.unnamed, t.samples-main.samples) > 0 {
+		if main := s.tallies[report.Main]; main == nil || t.outweighs(main) {
 			report.Main = p
 		}
 		if summary, listed := s.summarize(p, t, &short); listed {
-			report.Processes = append(report.Processes, summary)
+			report.Processes = append(report.Processes, summary.Summary)
 		}
 	}
 	for _, one := range short.list {
 		report.Warnings = append(report.Warnings, one.warning())
 	}
-	report.Warnings = append(report.Warnings, s.stacks.warnings()...)
+	report.Warnings = append(report.Warnings, s.ends.warnings()...)
 	return report
 }
 
@@ -119,9 +125,13 @@ func isMany(count, of int) bool {
 }
 
 // summarize returns the outcome for a process, and whether it has to do with JIT code.
-func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summary Summary, listed bool) {
+func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summary summaryOf, listed bool) {
 	symbols := s.Finder.Of(p)
-	summary = Summary{Process: p, Samples: t.samples, Named: t.named, Unnamed: t.unnamed, UnnamedCallers: t.unnamedCallers}
+	summary.process = p
+	summary.Summary = Summary{
+		PID: p.PID, Comm: p.Name(), Samples: t.samples, Named: t.named, Unnamed: t.unnamed, UnnamedCallers: t.unnamedCallers,
+		Written: s.Written[p],
+	}
 	ownsSymbols := false // unlike a child on its way to an exec
 	for src := range symbols.Sources {
 		ownsSymbols = ownsSymbols || src.Owner == p
@@ -139,7 +149,7 @@ func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summ
 	case isMany(t.unnamedCallers, t.named):
 		short.add(&summary, diag.KindUnnamed, "below an unnamed caller", t.unnamedCallers, s.Finder.WhyUnnamed(symbols))
 	}
-	if listed = t.named+t.unnamed > 0 || ownsSymbols; listed {
+	if listed = t.withJIT() > 0 || ownsSymbols; listed {
 		s.explainChains(&summary, t, short)
 	}
 	return summary, listed
@@ -147,8 +157,8 @@ func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summ
 
 // explainChains tells of the call chains from the kernel that lack callers. The summary
 // counts them all, and a warning needs many.
-func (s *Session) explainChains(summary *Summary, t *tally, short *shortfalls) {
-	runtime, jit := cmp.Or(summary.Process.Runtime(), new(runtimes.Runtime)), t.named+t.unnamed
+func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls) {
+	runtime, jit := cmp.Or(summary.process.Runtime(), new(runtimes.Runtime)), t.withJIT()
 	add := func(state string, count int, why string, matters bool) {
 		summary.ShortChains += count
 		if matters {
@@ -156,7 +166,7 @@ func (s *Session) explainChains(summary *Summary, t *tally, short *shortfalls) {
 		}
 	}
 	switch {
-	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.Process.PID] == 0:
+	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.PID] == 0:
 		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+runtime.Callers, true)
 	case t.broken > 0 && !runtime.OwnStacks:
 		add("missing callers", t.broken, "some code keeps no frame pointer; "+cmp.Or(runtime.Callers, "try --call-graph dwarf"), isMany(t.broken, jit))

@@ -16,7 +16,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
@@ -36,17 +35,17 @@ type Session struct {
 	Kernel  native.Kernel
 	// Only holds the events whose samples are replayed, unless it is nil.
 	Only []*perfdata.Event
+	// Written holds the paths of the files that a job has made for each process.
+	Written map[*procs.Process][]string
 
 	buildIDs map[string][]byte
 	binaryOf map[*perfdata.Mapping]*native.Binary
 	// generated covers all anonymous code, and all that any source names.
 	generated *footprint
-	// changes covers all processes, whose addresses rarely coincide.
-	changes interval.Changes
-	tallies map[*procs.Process]*tally
+	tallies   map[*procs.Process]*tally
 	// dumped counts the samples that need unwinding, by pid.
 	dumped map[int]int
-	stacks stackTally
+	ends   endTally
 	losses perfdata.Losses
 	// deferred holds the offsets of the records with deferred call chains.
 	deferred map[perfdata.Cookie]int

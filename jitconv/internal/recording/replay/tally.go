@@ -1,10 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // A tally counts the samples of a process. One with JIT code on its stack is named or
@@ -22,12 +24,15 @@ type tally struct {
 	deepest int
 }
 
-// kernelChainLimit is the default of kernel.perf_event_max_stack.
-const kernelChainLimit = 127
+func (t *tally) withJIT() int { return t.named + t.unnamed }
 
-// count counts the current sample, and reports whether it has JIT code on its stack.
-func (r *run[Note]) count() (hasJIT bool) {
-	t, s := r.tally, &r.sample
+// outweighs reports whether t has more JIT samples than another, or else more samples.
+func (t *tally) outweighs(other *tally) bool {
+	return cmp.Or(t.withJIT()-other.withJIT(), t.samples-other.samples) > 0
+}
+
+// count counts the sample that stacks has just read, and reports whether it has JIT code.
+func (t *tally) count(s *Sample, stacks *stackReader) (hasJIT bool) {
 	t.samples++
 	depth, outermost, allSure := 0, 0, perfdata.IsTime(s.Time)
 	for i, f := range s.Frames {
@@ -40,27 +45,19 @@ func (r *run[Note]) count() (hasJIT bool) {
 		return false
 	}
 	t.deepest = max(t.deepest, depth)
-	r.countChain(s.Frames[outermost].Addr)
+	t.countChain(s, stacks, s.Frames[outermost].Addr)
 	if allSure {
 		t.named++
 	} else {
-		r.countShortfalls()
+		t.countShortfalls(s)
 	}
 	return true
 }
 
 // countShortfalls counts a sample in which some JIT frame may lack a name, or have a wrong one.
-func (r *run[Note]) countShortfalls() {
-	t, s := r.tally, &r.sample
-	isUnnamed := func(f *Frame[Note]) bool { return f.isJIT && f.Region == nil }
-	isDoubtful := func(f *Frame[Note]) bool {
-		if f.Region == nil {
-			return false
-		}
-		isLate := f.doubtFrom == 0 || f.doubtFrom != locate.Never && s.Time > f.doubtFrom
-		return isLate || !perfdata.IsTime(s.Time) && f.WasReused(f.Addr)
-	}
-	innermost := slices.IndexFunc(s.Frames, func(f *Frame[Note]) bool { return f.isJIT })
+func (t *tally) countShortfalls(s *Sample) {
+	isUnnamed := func(f *Frame) bool { return f.isJIT && f.Region == nil }
+	innermost := slices.IndexFunc(s.Frames, func(f *Frame) bool { return f.isJIT })
 	if isUnnamed(s.Frames[innermost]) {
 		t.unnamed++
 		return
@@ -69,25 +66,32 @@ func (r *run[Note]) countShortfalls() {
 	if slices.ContainsFunc(s.Frames, isUnnamed) {
 		t.unnamedCallers++
 	}
-	if i := slices.IndexFunc(s.Frames, isDoubtful); i >= 0 {
+	if i := slices.IndexFunc(s.Frames, func(f *Frame) bool { return f.IsUncertain(s.Time) }); i >= 0 {
 		t.uncertain[s.Frames[i].Source]++
 	}
 }
 
+// kernelChainLimit is the default of kernel.perf_event_max_stack.
+const kernelChainLimit = 127
+
 // countChain notes a call chain from the kernel that stops short. No thread starts in
 // generated code, so real code must follow the outermost JIT frame.
-func (r *run[Note]) countChain(outermostJIT uint64) {
-	s := &r.sample
+func (t *tally) countChain(s *Sample, stacks *stackReader, outermostJIT uint64) {
 	if !s.Event.HasCallChains() || s.NeedsUnwinding() {
 		return
 	}
 	// A chain also holds up to two markers.
 	if length := s.ChainLength(); length > kernelChainLimit && length <= kernelChainLimit+2 {
-		r.tally.tooDeep++
-		return
+		t.tooDeep++
+	} else if !stacks.isCalledFromCode(outermostJIT) {
+		t.broken++
 	}
-	caller, found := r.stretches[len(r.stretches)-1].After(outermostJIT, r.modeBit)
-	if !found || r.lookUpUser(caller, true).Mapping == nil {
-		r.tally.broken++
+}
+
+// SamplesOf returns how many samples of a process have been replayed.
+func (s *Session) SamplesOf(p *procs.Process) int {
+	if t := s.tallies[p]; t != nil {
+		return t.samples
 	}
+	return 0
 }

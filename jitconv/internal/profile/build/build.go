@@ -1,0 +1,69 @@
+// Package build makes a profile with named frames, from a recording or from a pprof profile.
+package build
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+// Options say where symbols are, and what the profile is to hold.
+type Options struct {
+	replay.Options
+	// NativeLines adds the lines of native code, and the functions inlined into it.
+	NativeLines bool
+	// Event is the only one to use, unless it is empty. OneEvent picks one even then.
+	Event    string
+	OneEvent bool
+	// KeepTimes keeps each sample of a recording apart.
+	KeepTimes bool
+}
+
+// A Result is a profile, and what it was made from.
+type Result struct {
+	Profile *profile.Profile
+	Report  *replay.Report
+	// Inputs holds the files that were read, and Perm the widest permissions for what is made of them.
+	Inputs []*files.Content
+	Perm   fs.FileMode
+}
+
+// From reads a recording or a profile.
+func From(ctx context.Context, in *files.Content, options Options) (*Result, error) {
+	read := fromProfile
+	err := files.Guard(in.Verify, func() error {
+		if perfdata.Detect(in.Data) {
+			read = fromRecording
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, in, options)
+}
+
+func fromRecording(ctx context.Context, in *files.Content, options Options) (*Result, error) {
+	recording, err := perfdata.Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	options.ReleaseDumps = true
+	session, err := replay.Open(ctx, recording, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	b, err := NewBuilder(ctx, session, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, b) }); err != nil {
+		return nil, err
+	}
+	return b.Finish()
+}

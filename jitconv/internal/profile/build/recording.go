@@ -1,0 +1,226 @@
+package build
+
+import (
+	"context"
+	"encoding/hex"
+	"math"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+// A Builder adds the samples of a replay to a profile.
+type Builder struct {
+	ctx       context.Context
+	session   *replay.Session
+	profile   *profile.Profile
+	keepTimes bool
+	warnings  []diag.Warning
+
+	// columns holds the indexes in a sample's values for each event.
+	columns map[*perfdata.Event][]int
+	totals  map[perfdata.CounterKey]uint64
+
+	mappings map[mappingKey]*profile.Mapping
+	frames   map[frameKey]profile.FrameID
+	threads  map[threadKey]int32
+	stack    []profile.FrameID
+
+	// Frames get their names at the end, file by file.
+	generated []generatedFrame
+	natives   *natives
+}
+
+type mappingKey struct {
+	lo, hi, offset uint64
+	path           string
+}
+
+type frameKey struct {
+	addr    uint64
+	caller  bool
+	region  *dump.Region
+	mapping *profile.Mapping
+}
+
+type threadKey struct {
+	pid, tid int
+	name     string
+}
+
+// NewBuilder returns a visitor for the session's replay. Call [Builder.Finish] after that.
+func NewBuilder(ctx context.Context, session *replay.Session, options Options) (*Builder, error) {
+	columns, shown, warnings, err := selectEvent(session, options)
+	if err != nil {
+		return nil, err
+	}
+	expected := min(session.Window.Samples/2, 1<<16) // stacks and frames, so that their tables rarely grow
+	p := &profile.Profile{
+		Frames: make([]profile.Frame, 0, expected), Stacks: profile.NewStacks(expected),
+		Samples: profile.NewSamples(1+len(columns), expected),
+	}
+	b := &Builder{
+		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, warnings: warnings,
+		columns: map[*perfdata.Event][]int{}, totals: map[perfdata.CounterKey]uint64{},
+		mappings: map[mappingKey]*profile.Mapping{}, frames: make(map[frameKey]profile.FrameID, expected),
+		threads: map[threadKey]int32{}, natives: newNatives(session, p, options.NativeLines),
+	}
+	b.describe(columns, shown)
+	return b, nil
+}
+
+// describe fills the profile's header.
+func (b *Builder) describe(columns []column, shown int) {
+	p, window := b.profile, b.session.Window
+	p.Values = []profile.Value{{Name: samplesValue, Unit: "count"}}
+	for _, c := range columns {
+		for _, e := range c.events {
+			b.columns[e] = append(b.columns[e], len(p.Values))
+		}
+		p.Values = append(p.Values, profile.Value{Name: diag.Escape(c.name), Unit: c.unit})
+	}
+	p.PeriodType = p.Values[1+shown]
+	p.Shown = p.PeriodType.Name
+	if isWaiting(p.Shown) {
+		p.Counted = 1 + shown
+	}
+	p.Duration = int64(window.Last - window.First)
+	if wall, known := b.session.Recording.WallTime(window.First); known {
+		p.Start = int64(wall)
+	}
+}
+
+// Needs implements [replay.Visitor].
+func (b *Builder) Needs() replay.Needs { return replay.AllFrames }
+
+// Other implements [replay.Visitor].
+func (b *Builder) Other(r *perfdata.Record, _ procs.Change) error {
+	if r.Type == perfdata.RecordMmap || r.Type == perfdata.RecordMmap2 {
+		b.natives.noteKernel(r)
+	}
+	return nil
+}
+
+// Sample implements [replay.Visitor].
+func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
+	frames := b.stack[:0]
+	for _, f := range s.Frames {
+		if f.Number == 0 {
+			f.Number = uint32(b.frameOf(&f.Site))
+		}
+		frames = append(frames, profile.FrameID(f.Number))
+	}
+	b.stack = frames
+	thread, stack := b.threadOf(s), b.profile.Stacks.Intern(frames)
+	if b.keepTimes {
+		b.measure(s, b.profile.Samples.Add(profile.Sample{Thread: thread, Stack: stack, Time: s.Time}))
+	} else {
+		b.measure(s, b.profile.Samples.Sum(thread, stack))
+	}
+	return nil
+}
+
+// measure adds what a sample has measured to values.
+func (b *Builder) measure(s *replay.Sample, values []int64) {
+	values[0]++
+	add := func(e *perfdata.Event, period uint64) {
+		for _, column := range b.columns[e] {
+			values[column] += int64(period)
+		}
+	}
+	grouped := false
+	for c := range b.session.Recording.Counters(&s.Sample) {
+		add(c.Event, c.Total-min(c.Total, b.totals[c.CounterKey]))
+		b.totals[c.CounterKey], grouped = c.Total, true
+	}
+	if !grouped {
+		add(s.Event, s.Period)
+	}
+}
+
+func (b *Builder) threadOf(s *replay.Sample) int32 {
+	key := threadKey{s.PID, s.TID, b.session.Processes.ThreadName(s.TID)}
+	index, known := b.threads[key]
+	if !known {
+		index = int32(len(b.threads))
+		b.threads[key] = index
+		b.profile.Threads = append(b.profile.Threads, profile.NewThread(key.pid, key.tid, diag.Escape(key.name)))
+	}
+	return index
+}
+
+func (b *Builder) frameOf(site *replay.Site) profile.FrameID {
+	key := frameKey{addr: site.Addr, caller: site.Caller, region: site.Region}
+	if site.Region != nil {
+		key.mapping = b.mappingOf(&allJITCode)
+	} else if site.Mapping != nil {
+		key.mapping = b.mappingOf(site.Mapping)
+	}
+	id := b.frames[key]
+	if id != 0 {
+		return id
+	}
+	id = b.profile.AddFrame(profile.Frame{Address: site.Addr, Mapping: key.mapping})
+	b.frames[key] = id
+	if site.Region != nil {
+		b.generated = append(b.generated, generatedFrame{id, site.Source, site.Region, site.Within()})
+	} else {
+		b.natives.want(b.ctx, site, id)
+	}
+	return id
+}
+
+var allJITCode = perfdata.Mapping{Range: interval.Range{Hi: math.MaxUint64}, Path: profile.JITFile}
+
+func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
+	key := mappingKey{m.Lo, m.Hi, m.Offset, m.Path}
+	if known := b.mappings[key]; known != nil {
+		return known
+	}
+	isJIT := m == &allJITCode
+	added := &profile.Mapping{
+		Start: m.Lo, Limit: m.Hi, Offset: m.Offset, File: diag.Escape(m.Path), BuildID: hex.EncodeToString(b.session.BuildID(m)),
+		HasFunctions: isJIT, HasFiles: isJIT, HasLines: isJIT,
+	}
+	b.mappings[key] = added
+	b.profile.Mappings = append(b.profile.Mappings, added)
+	return added
+}
+
+// Finish names the frames. The session must still be open.
+func (b *Builder) Finish() (*Result, error) {
+	session := b.session
+	err := files.Guard(session.Verify, func() error {
+		bulk.Both(true, func() { nameGenerated(b.profile, b.generated) }, b.natives.name)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	report := session.Report()
+	b.putProgramFirst(report.Main)
+	report.Warnings = slices.Concat(report.Warnings, b.warnings, b.natives.warnings)
+	if why := session.WhyNotUnwound(); why != "" {
+		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
+	}
+	return &Result{Profile: b.profile, Report: report, Inputs: session.Contents(), Perm: session.Perm()}, nil
+}
+
+// putProgramFirst makes a process's program the first mapping, which pprof takes for the main binary.
+func (b *Builder) putProgramFirst(main *procs.Process) {
+	if main == nil || main.Program() == nil {
+		return
+	}
+	program := b.mappingOf(main.Program())
+	mappings := b.profile.Mappings
+	at := slices.Index(mappings, program)
+	mappings[0], mappings[at] = program, mappings[0]
+}

@@ -1,0 +1,115 @@
+package export
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+)
+
+// Folded writes one line for each distinct stack: the thread's name where it is known,
+// the functions from the outermost on, and a count.
+func Folded(w io.Writer, p *profile.Profile) error {
+	f := &folder{profile: p, numbers: map[string]int32{}, byFrame: make([][]int32, len(p.Frames))}
+	samples := p.Samples.WithoutTimes()
+	var stacks []foldedStack
+	for i, sample := range samples.List {
+		count := samples.Values(i)[p.Counted]
+		isOtherEvent := count == 0 && p.Counted > 0
+		if !isOtherEvent {
+			stacks = append(stacks, foldedStack{f.fold(sample), count})
+		}
+	}
+	return printStacks(w, stacks, f.names)
+}
+
+// A folder turns stacks into lists of numbered names, so that memory does not grow
+// with the length of a name.
+type folder struct {
+	profile *profile.Profile
+	names   []string
+	numbers map[string]int32
+	// byFrame holds the numbers for each frame, callers first.
+	byFrame [][]int32
+	frames  []profile.FrameID
+}
+
+func (f *folder) fold(sample profile.Sample) (numbers []int32) {
+	if thread := f.profile.Threads[sample.Thread].Name; thread != "" {
+		numbers = append(numbers, f.number(thread))
+	}
+	f.frames = f.profile.Stacks.Append(f.frames[:0], sample.Stack)
+	for _, id := range slices.Backward(f.frames) {
+		if f.byFrame[id-1] == nil {
+			f.byFrame[id-1] = f.numbersOf(f.profile.Frame(id))
+		}
+		numbers = append(numbers, f.byFrame[id-1]...)
+	}
+	if len(numbers) == 0 {
+		return []int32{f.number(profile.UnknownName)}
+	}
+	return numbers
+}
+
+func (f *folder) numbersOf(frame *profile.Frame) (numbers []int32) {
+	if frame.IsBare() {
+		return []int32{f.number(frame.BareName())}
+	}
+	for _, line := range slices.Backward(frame.Lines) {
+		if name := f.profile.NameOf(line.Function).Shown; name != "" {
+			numbers = append(numbers, f.number(name))
+		}
+	}
+	return numbers
+}
+
+func (f *folder) number(name string) int32 {
+	name = foldedName(name)
+	number, known := f.numbers[name]
+	if !known {
+		number = int32(len(f.names))
+		f.numbers[name], f.names = number, append(f.names, name)
+	}
+	return number
+}
+
+type foldedStack struct {
+	frames []int32
+	count  int64
+}
+
+// printStacks sorts stacks by name, and adds up the equal ones.
+func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
+	byName := func(a, b int32) int {
+		if a == b {
+			return 0
+		}
+		return strings.Compare(names[a], names[b])
+	}
+	slices.SortFunc(stacks, func(a, b foldedStack) int { return slices.CompareFunc(a.frames, b.frames, byName) })
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	for i, stack := range stacks {
+		if i+1 < len(stacks) && slices.Equal(stack.frames, stacks[i+1].frames) {
+			stacks[i+1].count += stacks[i].count
+			continue
+		}
+		buffered.WriteString(names[stack.frames[0]])
+		for _, frame := range stack.frames[1:] {
+			buffered.WriteByte(';')
+			buffered.WriteString(names[frame])
+		}
+		fmt.Fprintf(buffered, " %d\n", stacks[i].count)
+	}
+	return buffered.Flush()
+}
+
+// maxFoldedName bounds a name, which folded stacks repeat on every line.
+const maxFoldedName = 16 << 10
+
+func foldedName(name string) string {
+	return strings.ReplaceAll(diag.Escape(diag.Shorten(name, maxFoldedName)), ";", ":")
+}

@@ -1,0 +1,165 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// A Function is one version of a function.
+type Function struct {
+	Key
+	// Tier is its runtime's mark for how far it was optimised, or "".
+	Tier string
+	// Version is the name that Key was made from.
+	Version string
+	// Given is what its runtime, its binary, its source map or another profile calls it.
+	Given Name
+}
+
+// A Key is what all versions of a function have in common. It is the same in any two
+// profiles of the same code, whatever else they hold.
+type Key struct {
+	// Runtime is the engine that has generated it, or "".
+	Runtime string
+	Kind    Kind
+	runtimes.Function
+}
+
+// A Kind says where a function comes from.
+type Kind uint8
+
+const (
+	// Native is code in a binary, or in the kernel.
+	Native Kind = iota
+	// Placeholder stands for time that has no function.
+	Placeholder
+	// Program is a function that a runtime has compiled from source.
+	Program
+	// Stub is code that a runtime has generated for itself.
+	Stub
+	// Unfamiliar is generated code whose name is like those of no known runtime.
+	Unfamiliar
+)
+
+// IsGenerated reports whether a runtime has made the code.
+func (k Kind) IsGenerated() bool { return k >= Program }
+
+// A Name is a function's name in pprof's sense: one to show, and the one that it stands for.
+type Name struct {
+	Shown string
+	// System is usually empty if it is the same.
+	System string
+}
+
+// NewName returns a name without a needless system name. pprof "demangles" a name that
+// equals its system name, and so would turn py::<module> into py::.
+func NewName(shown, system string) Name {
+	if system == shown {
+		system = ""
+	}
+	return Name{shown, system}
+}
+
+// Raw returns the name as its runtime or its binary has it.
+func (n Name) Raw() string { return cmp.Or(n.System, n.Shown) }
+
+// Readable returns a C++, Rust or JVM name as perf shows it, and any other as it is.
+// raw may hold any bytes, and point into a mapped file.
+func Readable(raw string) Name {
+	raw = strings.Clone(raw)
+	shown := runtimes.DemangleJVM(raw)
+	if strings.HasPrefix(raw, "_") {
+		shown = native.Demangle(raw)
+	}
+	return NewName(diag.Escape(shown), diag.Escape(raw))
+}
+
+// NewNative returns a function in a binary. Its file and line may be unknown.
+func NewNative(given Name, file string, line int) *Function {
+	source := runtimes.Function{Name: given.Shown, File: file, Line: line}
+	return &Function{Key: Key{Function: source}, Version: given.Raw(), Given: given}
+}
+
+// NewPlaceholder returns what stands for time that has no function.
+func NewPlaceholder(name string) *Function {
+	f := NewNative(Name{Shown: name}, "", 0)
+	f.Kind = Placeholder
+	return f
+}
+
+// NewGenerated takes the name of generated code apart.
+func NewGenerated(given Name) *Function {
+	f := &Function{Given: given, Version: given.Shown}
+	f.Function = runtimes.Parse(given.Shown)
+	// The system name says more if the other is only its demangled or its merged form.
+	if given.System != "" {
+		system := runtimes.Parse(given.System)
+		if slices.Contains([]string{f.Name, system.Name, WithPosition(system)}, given.Shown) {
+			f.Function, f.Version = system, given.System
+		}
+	}
+	f.Tier = runtimes.V8Tier(f.Version)
+	switch r := runtimes.OfFunction(given.Raw()); {
+	case r == nil:
+		f.Kind = Unfamiliar
+	case r.IsStub(given.Raw()):
+		f.Runtime, f.Kind = r.Engine, Stub
+	default:
+		f.Runtime, f.Kind = r.Engine, Program
+	}
+	return f
+}
+
+// WithPosition returns a function's name with its line and column.
+func WithPosition(f runtimes.Function) string {
+	return fmt.Sprintf("%s:%d:%d", f.Name, f.Line, f.Column)
+}
+
+// At returns a place in f.
+func (f *Function) At(file string, line, column int) Line {
+	at := Line{Function: f, File: file, Line: int32(line), Column: int32(column)}
+	// pprof's listings hide what lies above a start line.
+	if file == f.File && line >= f.Line {
+		at.Start = int32(f.Line)
+	}
+	return at
+}
+
+// A Spelling gives each function of a profile its name.
+type Spelling func(*Function) Name
+
+// NameOf returns what the profile calls one of its functions.
+func (p *Profile) NameOf(f *Function) Name {
+	if p.Spelling == nil {
+		return f.Given
+	}
+	return p.Spelling(f)
+}
+
+// Respell gives the functions that the profile has now other names. Any that is added
+// later keeps its own.
+func (p *Profile) Respell(spell Spelling) {
+	names := map[*Function]Name{}
+	for _, f := range p.Functions() {
+		names[f] = spell(f)
+	}
+	p.Spelling = func(f *Function) Name { return cmp.Or(names[f], f.Given) }
+}
+
+// OwnTest returns what tells the program's own functions from native code and stubs. An
+// unfamiliar name counts as one, unless a runtime in the profile has stubs with any name.
+func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
+	engines := map[string]bool{}
+	for line := range p.Lines {
+		engines[line.Function.Runtime] = true
+	}
+	hasOddStubs := slices.ContainsFunc(slices.Collect(maps.Keys(engines)), runtimes.HasOddStubs)
+	return func(f *Function) bool { return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs }
+}

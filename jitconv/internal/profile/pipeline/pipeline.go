@@ -1,0 +1,74 @@
+// Package pipeline takes a recording or a profile through build, shape and export.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"syscall"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+// Options say what to read, and what to make of it.
+type Options struct {
+	Build build.Options
+	Shape shape.Options
+}
+
+// A Format writes a profile.
+type Format func(io.Writer, *profile.Profile) error
+
+// Load builds a profile and shapes it.
+func Load(ctx context.Context, src files.Input, options Options) (*build.Result, error) {
+	in, err := files.Open(ctx, src)
+	if errors.Is(err, syscall.EISDIR) {
+		return nil, diag.InFile(src.Name(), perfdata.ErrDirectory)
+	} else if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	result, err := build.From(ctx, in, options.Build)
+	if err != nil {
+		return nil, err
+	}
+	return result, diag.InFile(in.Name, Shape(ctx, result, options.Shape))
+}
+
+// Shape changes a profile, and adds to its report.
+func Shape(ctx context.Context, result *build.Result, options shape.Options) error {
+	warnings, err := shape.Apply(ctx, result.Profile, options)
+	result.Report.Warnings = append(result.Report.Warnings, warnings...)
+	return err
+}
+
+// Write writes a profile, whole or not at all.
+func Write(ctx context.Context, dst files.Output, result *build.Result, format Format) error {
+	out, err := files.Create(dst, result.Perm, result.Inputs...)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if err := format(out, result.Profile); err != nil {
+		return err
+	}
+	return out.Commit(ctx)
+}
+
+// Run is Load and then Write.
+func Run(ctx context.Context, src files.Input, dst files.Output, options Options, format Format) (*replay.Report, error) {
+	if err := files.CheckOutput(dst); err != nil { // rather now than after long work
+		return nil, err
+	}
+	result, err := Load(ctx, src, options)
+	if err != nil {
+		return nil, err
+	}
+	return result.Report, Write(ctx, dst, result, format)
+}

@@ -1,0 +1,49 @@
+package shape
+
+import (
+	"cmp"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+)
+
+// mergeVersions gives all versions of a function one name, without tier marks. A
+// function keeps its line and column in that name only if it needs them: if it is
+// anonymous, or if another in its file has the same name.
+//
+// Where the short name does not tell a function from all others, the name of one version
+// stays as its system name. That says where it is defined, even for its inlined lines.
+func mergeVersions(p *profile.Profile) {
+	type namesake struct{ name, file string }
+	inFile, anywhere := map[namesake]int{}, map[string]int{} // how many functions have a name
+	oneVersion := map[profile.Key]string{}
+	for _, f := range p.Functions() {
+		// Where there is no column, the line may be that of a part of the function.
+		if f.Kind.IsGenerated() && f.Column > 0 && oneVersion[f.Key] == "" {
+			oneVersion[f.Key] = f.Version
+			inFile[namesake{f.Name, f.File}]++
+			anywhere[f.Name]++
+		}
+	}
+	p.Respell(func(f *profile.Function) profile.Name {
+		if !f.Kind.IsGenerated() {
+			return f.Given
+		}
+		name, version := profile.Readable(f.Name), diag.Escape(oneVersion[f.Key])
+		switch {
+		case f.Column == 0:
+			return name
+		case f.Anonymous || inFile[namesake{f.Name, f.File}] > 1:
+			return profile.NewName(diag.Escape(profile.WithPosition(f.Function)), version)
+		case anywhere[f.Name] > 1:
+			return profile.NewName(name.Shown, version)
+		}
+		return name
+	})
+	// The name no longer has the file in it.
+	for line := range p.Lines {
+		if line.Function.Kind.IsGenerated() {
+			line.File = cmp.Or(line.File, line.Function.File)
+		}
+	}
+}

@@ -1,0 +1,41 @@
+// Package shape makes a profile easier to read: it filters stacks, merges the versions of
+// functions, and applies source maps.
+package shape
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+)
+
+// Options say what to do. The zero value changes nothing.
+type Options struct {
+	SourceMaps, MergeVersions, OnlyJIT bool
+	// From, if set, matches the functions at which stacks start.
+	From *regexp.Regexp
+}
+
+// Apply changes a profile in place.
+func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings []diag.Warning, err error) {
+	var isOwn func(*profile.Function) bool
+	if options.OnlyJIT { // while the profile still has all its runtimes
+		isOwn = p.OwnTest()
+	}
+	if options.SourceMaps {
+		warnings = applySourceMaps(ctx, p)
+	}
+	if options.MergeVersions {
+		mergeVersions(p)
+	}
+	if options.From != nil {
+		if err := startFrom(p, options.From); err != nil {
+			return nil, err
+		}
+	}
+	if options.OnlyJIT {
+		keepOnly(p, isOwn)
+	}
+	return warnings, ctx.Err()
+}

@@ -1,0 +1,46 @@
+package attach
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+)
+
+// The requests of .NET's diagnostics protocol: a size, a command, and for the first the
+// kind of log, which is a dump and a map.
+const (
+	enableLog  = "DOTNET_IPC_V1\x00\x18\x00\x04\x05\x00\x00\x01\x00\x00\x00"
+	disableLog = "DOTNET_IPC_V1\x00\x14\x00\x04\x06\x00\x00"
+)
+
+func (t Target) askDotnet(request string) error {
+	const outcomeAt = 17
+	tmp := "/tmp"
+	for variable := range strings.SplitSeq(proc.File(t.PID, "environ"), "\x00") {
+		if dir, isSet := strings.CutPrefix(variable, "TMPDIR="); isSet && dir != "" {
+			tmp = dir
+		}
+	}
+	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)))
+	err := errors.New("its diagnostics are turned off")
+	for _, socket := range sockets { // earlier processes with that pid may have left theirs
+		var answer []byte
+		if answer, err = t.ask(socket, []byte(request)); err != nil {
+			continue
+		}
+		if len(answer) <= outcomeAt || answer[outcomeAt] != 0 {
+			return errors.New("it is older than .NET 8")
+		}
+		return nil
+	}
+	return err
+}
+
+// StartDotnetLog turns the log of a .NET process on.
+func (t Target) StartDotnetLog() error { return t.askDotnet(enableLog) }
+
+// StopDotnetLog turns it off again.
+func (t Target) StopDotnetLog() error { return t.askDotnet(disableLog) }

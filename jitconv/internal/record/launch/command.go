@@ -1,0 +1,55 @@
+package launch
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// RuntimeOf returns the runtime that a command starts with, and its executable.
+// It looks through env and through a script's first line.
+func RuntimeOf(command []string) (r *runtimes.Runtime, executable string) {
+	const deepest = 4
+	for depth := 0; len(command) > 0 && depth < deepest; depth++ {
+		path, _ := exec.LookPath(command[0]) // one that is missing is told of later
+		resolved, _ := filepath.EvalSymlinks(path)
+		for _, r := range runtimes.Switched() {
+			if r.IsProgram(filepath.Base(command[0])) || r.IsProgram(filepath.Base(resolved)) {
+				return r, path
+			}
+		}
+		if filepath.Base(command[0]) != "env" {
+			command = interpreterOf(path)
+			continue
+		}
+		command = command[1:]
+		for len(command) > 0 && (strings.HasPrefix(command[0], "-") || strings.Contains(command[0], "=")) {
+			command = command[1:]
+		}
+	}
+	return nil, ""
+}
+
+// interpreterOf returns the words of a script's #! line.
+func interpreterOf(path string) []string {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 1024)) // what cannot be read is no script
+	first, rest, _ := strings.Cut(string(head), "\n")
+	line, isScript := strings.CutPrefix(first, "#!")
+	if !isScript {
+		return nil
+	}
+	// pip and conda write this where the interpreter's path is too long for the first line.
+	if second, isWrapper := strings.CutPrefix(rest, "'''exec' "); isWrapper {
+		line = strings.ReplaceAll(second, `"`, "")
+	}
+	return strings.Fields(line)
+}

@@ -1,0 +1,217 @@
+// Package launch starts a program with the logs of its runtimes turned on, and looks
+// after its signals and descendants.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// A Request says what to start.
+type Request struct {
+	Command []string
+	// Runtimes names those to switch on beyond the usual ones. NoSwitches sets none at all.
+	Runtimes   []string
+	NoSwitches bool
+	// Perf is the path or name of that program.
+	Perf string
+	// Tell and Warn give the user a line of text.
+	Tell, Warn func(format string, args ...any)
+}
+
+// An Environment is how a command is started.
+type Environment struct {
+	Command []string
+	// Variables holds what is added to the environment, as NAME=VALUE.
+	Variables []string
+	// Switched holds the runtimes whose logs those turn on.
+	Switched map[*runtimes.Runtime]bool
+	// Words holds the arguments and the environment as the user gave them.
+	Words []string
+	// HasAgent is set if JVMs write a dump, and so need no snapshots.
+	HasAgent bool
+
+	request Request
+	// scratch is a directory for the time of the recording.
+	scratch string
+}
+
+// Prepare works out the switches. It tries those that a version may refuse on the
+// runtimes that are installed.
+func Prepare(ctx context.Context, request Request) (*Environment, error) {
+	scratch, err := os.MkdirTemp("", "jitconv-record-")
+	if err != nil {
+		return nil, err
+	}
+	e := &Environment{
+		Command: request.Command, Switched: map[*runtimes.Runtime]bool{}, Words: slices.Concat(request.Command, os.Environ()),
+		request: request, scratch: scratch,
+	}
+	if len(e.Command) == 0 || request.NoSwitches {
+		return e, nil
+	}
+	if err := e.setSwitches(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Close removes what Prepare has made.
+func (e *Environment) Close() { os.RemoveAll(e.scratch) }
+
+// IsRequested reports whether the user has asked for a runtime's switch by name.
+func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
+	return slices.Contains(e.request.Runtimes, r.Switch.Name)
+}
+
+func (e *Environment) setSwitches(ctx context.Context) error {
+	main, executable := RuntimeOf(e.Command)
+	all := runtimes.Switched()
+	chosen, refused := make([][]runtimes.Variable, len(all)), make([]string, len(all))
+	var probes sync.WaitGroup
+	for i, r := range all {
+		s := r.Switch
+		if s.Changes != "" && r != main && !e.IsRequested(r) || s.ConflictsWith(e.Words) {
+			continue
+		}
+		program, _ := exec.LookPath(s.Name) // one that is not installed refuses nothing
+		if r == main {
+			program = executable
+		}
+		probes.Go(func() {
+			chosen[i] = e.firstAccepted(ctx, s, program)
+			if chosen[i] == nil {
+				refused[i] = program
+			}
+		})
+	}
+	probes.Wait()
+	for i, r := range all {
+		if refused[i] != "" && (r == main || e.IsRequested(r)) {
+			e.request.Warn("%s does not accept the switch for its log, so its functions will have no names; try a newer version", refused[i])
+		}
+		if chosen[i] == nil {
+			continue
+		}
+		if err := e.set(r, chosen[i]); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// set adds a runtime's setting to the environment.
+func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) (err error) {
+	e.Switched[r] = true
+	for name, content := range r.Switch.Files {
+		err = cmp.Or(err, os.WriteFile(filepath.Join(e.scratch, name), []byte(content), 0o644))
+	}
+	switch {
+	case r.Switch.LogsInCurrentDir:
+		setting, err = e.guardNode(setting)
+	case r.Switch.Attach == runtimes.AttachJVM:
+		setting = e.withAgent(setting)
+	}
+	for _, variable := range e.assignments(setting) {
+		name, _, _ := strings.Cut(variable, "=")
+		if !slices.ContainsFunc(e.Variables, func(v string) bool { return strings.HasPrefix(v, name+"=") }) {
+			e.Variables = append(e.Variables, variable)
+		}
+	}
+	if r.Switch.Changes != "" {
+		e.request.Tell("turning on the log of %s changes how it runs: %s", r.Engine, r.Switch.Changes)
+	}
+	return err
+}
+
+// assignments returns a setting as NAME=VALUE, added to what the user has set.
+func (e *Environment) assignments(setting []runtimes.Variable) (all []string) {
+	for _, v := range setting {
+		value, theirs := strings.ReplaceAll(v.Value, runtimes.Scratch, e.scratch), os.Getenv(v.Name)
+		switch {
+		case theirs == "":
+		case v.Separator == "":
+			continue
+		case v.Name == "PATH":
+			value += v.Separator + theirs
+		default:
+			value = theirs + v.Separator + strings.TrimPrefix(value, v.Separator)
+		}
+		all = append(all, v.Name+"="+value)
+	}
+	return all
+}
+
+// firstAccepted returns the best setting with which program starts, or nil.
+func (e *Environment) firstAccepted(ctx context.Context, s *runtimes.Switch, program string) []runtimes.Variable {
+	for _, setting := range s.Settings {
+		if program == "" || s.Probe == nil || e.accepts(ctx, program, s.Probe, setting) {
+			return setting
+		}
+	}
+	return nil
+}
+
+func (e *Environment) accepts(ctx context.Context, program string, args []string, setting []runtimes.Variable) bool {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	program, _ = filepath.Abs(program) // which was found, and so has a path
+	probe := exec.CommandContext(ctx, program, args...)
+	probe.Dir, probe.Env = e.scratch, slices.Concat(os.Environ(), e.assignments(setting), []string{"TMPDIR=" + e.scratch})
+	start := time.Now()
+	err := probe.Run()
+	if probe.Process != nil {
+		for _, pattern := range []string{"/tmp/perf-%d.map", "/tmp/jit-%d.dump", "/tmp/jit-*-%d-*"} {
+			logs, _ := filepath.Glob(fmt.Sprintf(pattern, probe.Process.Pid)) // the patterns are well formed
+			for _, log := range logs {
+				RemoveIfNewer(log, start)
+			}
+		}
+	}
+	return err == nil
+}
+
+// withAgent has JVMs use perf's agent, where that is installed. It writes a dump with times.
+func (e *Environment) withAgent(setting []runtimes.Variable) []runtimes.Variable {
+	perf, _ := exec.LookPath(e.request.Perf)
+	perf, _ = filepath.EvalSymlinks(perf) // one that is missing is told of later
+	for _, dir := range []string{filepath.Dir(perf) + "/../lib*", "/usr/lib*", "/usr/lib/*-linux-gnu*", "/usr/lib/linux-tools*", "/usr/lib/linux-tools/*"} {
+		agents, _ := filepath.Glob(filepath.Join(dir, "libperf-jvmti.so"))
+		if len(agents) == 0 || !filepath.IsAbs(agents[0]) || strings.ContainsAny(agents[0], " =") {
+			continue
+		}
+		e.HasAgent = true
+		options := "-XX:+PreserveFramePointer"
+		if !slices.ContainsFunc(e.Words, func(word string) bool { return strings.Contains(word, "libperf-jvmti") }) {
+			options += " -agentpath:" + agents[0]
+		}
+		return []runtimes.Variable{{Name: setting[0].Name, Value: options, Separator: " "}, {Name: "JITDUMPDIR", Value: runtimes.Scratch}}
+	}
+	return setting
+}
+
+// IsNewer allows for file times, which run a little behind the clock.
+func IsNewer(info fs.FileInfo, than time.Time) bool {
+	return info.ModTime().Add(50 * time.Millisecond).After(than)
+}
+
+// RemoveIfNewer removes a log that was written after some time.
+func RemoveIfNewer(path string, than time.Time) {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && IsNewer(info, than) {
+		_ = files.Remove(path) // litter that cannot be removed harms no result
+	}
+}

@@ -1,0 +1,27 @@
+package proc
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// OwnGroup keeps Ctrl-C from a child, which must not outlive jitconv either.
+func OwnGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}
+}
+
+// AdoptOrphans makes this process the parent of descendants whose own parent ends.
+func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// PeerOf returns the pid at the other end of a socket, or 0.
+func PeerOf(socket uintptr) int {
+	peer, err := unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0
+	}
+	return int(peer.Pid)
+}
+
+// ThreadID returns that of the calling thread.
+func ThreadID() int { return unix.Gettid() }

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package proc
+
+import (
+	"errors"
+	"syscall"
+)
+
+func OwnGroup() *syscall.SysProcAttr { return nil }
+
+func AdoptOrphans() error { return errors.New("recording needs Linux") }
+
+func PeerOf(uintptr) int { return 0 }
+
+func ThreadID() int { return 0 }

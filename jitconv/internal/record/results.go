@@ -1,0 +1,109 @@
+package record
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/inject"
+	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+	"github.com/jitconv/jitconv/jitconv/internal/view"
+)
+
+// Results are what has been made of a recording.
+type Results struct {
+	// Dir is where they are.
+	Dir    string
+	Report *replay.Report
+	// Profile is the one that the flame graph shows.
+	Profile *profile.Profile
+}
+
+// Finish gathers the logs, and makes all results in one pass over the recording.
+func (s *Session) Finish(ctx context.Context, options replay.Options) (*Results, error) {
+	replayed, err := s.open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer replayed.Close()
+	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
+
+	builder, err := build.NewBuilder(ctx, replayed, build.Options{})
+	if err != nil {
+		return nil, err
+	}
+	injecting := inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()}
+	if _, err := inject.Run(ctx, replayed, injecting, builder); err != nil {
+		return nil, err
+	}
+	s.warnOfUnswitched(replayed, withLogs)
+	built, err := builder.Finish()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.writeProfiles(ctx, built); err != nil {
+		return nil, err
+	}
+	return &Results{Dir: s.dir.Work, Report: built.Report, Profile: built.Profile}, nil
+}
+
+func (s *Session) output(name string) files.Output {
+	return files.Output{Path: filepath.Join(s.dir.Work, name)}
+}
+
+// open publishes the recording, if it is one, and makes the first pass over it.
+func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Session, error) {
+	recording, err := perfdata.Open(ctx, files.Input{Path: s.output(Recording).Path})
+	if err != nil {
+		return nil, fmt.Errorf("%w; perf said: %s", err, s.perf.Said())
+	}
+	if err := s.dir.Publish(ctx); err != nil {
+		s.plan.warn("%v", err)
+	}
+	recording.Content.Name = s.output(Recording).Path // its logs are looked for beside it
+	recording.Warnings.File = recording.Content.Name
+	return replay.Open(ctx, recording, options)
+}
+
+func (s *Session) writeProfiles(ctx context.Context, built *build.Result) error {
+	if err := pipeline.Write(ctx, s.output(Profile), built, export.Pprof); err != nil {
+		return err
+	}
+	if len(built.Profile.Samples.List) == 0 {
+		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
+		return nil
+	}
+	if err := pipeline.Shape(ctx, built, shape.Options{MergeVersions: true, SourceMaps: true}); err != nil {
+		return err
+	}
+	view.Prepare(built.Profile)
+	return pipeline.Write(ctx, s.output(FlameGraph), built, view.HTML)
+}
+
+// warnOfUnswitched tells of each runtime that has a fair share of the samples, and whose
+// switch was left out because it changes the program.
+func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bool) {
+	const fairShare = 20 // one in so many
+	samples := map[*runtimes.Runtime]int{}
+	for _, p := range replayed.Processes.All {
+		if !withLogs[p.PID] {
+			samples[p.Runtime()] += replayed.SamplesOf(p)
+		}
+	}
+	for _, r := range runtimes.Switched() {
+		wasLeftOut := s.plan.hasCommand() && r.Switch.Changes != "" && !s.plan.isWanted(r)
+		matters := samples[r] > 0 && samples[r]*fairShare >= replayed.Window.Samples
+		if wasLeftOut && matters {
+			s.plan.warn("%s ran without its log, so its functions have no names; add --runtime %s", r.Engine, r.Switch.Name)
+		}
+	}
+}

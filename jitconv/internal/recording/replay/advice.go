@@ -1,0 +1,98 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+)
+
+// maxStackDump is the largest size that perf takes.
+const maxStackDump = 65528
+
+// neededSize returns a size of dump that would have held the stacks that were cut.
+func (t *endTally) neededSize() uint64 {
+	const step = 8192
+	needed := uint64(t.limit + 1)
+	for _, thread := range t.threads {
+		switch {
+		case thread.reached == 0:
+		case thread.top >= thread.reached && thread.top-thread.deepest < 1<<30:
+			needed = max(needed, thread.top-thread.deepest)
+		default: // the top is unknown, so leave room
+			needed = max(needed, 2*(thread.reached-thread.deepest))
+		}
+	}
+	return (needed + step - 1) / step * step
+}
+
+func (t *endTally) whyCut() string {
+	why := "the stacks are simply deep"
+	if ranked := t.blamed.ranked(); len(ranked) > 0 && 4*t.blamed[ranked[0]] >= t.Cut {
+		why = fmt.Sprintf("most to blame is %s, whose frame has %d bytes", ranked[0], t.largest[ranked[0]])
+	}
+	switch needed := t.neededSize(); {
+	case t.untouched == t.Cut:
+		return why + "; the kernel stops copying at a page that was never touched, so a larger dump will not help"
+	case t.limit >= maxStackDump-1024: // the kernel takes off what the rest of a sample needs
+		return why + "; perf has no larger dump, so use frame pointers and -g if you can"
+	default:
+		return fmt.Sprintf("%s; record with --call-graph dwarf,%d", why, min(needed, maxStackDump))
+	}
+}
+
+// warnings explains the stacks that are not whole. A cause is only worth acting on
+// if it costs a fair share: every program has some odd samples as it starts.
+func (t *endTally) warnings() (warnings []diag.Warning) {
+	const fairShare = 50 // one in so many
+	add := func(count int, why func() string) {
+		if count > 0 {
+			w := diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks end %s", count, t.Total(), why()))
+			warnings = append(warnings, w.NoteIf(count*fairShare < t.Total()))
+		}
+	}
+	add(t.Cut, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+	add(t.MissingBinary, func() string {
+		return fmt.Sprintf("in a binary that is missing: %s; give a copy of the recorded machine's files with --symfs", diag.List(t.missing.ranked()))
+	})
+	add(t.NoUnwindInfo, func() string {
+		return fmt.Sprintf("in code that has neither unwind tables nor frame pointers: %s", diag.List(t.unruled.ranked()))
+	})
+	return warnings
+}
+
+// WhyNotUnwound tells of stack dumps that the replay has had to leave alone, or is "".
+func (s *Session) WhyNotUnwound() string {
+	left := -s.ends.Total()
+	for _, dumped := range s.dumped {
+		left += dumped
+	}
+	if left == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d stacks end at their first user frame, since jitconv unwinds only native programs of x86-64, AArch64, ARM and RISC-V; "+
+		"use jitconv inject --keep-stacks and perf, or record with -g", left)
+}
+
+// WhyKeepStacks returns why unwinding the stack dumps here would lose stacks that
+// perf may get elsewhere, or "".
+func (s *Session) WhyKeepStacks(ctx context.Context) string {
+	const fairShare = 20
+	if !s.CanUnwind() {
+		return fmt.Sprintf("jitconv does not unwind on %s", s.Recording.Arch())
+	}
+	for _, p := range s.Processes.All {
+		program, dumped := p.Program(), s.dumped[p.PID]
+		// In a recording of a whole machine, some small program is always gone.
+		matters := p.MapsCode || dumped*fairShare >= s.Window.Samples
+		if program == nil || dumped == 0 || !matters {
+			continue
+		}
+		if binary := s.Binary(ctx, program); binary.Err != nil {
+			return fmt.Sprintf("the program %s cannot be used (%v); give a copy with --symfs", binary.Path, binary.Err)
+		} else if binary.Machine() != s.Machine {
+			return fmt.Sprintf("the program %s is for %s", binary.Path, binary.Machine().Name)
+		}
+	}
+	return ""
+}
