@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -29,32 +30,73 @@ func recordNode(t *testing.T, functions int, options ...string) Dir {
 	return dir
 }
 
-// checkAgainstPerfInject checks that each frame that perf inject names gets the
-// same name, and returns how many different names there were.
-func checkAgainstPerfInject(t *testing.T, dir Dir, recording string) int {
+// wasLoaded reports whether a dump's records put a function at an address at some time,
+// or within the 10 ms by which a runtime may log late.
+func wasLoaded(records []jitconv.Record, name string, addr uint64, at jitconv.Time) bool {
+	var newest string
+	for _, r := range records {
+		if r.Type != "load" || addr-uint64(r.Address) >= r.Size {
+			continue
+		}
+		if r.Time.Nanoseconds() <= at.Nanoseconds() {
+			newest = r.Name
+		} else if newest == "" && r.Time.Nanoseconds() <= at.Nanoseconds()+10*millisecond {
+			newest = r.Name
+		}
+	}
+	return diag.Escape(newest) == name
+}
+
+// isBuiltin reports whether a name from the dump stands for a symbol in node. V8 maps its
+// builtins twice, and perf inject only renames the first mapping.
+func isBuiltin(logged, symbol string) bool {
+	kind, name, _ := strings.Cut(logged, ":")
+	if kind == "BytecodeHandler" {
+		name = strings.ReplaceAll(name, ".", "") + "Handler"
+	}
+	return symbol == "Builtins_"+name
+}
+
+// checkAgainstPerfInject checks that each frame that perf inject names gets the same name, and
+// that the dump bears out any further one. It returns how many different names there were.
+func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds bool) int {
 	t.Helper()
 	dir.Run("perf", "inject", "--jit", "-i", recording, "-o", "peer.data")
 	injectWith(t, dir, dir.Path(recording), jitconv.InjectOptions{Stacks: jitconv.KeepStacks})
-	theirs, ours := perfStacks(t, dir, "peer.data"), perfStacks(t, dir, "perf.jit.data")
+	theirs, ours := perfSamples(t, dir, "peer.data", "time"), perfStacks(t, dir, "perf.jit.data")
 	if len(ours) != len(theirs) {
 		t.Fatalf("got %d samples, want %d", len(ours), len(theirs))
 	}
+	var records []jitconv.Record
+	for r, err := range openDump(t, fromPath(glob(t, dir.Path("jit-*.dump"))[0])).AllRecords(t.Context()) {
+		Check(t, err)
+		records = append(records, r)
+	}
 	seen, shorter := map[string]bool{}, 0
-	for i, frames := range theirs {
-		for depth, name := range frames {
-			if name == other || name == "[unknown]" {
-				continue
-			}
-			seen[name] = true
+	for i, sample := range theirs {
+		for depth, name := range sample.names {
+			isNamed := name != other && name != "[unknown]"
 			// libdw keeps the first file that it has met at an address. At code that reuses
 			// the address, it ends the stack, even before its first frame.
 			if depth >= len(ours[i]) {
-				shorter++
-				break
+				if isNamed {
+					shorter++
+					break
+				}
+				continue
 			}
-			if ours[i][depth] != name {
-				t.Fatalf("sample %d differs at depth %d:\n got %q\nwant %q", i, depth, ours[i], frames)
+			got := ours[i][depth]
+			if isNamed {
+				seen[name] = true
+			} else if got == other || isBuiltin(got, sample.symbols[depth]) || wasLoaded(records, got, sample.addrs[depth], sample.time) {
+				continue
 			}
+			if got != name {
+				t.Fatalf("sample %d differs at depth %d:\n got %q\nwant %q", i, depth, ours[i], sample.names)
+			}
+		}
+		if extra := len(ours[i]) - len(sample.names); extra > 0 && !unwinds {
+			t.Fatalf("sample %d has %d frames too many: %q", i, extra, ours[i])
 		}
 	}
 	if shorter*50 > len(ours) {
@@ -71,7 +113,7 @@ func TestLiveNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := recordNode(t, 1000, strings.Fields(options)...)
-			if names := checkAgainstPerfInject(t, dir, "perf.data"); names < 100 {
+			if names := checkAgainstPerfInject(t, dir, "perf.data", name == "dwarf"); names < 100 {
 				t.Errorf("only %d functions were compared", names)
 			}
 			info, err := openDump(t, fromPath(glob(t, dir.Path("jit-*.dump"))[0])).Info(t.Context())

@@ -9,13 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
-
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -94,7 +93,7 @@ func TestConvertingAgainLeavesARecordingWhole(t *testing.T) {
 
 // Runs of the command race each other, and are killed at any moment.
 func TestKilledAndRacingReruns(t *testing.T) {
-	const processes, rounds = 60, 12
+	const processes, rounds = 60, 6
 	s := &scene{Recording: dumptest.NewRecording(), t: t, dir: NewDir(t)}
 	var want []stack
 	for pid := uint32(vm); pid < vm+processes; pid++ {
@@ -108,26 +107,34 @@ func TestKilledAndRacingReruns(t *testing.T) {
 	}
 	s.write()
 	command := Command(t)
-	start := time.Now()
 	s.dir.Run("sh", "-c", "ulimit -n 32 && exec $0 inject --no-buildid-cache", command)
-	usual := time.Since(start)
-	for round := range time.Duration(rounds) {
+	landed := 0
+	defer func() { Equal(t, "some kills came in mid-write", landed >= rounds, true) }()
+	// Each round lets a run get further with its ELF files. The last ones find it at the recording itself.
+	kill := func(run *exec.Cmd, round int) {
+		isReached := func(path string, size int64) bool {
+			_, below, _ := strings.Cut(path, ".syms/")
+			pid, _ := strconv.Atoi(strings.Split(below, "/")[0])
+			return pid >= vm+round*processes/(rounds-2) || round >= rounds-2 && size > 0
+		}
+		if SignalWhileWriting(t, run.Process, os.Kill, isReached) {
+			landed++
+		}
+		_ = run.Wait()
+	}
+	for round := range rounds {
 		var runs []*exec.Cmd
 		for _, option := range []string{"--all-code", "--quiet"} {
 			runs = append(runs, s.dir.Command(command, "inject", "--no-buildid-cache", option))
 			Check(t, runs[len(runs)-1].Start())
 		}
-		time.Sleep(3 * usual * round / rounds)
-		_ = runs[round%2].Process.Kill() // it may have ended
-		_ = runs[round%2].Wait()
+		kill(runs[round%2], round)
 		Check(t, runs[1-round%2].Wait())
 		Equal(t, "stacks", modelStacks(t, s.dir.Path("perf.jit.data")), want)
 
 		lone := s.dir.Command(command, "inject", "--no-buildid-cache", []string{"--quiet", "--all-code"}[round%2])
 		Check(t, lone.Start())
-		time.Sleep(2 * usual * round / rounds)
-		_ = lone.Process.Kill()
-		_ = lone.Wait()
+		kill(lone, round)
 		Equal(t, "stacks after a lone run is killed", modelStacks(t, s.dir.Path("perf.jit.data")), want)
 	}
 }

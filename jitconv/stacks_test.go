@@ -52,26 +52,46 @@ func profileStacks(p *pprof.Profile) (stacks []stack) {
 	return stacks
 }
 
-// perfStacks returns the JIT frames that perf itself shows for a recording.
-func perfStacks(t *testing.T, dir Dir, recording string) (stacks []stack) {
+// A perfSample is what perf shows of one: its time, and each frame's name and address.
+type perfSample struct {
+	time  jitconv.Time
+	names stack
+	addrs []uint64
+	// symbols also names the frames outside JIT code.
+	symbols []string
+}
+
+func perfSamples(t *testing.T, dir Dir, recording string, fields ...string) (samples []perfSample) {
 	t.Helper()
 	const nameAt = len("\t0123456789abcdef ")
+	wanted := strings.Join(append(fields, "tid,ip,sym,dso"), ",")
 	var frame string // which takes several lines if its name does
-	for line := range strings.Lines(dir.Run("perf", "script", "-i", recording, "--no-demangle", "--no-inline", "-F", "tid,ip,sym,dso")) {
+	for line := range strings.Lines(dir.Run("perf", "script", "-i", recording, "--no-demangle", "--no-inline", "--ns", "-F", wanted)) {
 		if frame == "" && line[0] != '\t' {
-			if line != "\n" {
-				stacks = append(stacks, nil)
+			if heading := strings.Fields(line); len(heading) > 0 {
+				samples = append(samples, perfSample{})
+				_ = samples[len(samples)-1].time.UnmarshalText([]byte(heading[len(heading)-1])) // it is only there on request
 			}
 			continue
 		}
 		frame += line
 		if at := max(strings.LastIndex(frame, " (/"), strings.LastIndex(frame, " ([")); at >= 0 && strings.HasSuffix(frame, ")\n") {
-			name := other
+			name, s := other, &samples[len(samples)-1]
 			if isOurs(strings.TrimSuffix(frame[at:], ")\n")) {
 				name = diag.Escape(frame[nameAt:at])
 			}
-			stacks[len(stacks)-1], frame = append(stacks[len(stacks)-1], name), ""
+			s.names, s.addrs = append(s.names, name), append(s.addrs, number(t, strings.Fields(frame)[0], 16))
+			s.symbols, frame = append(s.symbols, frame[nameAt:at]), ""
 		}
+	}
+	return samples
+}
+
+// perfStacks returns the JIT frames that perf itself shows for a recording.
+func perfStacks(t *testing.T, dir Dir, recording string) (stacks []stack) {
+	t.Helper()
+	for _, sample := range perfSamples(t, dir, recording) {
+		stacks = append(stacks, sample.names)
 	}
 	return stacks
 }

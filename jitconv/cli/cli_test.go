@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -105,18 +104,23 @@ func TestKillingLeavesTheOldOutputOrTheNew(t *testing.T) {
 	dir := NewDir(t)
 	dir.Write("1.dump", dumptest.Shaped("flat", 30_000))
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
-	start := time.Now()
 	dir.Run("jitconv", "convert", "1.dump")
-	whole, old, took := ReadFile(t, dir.Path("1.elf")), []byte("old"), time.Since(start)
+	whole, old := ReadFile(t, dir.Path("1.elf")), []byte("old")
 
-	const moments = 12
-	for moment := range time.Duration(2 * moments) {
+	const moments = 6
+	landed := map[os.Signal]int{}
+	defer func() { Equal(t, "kinds of signal that came in mid-write", len(landed), 2) }()
+	for moment := range 2 * moments {
 		dir.Write("1.elf", old)
 		convert := dir.Command("jitconv", "convert", "1.dump")
 		Check(t, convert.Start())
-		time.Sleep(took * (moment / 2) / moments)
 		signal := []os.Signal{os.Kill, os.Interrupt}[moment%2]
-		convert.Process.Signal(signal)
+		isPartWritten := func(_ string, size int64) bool {
+			return size > int64(len(whole)*(moment/2)/moments) && size < int64(len(whole))
+		}
+		if SignalWhileWriting(t, convert.Process, signal, isPartWritten) {
+			landed[signal]++
+		}
 		err := convert.Wait()
 		if got := ReadFile(t, dir.Path("1.elf")); !bytes.Equal(got, whole) && (err == nil || !bytes.Equal(got, old)) {
 			t.Fatalf("after %v (%v), the output has %d bytes", signal, err, len(got))

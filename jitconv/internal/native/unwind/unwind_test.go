@@ -60,3 +60,35 @@ func TestSignalFramesOnEachMachine(t *testing.T) {
 		Equal(t, "interrupted", c.Interrupted, true)
 	}
 }
+
+// framedCode has a frame record at each address below 0x1000, and its threads start at 0x300.
+type framedCode struct{ machine *arch.Machine }
+
+func (framedCode) FrameAt(addr uint64, isReturn bool) (string, bool) {
+	return fmt.Sprintf("%x %t", addr, isReturn), addr < 0x1000
+}
+
+func (c framedCode) RuleOf(frame string) *unwind.Rule {
+	if frame == "300 true" {
+		return &unwind.Rule{Outermost: true}
+	}
+	return unwind.ForRecord(c.machine, c.machine.ABI.Record)
+}
+
+func TestAWalkSaysHowItEnds(t *testing.T) {
+	type level = unwind.Level[string]
+	m := arch.Named("x86-64")
+	for end, c := range map[unwind.End]struct {
+		rest []uint64
+		want []level
+	}{
+		unwind.Whole: {[]uint64{0, 0, 0x300}, []level{{"100 false", 16}, {"200 true", 24}, {"300 true", 0}}},
+		unwind.Cut:   {[]uint64{0}, []level{{"100 false", 16}, {"200 true", 24}}},
+		unwind.Lost:  {[]uint64{0, 0, 0x5000}, []level{{"100 false", 16}, {"200 true", 0}}},
+	} {
+		var stack unwind.Stack[string]
+		stack.Walk(start(m, map[arch.Register]uint64{m.ABI.FP: bottom}, append([]uint64{bottom + 24, 0x200}, c.rest...)...), framedCode{m})
+		Equal(t, "levels", stack.Levels, c.want)
+		Equal(t, "end", stack.End, end)
+	}
+}

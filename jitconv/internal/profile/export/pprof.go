@@ -31,9 +31,11 @@ func Pprof(w io.Writer, p *profile.Profile) error {
 
 // UncompressedPprof writes the content of such a file, which pprof reads too.
 func UncompressedPprof(w io.Writer, p *profile.Profile) error {
+	expected := len(p.Frames) / 4 // functions, so that their maps rarely grow
 	e := &encoder{
-		out: bufio.NewWriterSize(w, bufferSize), profile: p, strings: map[string]uint64{},
-		mappings: map[*profile.Mapping]uint64{}, byLine: map[functionPart]uint64{}, functions: map[[4]uint64]uint64{},
+		out: bufio.NewWriterSize(w, bufferSize), profile: p, mappings: map[*profile.Mapping]uint64{},
+		strings: make(map[string]uint64, expected), byLine: make(map[functionPart]uint64, expected),
+		functions: make(map[[4]uint64]uint64, expected),
 	}
 	e.index("")
 	e.header()
