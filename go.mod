@@ -3,7 +3,6 @@ module github.com/jitconv/jitconv
 go 1.26.0
 
 require (
-	github.com/go-sourcemap/sourcemap v2.1.4+incompatible
 	github.com/google/btree v1.1.3
 	github.com/google/go-cmp v0.7.0
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63

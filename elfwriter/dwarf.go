@@ -1,6 +1,7 @@
 package elfwriter
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
 	"errors"
@@ -20,11 +21,17 @@ const (
 
 	abbrevUnit       = 1
 	abbrevSubprogram = 2
+	abbrevCaller     = 3
+	abbrevCallee     = 4
+	abbrevCall       = 5
 
 	formAddr        = 0x01
+	formData4       = 0x06
 	formData8       = 0x07
 	formString      = 0x08
+	formData1       = 0x0b
 	formStringAt    = 0x0e
+	formRef4        = 0x13
 	formSecOffset   = 0x17
 	formFlagPresent = 0x19
 )
@@ -43,8 +50,8 @@ func (e encoder) useCurrentDirectory(b []byte, mark int) {
 	e.u32(b[:mark+fieldAt], currentDirectoryAt)
 }
 
-func abbreviations() []byte {
-	return []byte{
+func abbreviations(hasInlined bool) []byte {
+	all := []byte{
 		abbrevUnit, byte(dwarf.TagCompileUnit), 1, // has children
 		byte(dwarf.AttrName), formString,
 		byte(dwarf.AttrCompDir), formStringAt,
@@ -58,8 +65,11 @@ func abbreviations() []byte {
 		byte(dwarf.AttrLowpc), formAddr,
 		byte(dwarf.AttrHighpc), formData8,
 		0, 0,
-		0,
 	}
+	if hasInlined {
+		all = append(all, inlinedAbbreviations()...)
+	}
+	return append(all, 0)
 }
 
 // openUnit starts a compile unit that covers lo to hi.
@@ -80,8 +90,8 @@ func (e encoder) closeUnit(b []byte, mark int) []byte {
 	return b
 }
 
-func (e encoder) appendSubprogram(b, name []byte, addr, size uint64) []byte {
-	b = append(b, abbrevSubprogram)
+func (e encoder) appendSubprogram(b []byte, abbreviation byte, name []byte, addr, size uint64) []byte {
+	b = append(b, abbreviation)
 	b = append(append(b, name...), 0)
 	return e.u64(e.word(b, addr), size)
 }
@@ -89,7 +99,7 @@ func (e encoder) appendSubprogram(b, name []byte, addr, size uint64) []byte {
 // infoSize returns the size of .debug_info.
 func (e encoder) infoSize(units, functions, nameBytes uint64) uint64 {
 	unit := e.closeUnit(e.openUnit(nil, 0, 0, 0))
-	subprogram := e.appendSubprogram(nil, nil, 0, 0)
+	subprogram := e.appendSubprogram(nil, abbrevSubprogram, nil, 0, 0)
 	return units*uint64(len(unit)) + functions*uint64(len(subprogram)) + nameBytes
 }
 
@@ -187,6 +197,7 @@ func (t *lineTable) addRow(addr uint64, file string, line uint32) {
 }
 
 func (t *lineTable) fileNumber(file string) uint64 {
+	file = cmp.Or(file, unknownFile)
 	number, known := t.files[file]
 	if !known {
 		number = uint64(len(t.files) + 1)

@@ -2,7 +2,8 @@
 // names, addresses, code and source lines. The files are meant for profilers,
 // debuggers and binutils, and cannot be run.
 //
-// Each function gets a sized symbol, a DWARF subprogram and line rows. Each
+// Each function gets a sized symbol, a DWARF subprogram and line rows, and
+// with an [InlinedSource] also the calls that were inlined into it. Each
 // file gets program headers and a GNU build id over its whole content. The
 // same [File] always gives the same bytes.
 package elfwriter

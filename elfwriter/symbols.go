@@ -1,6 +1,7 @@
 package elfwriter
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -17,20 +18,32 @@ type symbolWriter struct {
 	strtabAt, infoAt, lineAt uint64
 
 	table   lineTable
+	inlined *inlineWriter
 	aranges []byte
 	name    []byte
 	lines   []Line
 }
 
+// A unit is the functions of one compile unit, which lie in one section.
+type unit struct {
+	first, end int
+	section    uint16
+}
+
+func (w *writer) units(firstText int) (units []unit) {
+	for i, c := range w.clusters {
+		for first := c.first; first < c.end; first += unitFunctions {
+			units = append(units, unit{first, min(first+unitFunctions, c.end), uint16(firstText + i)})
+		}
+	}
+	return units
+}
+
 // writeSymbols describes every function. Cluster i is section firstText+i.
 func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
-	var units uint64
-	for _, c := range w.clusters {
-		units += alignUp(uint64(c.end-c.first), unitFunctions) / unitFunctions
-	}
+	units, inlined := w.units(firstText), newInlineWriter(w.enc, w.file.Functions)
 	functions := uint64(w.file.Functions.Len())
-	infoSize := w.enc.infoSize(units, functions, nameBytes)
-
+	infoSize := w.enc.infoSize(uint64(len(units)), functions, nameBytes) + inlined.measure(units)
 	modes := w.modeSymbols(firstText)
 	locals, firstName := 1+uint64(len(modes))/w.enc.symbolSize(), "\x00" // the null symbol, and its name
 	if len(modes) > 0 {
@@ -40,7 +53,8 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 		name: ".symtab", kind: elf.SHT_SYMTAB, size: (locals + functions) * w.enc.symbolSize(),
 		link: uint32(len(w.sections) + 1), info: uint32(locals), align: w.enc.wordSize(), entrySize: w.enc.symbolSize(),
 	})
-	s := symbolWriter{enc: w.enc, src: w.file.Functions, table: lineTable{enc: w.enc, files: map[string]uint64{}, onlyKnown: w.file.OnlyKnownLines}}
+	s := symbolWriter{enc: w.enc, src: w.file.Functions, inlined: inlined}
+	s.table = lineTable{enc: w.enc, files: map[string]uint64{}, onlyKnown: w.file.OnlyKnownLines}
 	s.strtabAt = w.reserve(section{name: ".strtab", kind: elf.SHT_STRTAB, size: uint64(len(firstName)) + functions + nameBytes, align: 1})
 	s.infoAt = w.reserve(debugSection(".debug_info", infoSize))
 	s.lineAt = w.end // last, because its size is not known yet
@@ -50,12 +64,9 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 	s.symtab.skipTo(symtabAt + w.enc.symbolSize())
 	s.symtab.copy(modes)
 	s.strtab.copy([]byte(firstName))
-	for i, c := range w.clusters {
-		for first := c.first; first < c.end && w.out.err == nil; first += unitFunctions {
-			w.out.fail(s.writeUnit(first, min(first+unitFunctions, c.end), uint16(firstText+i)))
-		}
+	for i := 0; i < len(units) && w.out.err == nil; i++ {
+		w.out.fail(s.writeUnit(units[i]))
 	}
-
 	s.symtab.close()
 	s.strtab.close()
 	if s.info.close() != s.lineAt {
@@ -66,7 +77,7 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 		w.out.fail(errors.New("names or lines exceed the 4 GiB that a DWARF section can hold"))
 	}
 	w.reserve(debugSection(".debug_line", lineSize))
-	w.add(debugSection(".debug_abbrev", 0), abbreviations())
+	w.add(debugSection(".debug_abbrev", 0), abbreviations(inlined.src != nil))
 	w.add(section{name: ".debug_str", kind: elf.SHT_PROGBITS, flags: elf.SHF_MERGE | elf.SHF_STRINGS, align: 1, entrySize: 1}, []byte(directories))
 	w.add(debugSection(".debug_aranges", 0), s.aranges)
 }
@@ -101,21 +112,27 @@ func debugSection(name string, size uint64) section {
 	return section{name: name, kind: elf.SHT_PROGBITS, size: size, align: 1}
 }
 
-func (s *symbolWriter) writeUnit(first, end int, section uint16) error {
-	lo, _ := s.src.Extent(first)
-	lastAddr, lastSize := s.src.Extent(end - 1)
+func (s *symbolWriter) writeUnit(u unit) (err error) {
+	s.inlined.startUnit()
+	lo, _ := s.src.Extent(u.first)
+	lastAddr, lastSize := s.src.Extent(u.end - 1)
 	hi := lastAddr + lastSize
 	s.aranges = s.enc.appendAddressRange(s.aranges, s.info.position()-s.infoAt, lo, hi)
 
 	info, mark := s.enc.openUnit(s.info.buf, s.line.position()-s.lineAt, lo, hi)
-	for i := first; i < end; i++ {
+	for i := u.first; i < u.end; i++ {
 		addr, size := s.src.Extent(i)
 		s.name = s.src.AppendName(s.name[:0], i)
-		s.symtab.buf = s.enc.appendSymbol(s.symtab.buf, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), uint32(s.strtab.position()-s.strtabAt), section, addr, size)
+		nameAt := uint32(s.strtab.position() - s.strtabAt)
+		s.symtab.buf = s.enc.appendSymbol(s.symtab.buf, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), nameAt, u.section, addr, size)
 		s.strtab.buf = append(append(s.strtab.buf, s.name...), 0)
-		info = s.enc.appendSubprogram(info, s.name, addr, size)
+		if s.inlined.src == nil {
+			info = s.enc.appendSubprogram(info, abbrevSubprogram, s.name, addr, size)
+		} else {
+			info, err = s.inlined.appendFunction(info, mark, i, s.name, s.table.fileNumber)
+		}
 		s.lines = s.src.AppendLines(s.lines[:0], i)
-		if err := s.table.addFunction(addr, size, s.lines); err != nil {
+		if err = cmp.Or(err, s.table.addFunction(addr, size, s.lines)); err != nil {
 			return fmt.Errorf("function %q at %#x %w", s.name, addr, err)
 		}
 	}

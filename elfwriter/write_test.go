@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -212,5 +214,42 @@ func TestEveryFailedWriteIsReported(t *testing.T) {
 	cancel()
 	if _, err := elfwriter.Write(ctx, roomy, f); !errors.Is(err, context.Canceled) {
 		t.Errorf("once cancelled: got %v", err)
+	}
+}
+
+type inlinedFunctions struct {
+	elfwriter.Functions
+	calls []elfwriter.Inlined
+}
+
+func (f inlinedFunctions) AppendInlined(dst []elfwriter.Inlined, _ int) []elfwriter.Inlined {
+	return append(dst, f.calls...)
+}
+
+func TestInlinedCallsMustMakeATree(t *testing.T) {
+	type calls = []elfwriter.Inlined
+	for name, c := range map[string]struct {
+		calls calls
+		valid bool
+	}{
+		"nested, and then beside": {calls{{Size: 8}, {Offset: 2, Size: 6, Depth: 1}, {Offset: 8, Size: 8}}, true},
+		"past the function":       {calls{{Offset: 8, Size: 9}}, false},
+		"past its caller":         {calls{{Size: 8}, {Offset: 4, Size: 5, Depth: 1}}, false},
+		"overlapping":             {calls{{Size: 8}, {Offset: 7, Size: 2}}, false},
+		"without a caller":        {calls{{Size: 8, Depth: 1}}, false},
+		"below the function":      {calls{{Size: 8, Depth: -1}}, false},
+	} {
+		out, err := os.Create(filepath.Join(t.TempDir(), "out.elf"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer out.Close()
+		_, err = elfwriter.Write(t.Context(), out, &elfwriter.File{
+			Target:    elfwriter.Target{Class: elf.ELFCLASS32, Data: elf.ELFDATA2MSB, Machine: elf.EM_PPC},
+			Functions: inlinedFunctions{elfwriter.Functions{{Name: "f", Addr: 0x1000, Size: 16}}, c.calls},
+		})
+		if (err == nil) != c.valid || err != nil && !strings.Contains(err.Error(), "inlined calls") {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }

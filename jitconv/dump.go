@@ -31,10 +31,16 @@ type Dump struct {
 	warnedOfEarlyTime bool
 }
 
-// Open reads a dump. It holds what the file had at that moment.
+// Open reads a dump. It holds what the file had at that moment. V8's logs of the
+// same run are read too, if they lie beside it.
 func Open(ctx context.Context, in Input) (*Dump, error) {
 	opened, err := open.Input(ctx, files.Input(in), dump.ReadOptions{})
 	if err != nil {
+		return nil, err
+	}
+	err = files.Guard(opened.Content.Verify, func() error { return opened.JoinLogs(ctx, open.LogsBeside(opened.Content)) })
+	if err != nil {
+		opened.Content.Close()
 		return nil, err
 	}
 	return &Dump{file: opened}, nil
@@ -164,9 +170,34 @@ type Location struct {
 	// File and Line are empty where the dump has none.
 	File string
 	Line int
+	// Chain is set if the code was inlined. It starts with the innermost function, which
+	// File and Line lie in, and ends with the symbol.
+	Chain *SourceFrame
+}
+
+// A SourceFrame is a place in a function, within a chain of inlined calls.
+type SourceFrame struct {
+	Function string
+	// File and Line are empty where the dump has none.
+	File string
+	Line int
+	// Caller is where this function was inlined, or nil.
+	Caller *SourceFrame
+}
+
+func chainFrom(row dump.Line, outermost string) *SourceFrame {
+	frame := &SourceFrame{Function: outermost, File: row.File.Copy(), Line: int(row.Line)}
+	if row.Call != nil {
+		frame.Function, frame.Caller = row.Call.Function.Copy(), chainFrom(row.Call.From, outermost)
+	}
+	return frame
 }
 
 func (d *Dump) locate(symbol Symbol, region *dump.Region, addr Address) *Location {
 	row := d.lines.At(d.file.Dump, region, uint64(addr))
-	return &Location{Symbol: symbol, Offset: uint64(addr - symbol.Address), File: row.File.Copy(), Line: int(row.Line)}
+	location := &Location{Symbol: symbol, Offset: uint64(addr - symbol.Address), File: row.File.Copy(), Line: int(row.Line)}
+	if row.Call != nil {
+		location.Chain = chainFrom(row, symbol.Name)
+	}
+	return location
 }

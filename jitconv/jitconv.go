@@ -1,7 +1,7 @@
 // Package jitconv gives names to JIT-compiled code in profiles.
 //
 // A JIT logs the code that it generates in a dump: a perf jitdump, an OProfile
-// dump or a perf map. Addresses get reused, so a dump has two views. A [Table]
+// dump, a perf map or V8's own log. Addresses get reused, so a dump has two views. A [Table]
 // has one name for each address. A [Snapshot] has the exact name at one time.
 //
 //   - [Open] reads a dump, to look inside it.
@@ -47,6 +47,7 @@ const (
 	FormatJitdump  Format = "jitdump"
 	FormatOProfile Format = "oprofile"
 	FormatPerfMap  Format = "perfmap"
+	FormatV8Log    Format = "v8log"
 	FormatELF      Format = "elf"
 	FormatPprof    Format = "pprof"
 	FormatFolded   Format = "folded"

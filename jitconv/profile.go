@@ -37,6 +37,9 @@ type ProfileOptions struct {
 	Event string
 	// Inline adds source lines and inlined frames to native code that has DWARF.
 	Inline bool
+	// NoInline gives the time in inlined functions to the function that holds them, at
+	// the line of the call.
+	NoInline bool
 	// Keep, Start and End are as in [TableOptions]. They apply where a dump's
 	// times cannot be used: to a pprof profile, and to a recording on
 	// another clock.
@@ -68,7 +71,8 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 			Event: options.Event, OneEvent: options.Format == FormatFolded,
 		},
 		Shape: shape.Options{
-			SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, From: options.From, OnlyJIT: options.OnlyJIT,
+			SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, NoInline: options.NoInline,
+			From: options.From, OnlyJIT: options.OnlyJIT,
 		},
 	}, format)
 	if err != nil {

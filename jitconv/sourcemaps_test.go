@@ -68,6 +68,9 @@ func TestSourceMapsGiveOriginalNames(t *testing.T) {
 		"unescaped link":    {link: linkTo("100%.map"), mapAt: "100%.map"},
 		"block comment":     {link: "/*# sourceMappingURL=bundle.js.map */\r\n", mapAt: "bundle.js.map"},
 		"ECMAScript module": {link: linkTo("bundle.js.map"), mapAt: "bundle.js.map", scheme: "file://"},
+		"hidden":            {mapAt: "bundle.js.map"},
+		"old comment":       {link: "//@ sourceMappingURL=other.map\n", mapAt: "other.map"},
+		"unpadded base64":   {link: linkTo("data:application/json;base64," + base64.RawStdEncoding.EncodeToString([]byte(sourceMap+strings.Repeat(" ", 4-len(sourceMap)%3))))},
 		"inline base64":     {link: linkTo("data:application/json;charset=utf-8;base64," + base64.StdEncoding.EncodeToString([]byte(sourceMap)))},
 		"inline text":       {link: linkTo("data:application/json," + url.PathEscape(sourceMap))},
 	} {
@@ -108,7 +111,7 @@ func TestUnusableSourceMapsLeaveTheNames(t *testing.T) {
 	for _, f := range bundled {
 		want = append(want, "JS:"+f.name+" bundle.js:1")
 	}
-	link := linkTo("bundle.js.map")
+	link := linkTo("linked.map")
 	// In a script, DIR stands for the directory that holds the map.
 	for name, c := range map[string]struct{ script, sourceMap, warning string }{
 		"no link":           {code, sourceMap, ""},
@@ -127,7 +130,7 @@ func TestUnusableSourceMapsLeaveTheNames(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
-			s.dir.Write("bundle.js.map", []byte(c.sourceMap))
+			s.dir.Write("linked.map", []byte(c.sourceMap))
 			s.sampleBundle(s.dir.Write("bundle.js", []byte(strings.Replace(c.script, "DIR", s.dir.Path(""), 1))))
 			frames, warnings := s.mapped()
 			Equal(t, "frames", frames, want)

@@ -44,7 +44,8 @@ func profileStacks(p *pprof.Profile) (stacks []stack) {
 		frames := slices.Repeat(stack{other}, len(sample.Location))
 		for i, l := range sample.Location {
 			if l.Mapping != nil && l.Mapping.File == "[jit]" {
-				frames[i] = cmp.Or(l.Line[0].Function.SystemName, l.Line[0].Function.Name)
+				symbol := l.Line[len(l.Line)-1].Function
+				frames[i] = cmp.Or(symbol.SystemName, symbol.Name)
 			}
 		}
 		stacks = append(stacks, slices.Repeat([]stack{frames}, int(sample.Value[0]))...)

@@ -45,8 +45,12 @@ func tableFlags() []cli.Flag {
 func symbolsFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "symbols", TakesFile: true, KeepSpace: true,
-		Usage: "use the dump, map or converted ELF at `PATH`, or search that tree; PID=FILE names the process",
+		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that tree; PID=FILE names the process",
 	}
+}
+
+func noInlineFlag() cli.Flag {
+	return toggle("no-inline", "give the time in inlined functions to the functions that hold them")
 }
 
 func symFSFlag() cli.Flag {

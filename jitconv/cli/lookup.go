@@ -31,6 +31,7 @@ Examples:
   jitconv lookup jit-1234.dump 0x7fd7780077e7@+2.5s 0x7fd7780077e7@+0.5s`,
 		Flags: slices.Concat([]cli.Flag{
 			option("at", "answer for time `T`: seconds on the dump's clock, or +2.5s from its first record"),
+			toggle("inline", "print a line for each inlined function too, innermost first"),
 		}, tableFlags(), []cli.Flag{jsonFlag(), strictFlag()}),
 		Action: runLookup,
 	}
@@ -57,6 +58,8 @@ type oracle struct {
 	// at is the time of the questions that have none.
 	at    jitconv.Time
 	table func() (*jitconv.Table, error)
+	// inline asks for the functions that were inlined, too.
+	inline bool
 }
 
 func (o oracle) answer(q question) (*jitconv.Location, error) {
@@ -103,7 +106,7 @@ func runLookup(c *cli.Context) error {
 		}
 	}
 	return withDump(c, func(con *console, dump *jitconv.Dump) error {
-		o := oracle{dump: dump, at: at, table: sync.OnceValues(func() (*jitconv.Table, error) {
+		o := oracle{dump: dump, at: at, inline: c.Bool("inline"), table: sync.OnceValues(func() (*jitconv.Table, error) {
 			table, err := dump.Resolve(c.Context, options)
 			if err != nil {
 				return nil, err
@@ -170,35 +173,68 @@ func (c *console) lookUp(o oracle, q question) error {
 	}
 	c.warned = c.warned || location == nil
 	if c.json {
-		type found struct {
-			Name   string          `json:"name"`
-			Start  jitconv.Address `json:"start"`
-			Size   uint64          `json:"size"`
-			Offset uint64          `json:"offset"`
-			File   string          `json:"file,omitempty"`
-			Line   int             `json:"line,omitempty"`
-		}
-		answer := struct {
-			Address jitconv.Address `json:"address"`
-			Time    jitconv.Time    `json:"time,omitzero"`
-			Found   bool            `json:"found"`
-			*found
-		}{Address: q.addr, Time: q.at, Found: location != nil}
-		if l := location; l != nil {
-			answer.found = &found{l.Symbol.Name, l.Symbol.Address, l.Symbol.Size, l.Offset, l.File, l.Line}
-		}
-		return printJSON(c, answer)
+		return printJSON(c, answerOf(q, location))
 	}
-
 	asked := q.addr.String()
 	if !q.at.IsZero() {
 		asked += "@" + q.at.String()
 	}
-	switch {
-	case location == nil:
+	if location == nil {
 		return c.line("%s\t??", asked)
-	case location.File == "":
-		return c.line("%s\t%s+%#x", asked, location.Symbol.Name, location.Offset)
 	}
-	return c.line("%s\t%s+%#x\t%s:%d", asked, location.Symbol.Name, location.Offset, location.File, location.Line)
+	chain := []sourceFrame{{File: location.File, Line: location.Line}}
+	if o.inline && location.Chain != nil {
+		chain = chainOf(location)
+	}
+	chain[len(chain)-1].Name = fmt.Sprintf("%s+%#x", location.Symbol.Name, location.Offset)
+	for i, frame := range chain {
+		if i < len(chain)-1 {
+			frame.Name += " (inlined)"
+		}
+		if frame.File == "" {
+			err = c.line("%s\t%s", asked, frame.Name)
+		} else {
+			err = c.line("%s\t%s\t%s:%d", asked, frame.Name, frame.File, frame.Line)
+		}
+	}
+	return err
+}
+
+// An answer is what lookup prints as JSON.
+type answer struct {
+	Address jitconv.Address `json:"address"`
+	Time    jitconv.Time    `json:"time,omitzero"`
+	Found   bool            `json:"found"`
+	*foundCode
+}
+
+type foundCode struct {
+	Name   string          `json:"name"`
+	Start  jitconv.Address `json:"start"`
+	Size   uint64          `json:"size"`
+	Offset uint64          `json:"offset"`
+	File   string          `json:"file,omitempty"`
+	Line   int             `json:"line,omitempty"`
+	Chain  []sourceFrame   `json:"chain,omitempty"`
+}
+
+type sourceFrame struct {
+	Name string `json:"name"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+func answerOf(q question, l *jitconv.Location) answer {
+	a := answer{Address: q.addr, Time: q.at, Found: l != nil}
+	if l != nil {
+		a.foundCode = &foundCode{l.Symbol.Name, l.Symbol.Address, l.Symbol.Size, l.Offset, l.File, l.Line, chainOf(l)}
+	}
+	return a
+}
+
+func chainOf(l *jitconv.Location) (chain []sourceFrame) {
+	for frame := l.Chain; frame != nil; frame = frame.Caller {
+		chain = append(chain, sourceFrame{frame.Function, frame.File, frame.Line})
+	}
+	return chain
 }

@@ -52,6 +52,7 @@ func profileFlags(own ...cli.Flag) []cli.Flag {
 		toggle("only-jit", "keep only the program's own functions; other time goes to their callers"),
 		option("event", "use only the samples of the event `NAME`", "e"),
 		toggle("inline", "add source lines and inlined frames to native code"),
+		noInlineFlag(),
 		symbolsFlag(),
 		symFSFlag(),
 		toggle("verbose", "list the files that were read, and print notes", "v"),
@@ -80,6 +81,7 @@ func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, er
 		return files.Input{}, options, err
 	}
 	options.Shape = shape.Options{
+		NoInline:      c.Bool("no-inline"),
 		OnlyJIT:       c.Bool("only-jit"),
 		MergeVersions: c.Bool("merge-versions") && !c.Bool("no-merge-versions"),
 		SourceMaps:    c.Bool("source-maps") && !c.Bool("no-source-maps"),

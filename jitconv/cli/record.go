@@ -49,6 +49,7 @@ Examples:
 			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable at all"),
 			pathOption("perf", "run perf from `PATH`"),
 			toggle("dry-run", "print the variables and the perf command, and record nothing"),
+			noInlineFlag(),
 			symbolsFlag(),
 			toggle("verbose", "list the files that were read, and print notes", "v"),
 		}, reportFlags()),
@@ -156,7 +157,7 @@ func runRecord(c *cli.Context) error {
 		defer stop()
 		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
 		var results *record.Results
-		results, err = session.Finish(ctx, symbols)
+		results, err = session.Finish(ctx, symbols, c.Bool("no-inline"))
 		plan.Close() // before the summary, at which a closed pipe may end jitconv
 		if err == nil {
 			err = con.finish(con.present(results))

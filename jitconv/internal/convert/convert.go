@@ -95,6 +95,8 @@ type conversion struct {
 	in      *files.Content
 	dst     files.Output
 	options Options
+	// logs holds the paths of V8's logs beside the input.
+	logs []string
 	// out stays nil if the output is up to date.
 	out *files.Draft
 }
@@ -110,6 +112,7 @@ func (c *conversion) run(ctx context.Context) error {
 	if err := files.CheckOutput(c.dst, c.in); err != nil {
 		return err
 	}
+	c.logs = open.LogsBeside(c.in)
 	var recipe string
 	var current *symfile.File
 	if existing := c.existingELF(); existing != nil {
@@ -133,6 +136,9 @@ func (c *conversion) run(ctx context.Context) error {
 			}
 		})
 	if err != nil {
+		return err
+	}
+	if err := d.JoinLogs(ctx, c.logs); err != nil {
 		return err
 	}
 	c.Format, c.Target, c.PID = d.Format, d.Target, d.PID

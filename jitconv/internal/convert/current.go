@@ -21,7 +21,7 @@ import (
 
 // revision must rise whenever the same input and options come to give other
 // bytes, so that older outputs stop counting as up to date.
-const revision = 2
+const revision = 3
 
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
@@ -32,11 +32,24 @@ func (c *conversion) recipe() string {
 		scan.Passed(offset)
 		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
 	}
+	for _, path := range c.logs {
+		if f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK); err == nil {
+			hashRegular(hash, f)
+		}
+	}
 	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target, c.options.ForOProfile)
 	if !open.HasOwnPID(c.in.Data) {
 		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
+}
+
+// hashRegular adds the content of f, and closes it. What cannot be read is told of when it is used.
+func hashRegular(hash io.Writer, f *os.File) {
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		_, _ = io.CopyN(hash, f, info.Size())
+	}
 }
 
 // openExisting opens the output of an earlier run, if it may be kept.

@@ -17,7 +17,10 @@ import (
 // writeELF writes a table at its runtime addresses.
 func writeELF(ctx context.Context, w io.WriterAt, t *resolve.Table, recipe string, options Options) error {
 	d, machine := t.Dump, arch.Of(t.Dump.Target)
-	source := &tableSource{Table: t}
+	var source elfwriter.Source = &tableSource{Table: t}
+	if !d.HasInlined { // which spares the writer a pass over the functions
+		source = struct{ elfwriter.Source }{source}
+	}
 	note := symfile.Note{
 		View: symfile.ViewTable, PID: d.PID, Origin: d.Format,
 		Recipe: recipe, Stats: t.Stats, Warnings: len(d.Warnings.List()),
@@ -58,6 +61,10 @@ func (s *tableSource) AppendName(dst []byte, i int) []byte { return s.AppendNext
 
 func (s *tableSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
 	return s.lines.AppendForELF(dst, s.Dump, s.Region(&s.Symbols[i]), s.Symbols[i].Range)
+}
+
+func (s *tableSource) AppendInlined(dst []elfwriter.Inlined, i int) []elfwriter.Inlined {
+	return s.lines.AppendInlined(dst, s.Dump, s.Region(&s.Symbols[i]), s.Symbols[i].Range)
 }
 
 // writeMap writes a table as a perf map.

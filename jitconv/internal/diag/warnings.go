@@ -50,6 +50,8 @@ func (w Warning) NoteIf(harmless bool) Warning {
 type Warnings struct {
 	File string
 	list []Warning
+	// included holds those of the files that go with this one.
+	included []*Warnings
 }
 
 // Add records a problem. Only the first of a kind keeps its place and message.
@@ -80,4 +82,22 @@ func (w *Warnings) Again(kind Kind) bool {
 }
 
 // List returns the warnings in the order of their first occurrence.
-func (w *Warnings) List() []Warning { return slices.Clone(w.list) }
+func (w *Warnings) List() []Warning {
+	all := slices.Clone(w.list)
+	for _, other := range w.included {
+		all = append(all, other.List()...)
+	}
+	return all
+}
+
+// Include has List also return the warnings of another file, present and future.
+func (w *Warnings) Include(other *Warnings) { w.included = append(w.included, other) }
+
+// Excuse turns the problem of a kind into a note, and adds to its message why.
+func (w *Warnings) Excuse(kind Kind, why string) {
+	for i := range w.list {
+		if problem := &w.list[i]; problem.Kind == kind {
+			problem.Note, problem.Message = true, problem.Message+why
+		}
+	}
+}

@@ -19,12 +19,13 @@ type Format string
 const (
 	Jitdump  Format = "jitdump"
 	OProfile Format = "oprofile"
+	V8Log    Format = "v8log"
 	PerfMap  Format = "perfmap"
 	ELF      Format = "elf"
 )
 
 // Timed reports whether the format says when code was loaded.
-func (f Format) Timed() bool { return f == Jitdump || f == OProfile }
+func (f Format) Timed() bool { return f == Jitdump || f == OProfile || f == V8Log }
 
 // Second is one second in the unit of all times here.
 const Second = 1_000_000_000
@@ -84,6 +85,8 @@ type Dump struct {
 	PID int
 	// Data is the file's content, often mapped. Code and [Text] point into it.
 	Data []byte
+	// Names holds those that Data does not spell out. Offsets go on in it from the end of Data.
+	Names []byte
 
 	// Regions come in the order in which they count. None is empty, and all
 	// fit the target's address space.
@@ -91,6 +94,8 @@ type Dump struct {
 	Unloads []Unload
 	Moves   []Move
 	Details Details
+	// HasInlined is set if any row may be in an inlined call.
+	HasInlined bool
 
 	// First and Last are the earliest and the latest record time.
 	First, Last uint64
@@ -98,6 +103,8 @@ type Dump struct {
 	Opened uint64
 	// Ticks is set if the dump says that its times are CPU cycles.
 	Ticks bool
+	// OwnClock is set if its times count from a start that it does not give.
+	OwnClock bool
 	// CutShort is set if the dump ends within a record.
 	CutShort bool
 	// Records counts the whole records by type.
@@ -111,6 +118,9 @@ type Dump struct {
 func (d *Dump) Name(r *Region) Text {
 	if r.NameLen == 0 {
 		return Text(fmt.Sprintf("unnamed_%#x", r.Addr))
+	}
+	if end := uint64(len(d.Data)); r.NameAt >= end {
+		return Borrow(d.Names[r.NameAt-end:][:r.NameLen])
 	}
 	return Borrow(d.Data[r.NameAt : r.NameAt+uint64(r.NameLen)])
 }

@@ -17,6 +17,8 @@ type Line struct {
 	Line   uint32
 	// Column is 0 unless the runtime has put one in the row.
 	Column uint32
+	// Call is set if the position is in a function that was inlined.
+	Call *Call
 }
 
 // A LineReader gives the tidy line rows of regions. It remembers those that it
@@ -129,6 +131,6 @@ func (f LineFaults) Report(d *Dump, r *Region, offset int) {
 		d.Warnings.Add(diag.KindLineAddress, at, "line rows lie outside the function's code, and are left out")
 	}
 	if f.Garbled {
-		d.Warnings.Add(diag.KindLineFile, at, "a line record's file name is garbage, as Node 20 writes it; the function's own file is used")
+		d.Warnings.Add(diag.KindLineFile, at, "a line record's file name is garbage, as Node 20 writes it; rows keep their lines where other records tell their file")
 	}
 }

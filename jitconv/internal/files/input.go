@@ -41,6 +41,8 @@ type Content struct {
 	// mapped is set if Data is mapped memory.
 	mapped  *mapping
 	spooled bool
+	// adopted holds the files that are read along with this one.
+	adopted []*Content
 }
 
 // mapFrom is the size from which mapping a file is cheaper than reading it.
@@ -111,6 +113,9 @@ func readAt(f *os.File, b []byte, offset int) error {
 
 // Close releases Data.
 func (in *Content) Close() error {
+	for _, other := range in.adopted {
+		other.Close()
+	}
 	mapped := in.mapped
 	in.Data, in.mapped = nil, nil
 	if mapped == nil {
@@ -118,6 +123,10 @@ func (in *Content) Close() error {
 	}
 	return unix.Munmap(mapped.data)
 }
+
+// Adopt makes another file part of this input: it is verified, kept from being written
+// over, and closed with it.
+func (in *Content) Adopt(other *Content) { in.adopted = append(in.adopted, other) }
 
 // IsPlainFile reports whether other programs find the same bytes at in.Name.
 func (in *Content) IsPlainFile() bool { return !in.spooled }

@@ -52,6 +52,9 @@ var errShrank = diag.Errorf(diag.ErrChanged, "the file shrank while it was read;
 // Verify returns an error if the file has shrunk since it was opened. What was
 // read from it may then have been zeros. Growth is harmless.
 func (in *Content) Verify() error {
+	if err := VerifyAll(in.adopted); err != nil {
+		return err
+	}
 	if in.mapped != nil && in.mapped.shrank() {
 		return diag.InFile(in.Name, errShrank)
 	}

@@ -102,8 +102,10 @@ func CheckOutput(t Output, inputs ...*Content) error {
 func inspectOutput(path string, inputs []*Content) (stream bool, err error) {
 	if followed, err := os.Stat(path); err == nil {
 		for _, in := range inputs {
-			if in.Info != nil && os.SameFile(in.Info, followed) {
-				return false, diag.Errorf(diag.ErrRefused, "it is the input %s; choose another output", in.Name)
+			for _, part := range append([]*Content{in}, in.adopted...) {
+				if part.Info != nil && os.SameFile(part.Info, followed) {
+					return false, diag.Errorf(diag.ErrRefused, "it is the input %s; choose another output", part.Name)
+				}
 			}
 		}
 	}

@@ -71,3 +71,8 @@ func (s *imageSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line 
 	v := &s.versions[i]
 	return s.lines.AppendForELF(dst, v.Dump, v.Region, v.Part)
 }
+
+func (s *imageSource) AppendInlined(dst []elfwriter.Inlined, i int) []elfwriter.Inlined {
+	v := &s.versions[i]
+	return s.lines.AppendInlined(dst, v.Dump, v.Region, v.Part)
+}

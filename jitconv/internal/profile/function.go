@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -21,6 +22,8 @@ type Function struct {
 	Version string
 	// Given is what its runtime, its binary, its source map or another profile calls it.
 	Given Name
+	// Script is the text that it ran from, if its runtime has logged that.
+	Script *dump.Script
 }
 
 // A Key is what all versions of a function have in common. It is the same in any two
@@ -105,7 +108,7 @@ func NewGenerated(given Name) *Function {
 			f.Function, f.Version = system, given.System
 		}
 	}
-	f.Tier = runtimes.V8Tier(f.Version)
+	f.File, f.Tier = runtimes.LocalPath(f.File), runtimes.V8Tier(f.Version)
 	switch r := runtimes.OfFunction(given.Raw()); {
 	case r == nil:
 		f.Kind = Unfamiliar
@@ -162,4 +165,34 @@ func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
 	}
 	hasOddStubs := slices.ContainsFunc(slices.Collect(maps.Keys(engines)), runtimes.HasOddStubs)
 	return func(f *Function) bool { return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs }
+}
+
+// OwnTimes returns the time in each function, and that of the whole profile. The program's
+// own functions get the time in the native code that they call.
+func (p *Profile) OwnTimes() (times map[*Function]int64, total int64) {
+	isOwn, shown := p.OwnTest(), p.ShownIndex()
+	times = map[*Function]int64{}
+	var stack []FrameID
+	for i, sample := range p.Samples.List {
+		time := p.Samples.Values(i)[shown]
+		total += time
+		stack = p.Stacks.Append(stack[:0], sample.Stack)
+		if f := p.charged(stack, isOwn); f != nil {
+			times[f] += time
+		}
+	}
+	return times, total
+}
+
+// charged returns the innermost of the program's own functions on a stack, or else the innermost of all.
+func (p *Profile) charged(stack []FrameID, isOwn func(*Function) bool) (innermost *Function) {
+	for _, id := range stack {
+		for _, line := range p.Frame(id).Lines {
+			if isOwn(line.Function) {
+				return line.Function
+			}
+			innermost = cmp.Or(innermost, line.Function)
+		}
+	}
+	return innermost
 }

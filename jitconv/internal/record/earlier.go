@@ -18,6 +18,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
 
 // earlierResults returns all that lies in the directory apart from the new recording,
@@ -38,7 +39,7 @@ func (d *Directory) earlierResults(ctx context.Context) (paths []string, err err
 			return fs.SkipDir
 		}
 		name, _ := filepath.Rel(root, path) // which it lies under
-		if run.hasMade(name, entry.Type()) {
+		if run.hasMade(ctx, name, entry.Type()) {
 			paths = append(paths, path)
 			return nil
 		}
@@ -108,7 +109,7 @@ func isOwnCommand(command []string) bool {
 }
 
 // hasMade reports whether the run made what has this name below its directory.
-func (run *earlierRun) hasMade(name string, kind fs.FileMode) bool {
+func (run *earlierRun) hasMade(ctx context.Context, name string, kind fs.FileMode) bool {
 	const symsDir = Injected + ".syms"
 	path := filepath.Join(run.dir, name)
 	inSymsDir := name == symsDir || strings.HasPrefix(name, symsDir+"/")
@@ -125,6 +126,8 @@ func (run *earlierRun) hasMade(name string, kind fs.FileMode) bool {
 		return run.injected != nil
 	case name == Profile:
 		return run.isOwnProfile(path)
+	case name == sourcemaps.KeptName:
+		return sourcemaps.IsKept(ctx, path)
 	case name == FlameGraph:
 		return isOwnPage(path)
 	}
@@ -134,7 +137,8 @@ func (run *earlierRun) hasMade(name string, kind fs.FileMode) bool {
 func (run *earlierRun) isOwnLog(name string) bool {
 	pid := runtimes.PIDInName(name)
 	maps := []string{fmt.Sprintf("perf-%d.map", pid), runtimes.SnapshotName(pid, runtimes.TimeInName(name))}
-	return run.pids[pid] && (runtimes.IsJitdumpName(name) || slices.Contains(maps, name))
+	_, isV8Log := runtimes.V8LogPID(name)
+	return run.pids[pid] && (isV8Log || runtimes.IsJitdumpName(name) || slices.Contains(maps, name))
 }
 
 func (run *earlierRun) isOwnProfile(path string) bool {

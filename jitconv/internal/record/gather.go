@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
@@ -40,6 +42,10 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 
 func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target attach.Target) (found bool) {
 	isOurs, _ := s.causedLogs(p)
+	var logDirs []string
+	if dir := s.plan.Environment.LogDir(); dir != "" {
+		logDirs = append(logDirs, dir)
+	}
 	for _, f := range p.Files {
 		if !locate.IsMarker(f) {
 			continue
@@ -51,8 +57,14 @@ func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target atta
 		if s.bring(ctx, filepath.Join(target.Root, f.Path), name, isOurs) {
 			found = true
 		}
-		if isOurs {
-			s.removeV8Logs(filepath.Join(target.Root, filepath.Dir(f.Path)), target.InnerPID)
+		logDirs = append(logDirs, filepath.Dir(f.Path))
+	}
+	if r := p.Runtime(); r == nil || r.Engine != runtimes.V8 {
+		return found
+	}
+	for _, dir := range slices.Compact(logDirs) {
+		if s.gatherV8Logs(ctx, p, filepath.Join(target.Root, dir), target.InnerPID, isOurs) {
+			found = true
 		}
 	}
 	return found
@@ -64,10 +76,7 @@ func (s *Session) gatherMap(ctx context.Context, p *procs.Process, target attach
 	}
 	path, name := target.InTmp("perf-%d.map"), fmt.Sprintf("perf-%d.map", p.PID)
 	info, err := os.Lstat(path)
-	if err != nil {
-		return false
-	}
-	if isLeftover := s.plan.hasCommand() && !launch.IsNewer(info, s.started); isLeftover {
+	if err != nil || s.isLeftover(info) {
 		return false
 	}
 	if p.Runtime().AttachBy() == runtimes.AttachJVM {
@@ -123,17 +132,29 @@ func (s *Session) bring(ctx context.Context, path, name string, move bool) bool 
 	return true
 }
 
-// removeV8Logs removes the logs that V8 writes beside its dump, one for each isolate.
-func (s *Session) removeV8Logs(dir string, pid int) {
-	entries, _ := files.ReadDir(dir) // one that cannot be listed has none to remove
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "isolate-0x") && strings.HasSuffix(entry.Name(), fmt.Sprintf("-%d-v8.log", pid)) && !s.wantsV8Log() {
-			launch.RemoveIfNewer(filepath.Join(dir, entry.Name()), s.started)
+// gatherV8Logs brings the logs that V8 has written in a directory, one for each isolate.
+func (s *Session) gatherV8Logs(ctx context.Context, p *procs.Process, dir string, innerPID int, hasOurSwitch bool) (found bool) {
+	for _, path := range open.LogsIn(dir, innerPID) {
+		isolate, isOwn := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", innerPID))
+		info, err := os.Lstat(path)
+		if !isOwn || err != nil || s.isLeftover(info) {
+			continue
+		}
+		if s.bring(ctx, path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), hasOurSwitch && !s.wantsV8Log()) {
+			found = true
 		}
 	}
+	return found
 }
+
+var asksForV8Log = regexp.MustCompile(`(^|[ =,])--(prof|log[-_][-\w]+)([ ,]|$)`)
 
 // wantsV8Log reports whether the user has asked V8 for something that goes into that log.
 func (s *Session) wantsV8Log() bool {
-	return slices.ContainsFunc(s.plan.Environment.Words, regexp.MustCompile(`(^|[ =])--(prof|log-\w+)( |$)`).MatchString)
+	return slices.ContainsFunc(s.plan.Environment.Words, asksForV8Log.MatchString)
+}
+
+// isLeftover reports whether a log is that of an earlier process with the same pid.
+func (s *Session) isLeftover(log fs.FileInfo) bool {
+	return s.plan.hasCommand() && !launch.IsNewer(log, s.started)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
@@ -29,7 +30,7 @@ type Results struct {
 }
 
 // Finish gathers the logs, and makes all results in one pass over the recording.
-func (s *Session) Finish(ctx context.Context, options replay.Options) (*Results, error) {
+func (s *Session) Finish(ctx context.Context, options replay.Options, noInline bool) (*Results, error) {
 	replayed, err := s.open(ctx, options)
 	if err != nil {
 		return nil, err
@@ -49,6 +50,9 @@ func (s *Session) Finish(ctx context.Context, options replay.Options) (*Results,
 	built, err := builder.Finish()
 	if err != nil {
 		return nil, err
+	}
+	if noInline {
+		shape.DropInlined(built.Profile)
 	}
 	if err := s.writeProfiles(ctx, built); err != nil {
 		return nil, err
@@ -82,8 +86,14 @@ func (s *Session) writeProfiles(ctx context.Context, built *build.Result) error 
 		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
 		return nil
 	}
-	if err := pipeline.Shape(ctx, built, shape.Options{MergeVersions: true, SourceMaps: true}); err != nil {
+	maps := sourcemaps.NewFinder()
+	if err := pipeline.Shape(ctx, built, shape.Options{MergeVersions: true, SourceMaps: true, Maps: maps}); err != nil {
 		return err
+	}
+	if maps.HasFindings() {
+		if err := files.Write(ctx, s.output(sourcemaps.KeptName), []string{s.output(Recording).Path}, maps.Keep); err != nil {
+			return err
+		}
 	}
 	view.Prepare(built.Profile)
 	return pipeline.Write(ctx, s.output(FlameGraph), built, view.HTML)

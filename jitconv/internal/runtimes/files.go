@@ -3,6 +3,7 @@ package runtimes
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -37,7 +38,9 @@ func TimeInName(name string) (nanoseconds uint64) {
 // PIDInName returns the pid in the name of a dump or a map, or 0.
 func PIDInName(path string) int {
 	name := filepath.Base(path)
-	return cmp.Or(pidInUnusualName(name), pidIn(name, usualName))
+	stem, _, _ := strings.Cut(name, ".") // a compressor may have added a suffix
+	inLogName, _ := V8LogPID(stem + ".log")
+	return cmp.Or(inLogName, pidInUnusualName(name), pidIn(name, usualName))
 }
 
 func pidInUnusualName(name string) int {
@@ -62,4 +65,26 @@ func pidIn(name string, p pattern) int {
 		return 0
 	}
 	return int(pid)
+}
+
+// v8LogName matches the name that V8 gives to the log of an isolate. Old versions leave the pid out.
+var v8LogName = re(`^(?:isolate-0x[0-9a-f]+-(?:(\d+)-)?)?v8\.log$`)
+
+// V8LogPID reports whether V8 would give this name to a log, and returns the pid in it or 0.
+func V8LogPID(name string) (pid int, isLog bool) {
+	if !strings.HasSuffix(name, "v8.log") || !v8LogName().MatchString(name) {
+		return 0, false
+	}
+	return pidIn(name, v8LogName), true
+}
+
+// LocalPath returns the path in a file URL, and any other location as it is.
+func LocalPath(location string) string {
+	if !strings.HasPrefix(location, "file:") {
+		return location
+	}
+	if u, err := url.Parse(location); err == nil && (u.Host == "" || u.Host == "localhost") && u.Path != "" {
+		return u.Path
+	}
+	return location
 }

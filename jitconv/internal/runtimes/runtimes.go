@@ -42,6 +42,8 @@ type Runtime struct {
 	dumpName pattern
 	// lineBias is what it may add to the address of every line row.
 	lineBias uint64
+	// alwaysBiased is set if every version does.
+	alwaysBiased bool
 	// movable matches the functions that its map may misname, since that map is a
 	// snapshot, and not a log.
 	movable pattern
@@ -160,4 +162,10 @@ func LineBiases() (biases []uint64) {
 		}
 	}
 	return biases
+}
+
+// AddsLineBias reports whether the runtime of a function always adds so much to its rows' addresses.
+func AddsLineBias(function string, bias uint64) bool {
+	r := OfFunction(function)
+	return r != nil && r.alwaysBiased && r.lineBias == bias
 }

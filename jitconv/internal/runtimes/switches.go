@@ -1,6 +1,8 @@
 package runtimes
 
 import (
+	"embed"
+	"io/fs"
 	"slices"
 	"strings"
 )
@@ -14,8 +16,6 @@ type Switch struct {
 	// Probe is the arguments with which the runtime does nothing. It is nil if no
 	// version refuses the first setting.
 	Probe []string
-	// Files holds the content of files that the settings need, by name.
-	Files map[string]string
 	// Changes says how the program then runs differently. Such a switch is only
 	// set on request, or if the command is that runtime.
 	Changes string
@@ -49,16 +49,28 @@ func (r *Runtime) AttachBy() Attach {
 	return r.Switch.Attach
 }
 
-// A Variable is part of a setting. Scratch in its value stands for a directory that
-// lasts as long as the recording.
+// A Variable is part of a setting. Its value may have the placeholders below in it.
 type Variable struct {
 	Name, Value string
 	// Separator joins it to a value that the user has set. Without one, theirs stays.
 	Separator string
 }
 
-// Scratch is the placeholder for that directory.
-const Scratch = "{scratch}"
+// The placeholders for directories.
+const (
+	// FilesDir holds the files in Support.
+	FilesDir = "{files}"
+	// LogsDir can always be written to.
+	LogsDir = "{logs}"
+	// RunDir lies in that, and is removed when the recording ends.
+	RunDir = "{run}"
+)
+
+//go:embed support
+var support embed.FS
+
+// Support holds the files that settings refer to.
+var Support, _ = fs.Sub(support, "support") // which is a valid name
 
 // Switched returns the runtimes that have a switch.
 func Switched() []*Runtime {

@@ -4,21 +4,29 @@ package runtimes
 // to suit a perf of before 2020.
 const oldPerfBias = 0x40
 
-const denoFlags = "--perf-basic-prof,--interpreted-frames-native-stack,--no-logfile-per-isolate,--logfile=" + Scratch + "/v8.log"
+// V8DumpFlag has V8 write its jitdump, and V8LogFlags its own log.
+const (
+	V8DumpFlag = "--perf-prof"
+	V8LogFlags = "--log-code --log-source-position --log-source-code"
+)
+
+const (
+	nodeFlags = V8DumpFlag + " --interpreted-frames-native-stack"
+	denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
+)
 
 var table = []*Runtime{
 	{
 		Engine: V8, program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
 		Switch: &Switch{
 			Name: "node", LogsInCurrentDir: true, Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
-			// The map is written at once, and so has what a killed process's dump lacks.
 			Settings: [][]Variable{
-				{{"NODE_OPTIONS", "--perf-prof --perf-basic-prof --interpreted-frames-native-stack", " "}},
-				{{"NODE_OPTIONS", "--perf-prof --perf-basic-prof", " "}},
+				{{"NODE_OPTIONS", nodeFlags + ` --require "` + FilesDir + `/v8-log.cjs"`, " "}},
+				{{"NODE_OPTIONS", nodeFlags, " "}},
 			},
 		},
-		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, framed: true,
-		Flushing: "also pass --perf-basic-prof, whose map fills the gap",
+		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, framed: true,
+		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
@@ -27,7 +35,7 @@ var table = []*Runtime{
 		Switch: &Switch{
 			Name: "deno", Probe: []string{"eval", "0"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{
-				{{"DENO_V8_FLAGS", denoFlags + ",--perf-prof,--perf-prof-path=" + Scratch, ","}},
+				{{"DENO_V8_FLAGS", denoFlags + ",--perf-prof,--perf-prof-path=" + LogsDir, ","}},
 				{{"DENO_V8_FLAGS", denoFlags, ","}},
 			},
 		},
@@ -91,9 +99,7 @@ var table = []*Runtime{
 		Switch: &Switch{
 			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
 			// The colon keeps the system's own directory, and with it the extensions.
-			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + Scratch, ":"}}},
-			Files: map[string]string{"jit.ini": "opcache.enable_cli=1\nopcache.file_update_protection=0\n" +
-				"opcache.jit_buffer_size=32M\nopcache.jit=tracing\nopcache.jit_debug=0x20\n"},
+			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + FilesDir + "/php", ":"}}},
 		},
 		Callers:  "PHP's has no unwind tables either, so no option of perf gives its callers",
 		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`),
@@ -103,7 +109,7 @@ var table = []*Runtime{
 		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
 		Switch: &Switch{
 			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
-			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", Scratch, ""}}},
+			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", RunDir, ""}}},
 		},
 		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias,
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},

@@ -66,6 +66,19 @@ func V8Tier(raw string) string {
 	return rest[:len(rest)-len(trimV8Tier(rest))]
 }
 
+// V8Untiered returns a name of V8's without the mark of its tier.
+func V8Untiered(raw string) string {
+	kind, rest, _ := strings.Cut(raw, ":")
+	return kind + ":" + rest[len(V8Tier(raw)):]
+}
+
+// IsV8Script reports whether a name is that of a function in one of V8's scripts.
+func IsV8Script(raw string) bool {
+	kind, _, _ := strings.Cut(raw, ":")
+	head, _, _ := cutPosition(raw)
+	return head != raw && slices.Contains(v8Kinds, kind)
+}
+
 // trimV8Tier removes a mark such as ~, *' or o+.
 func trimV8Tier(name string) string {
 	if marked := strings.TrimPrefix(name, "o"); marked != "" && strings.Contains("~^+*", marked[:1]) {

@@ -1,8 +1,6 @@
 package sourcemaps
 
 import (
-	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -20,47 +18,66 @@ type Function struct {
 	Position
 }
 
-// A segment is what the map has for a place in the script.
-type segment struct {
-	source, name string
-	line, column int
+// A Script is generated text and its source map.
+type Script struct {
+	m    *Map
+	text *text
+	// files holds the path of each of the map's sources, and sources the text of those that have been used.
+	files   []string
+	sources map[int32]*text
 }
 
-func (s *Script) segmentAt(line, index int) (found segment) {
-	_ = contain(func() error { // a malformed segment is a missing one
-		found.source, found.name, found.line, found.column, _ = s.consumer.Source(line, index)
-		return nil
-	})
-	return found
+// newScript decodes a map that lies in dir.
+func newScript(generated string, data []byte, dir string) (*Script, error) {
+	m, err := Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	s := &Script{m: m, text: newText(generated), sources: map[int32]*text{}}
+	for _, source := range m.sources {
+		s.files = append(s.files, pathOf(source.url, dir))
+	}
+	return s, nil
+}
+
+// withoutLines returns a script that is known to come from a file, and no more.
+func withoutLines(file string) (*Script, error) { return &Script{files: []string{file}}, errOtherText }
+
+// HasNoLines reports whether the script's positions are known to be in no file.
+func (s *Script) HasNoLines() bool { return s.m == nil }
+
+// segmentAt takes a line that counts from 1, and an index in it.
+func (s *Script) segmentAt(line, index int) (segment, bool) {
+	if s.m == nil {
+		return segment{}, false
+	}
+	return s.m.at(line-1, index)
 }
 
 // Position returns the original of a place in the script, or the zero one.
 func (s *Script) Position(line, column int) Position {
-	found := s.segmentAt(line, max(column, 1)-1)
-	if found.source == "" || s.isCarriedOver(found, line) {
+	found, isMapped := s.segmentAt(line, max(column, 1)-1)
+	if s.HasNoLines() {
+		return Position{File: s.files[0]}
+	}
+	if !isMapped || s.files[found.source] == "" {
 		return Position{}
 	}
-	file := localPath(found.source)
-	if !filepath.IsAbs(file) && !strings.Contains(file, "://") {
-		file = filepath.Join(s.dir, file)
-	}
-	return Position{file, found.line, found.column + 1}
-}
-
-// isCarriedOver reports whether a segment belongs to an earlier line. The library gives
-// such a one for a line without entries, as in a bundler's own code.
-func (s *Script) isCarriedOver(found segment, line int) bool {
-	return found == s.segmentAt(line-1, math.MaxInt32) && found == s.segmentAt(line, math.MaxInt32)
+	return Position{s.files[found.source], int(found.originalLine) + 1, int(found.originalColumn) + 1}
 }
 
 // Function returns the original of a function. Its file is empty if it has none.
 func (s *Script) Function(f Function) Function {
+	if s.HasNoLines() {
+		return Function{f.Name, Position{s.files[0], f.Line, f.Column}}
+	}
 	original := Function{f.Name, s.Position(f.Line, f.Column)}
-	if f.Line == 1 && f.Column == 1 && f.Name == "" { // the script as a whole
+	if isWholeScript := f == (Function{Position: Position{Line: 1, Column: 1}}); isWholeScript {
 		return f
 	}
-	if prefix, at := s.nameOf(f); at >= 0 && s.startsSegment(f.Line, at) {
-		if name := s.originalWord(s.segmentAt(f.Line, at)); name != "" {
+	if prefix, at := s.nameOf(f); s.startsSegment(f.Line, at) {
+		found, _ := s.segmentAt(f.Line, at)
+		if name := s.originalWord(found); name != "" {
 			original.Name = prefix + name
 		}
 	}
@@ -77,7 +94,7 @@ func (s *Script) nameOf(f Function) (prefix string, at int) {
 	if word == "" {
 		return "", -1
 	}
-	if findBefore(line, "constructor", index, len("constructor")) < 0 {
+	if !s.isConstructor(f) {
 		return prefix, findBefore(line, word, index-1, len(word)+near)
 	}
 	// A constructor has the name of its class.
@@ -89,49 +106,25 @@ func (s *Script) nameOf(f Function) (prefix string, at int) {
 
 // startsSegment reports whether the map has an entry at exactly this place.
 func (s *Script) startsSegment(line, index int) bool {
-	found := s.segmentAt(line, index)
-	return found.source != "" && (index == 0 || found != s.segmentAt(line, index-1))
+	found, isMapped := s.segmentAt(line, index)
+	return isMapped && int(found.column) == index
 }
 
 // originalWord returns the identifier that a segment stands for, or "" if the map does not say.
 func (s *Script) originalWord(at segment) string {
-	if at.name != "" {
-		return at.name
+	if at.name >= 0 {
+		return s.m.names[at.name]
 	}
 	if s.sources[at.source] == nil {
-		s.sources[at.source] = newText(s.consumer.SourceContent(at.source))
+		s.sources[at.source] = newText(s.m.sources[at.source].content)
 	}
-	word := wordAt(s.sources[at.source].line(at.line), at.column)
+	word := wordAt(s.sources[at.source].line(int(at.originalLine)+1), int(at.originalColumn))
 	if slices.Contains([]string{"function", "async", "class", "const", "let", "var", "export", "default", "static", "get", "set"}, word) {
 		return ""
 	}
 	return word
 }
 
-// fits reports whether the script is the one that ran, and the map is for that script.
-// Then the name of nearly each function stands where V8 has said, and the map has an
-// entry for it.
-func (s *Script) fits(functions []Function) bool {
-	named, found := 0, 0
-	for _, f := range functions {
-		if f.Column-1 > len(s.text.line(f.Line)) || f.Line > len(s.text.lines) {
-			return false
-		}
-		// Constructors, and the functions that V8 names itself, have no name in their place.
-		isConstructor := findBefore(s.text.line(f.Line), "constructor", f.Column-1, len("constructor")) >= 0
-		if f.Name == "" || strings.HasPrefix(f.Name, "<") || isConstructor {
-			continue
-		}
-		// Helpers that a compiler or a bundler has added come before any entry of their line.
-		if here := s.segmentAt(f.Line, f.Column-1); here.source == "" || here == s.segmentAt(f.Line-1, math.MaxInt32) {
-			continue
-		}
-		named++
-		// Where tsc makes a function of a class or a method, only the keyword has an entry.
-		keyword := findBefore(s.text.line(f.Line), "function", f.Column-1, len("function ")+len(f.Name))
-		if _, at := s.nameOf(f); at >= 0 && (s.startsSegment(f.Line, at) || keyword >= 0 && s.startsSegment(f.Line, keyword)) {
-			found++
-		}
-	}
-	return 3*found >= 2*named
+func (s *Script) isConstructor(f Function) bool {
+	return findBefore(s.text.line(f.Line), "constructor", f.Column-1, len("constructor")) >= 0
 }

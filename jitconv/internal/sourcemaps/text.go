@@ -1,9 +1,12 @@
 package sourcemaps
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // A text is JavaScript, whose columns count UTF-16 units. Lines are converted at their
@@ -13,7 +16,40 @@ type text struct {
 	units map[int][]uint16
 }
 
-func newText(content string) *text { return &text{strings.Split(content, "\n"), map[int][]uint16{}} }
+func newText(content string) *text {
+	return &text{slices.Collect(linesOf(content)), map[int][]uint16{}}
+}
+
+// linesOf yields the lines of a script with their ends, as JavaScript counts them. The last may be empty.
+func linesOf(content string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start := 0
+		for i, r := range content {
+			isEnd := r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(content[i:], "\r\n")
+			if !isEnd {
+				continue
+			}
+			end := i + utf8.RuneLen(r)
+			if !yield(content[start:end]) {
+				return
+			}
+			start = end
+		}
+		yield(content[start:])
+	}
+}
+
+// LineStarts returns the offset of each line in a script, in UTF-16 units.
+func LineStarts(content string) (starts []int32) {
+	var offset int32
+	for line := range linesOf(content) {
+		starts = append(starts, offset)
+		for _, r := range line {
+			offset += int32(utf16.RuneLen(r))
+		}
+	}
+	return starts
+}
 
 // line returns line n, which counts from 1, or nil.
 func (t *text) line(n int) []uint16 {

@@ -24,6 +24,10 @@ type details struct {
 
 	// lineBias is worked out at its first use.
 	lineBias func() uint64
+	// loads holds the regions as they were read, and the other two are made at their first use.
+	loads []dump.Region
+	files func() *fileFinder
+	lag   func() *lagTest
 }
 
 // A detail holds the offsets of a region's records, or 0 for none.
@@ -36,6 +40,8 @@ type detail struct {
 func newDetails(d *dump.Dump, order framing.Order) *details {
 	t := &details{dump: d, order: order, waiting: map[uint64]int{}}
 	t.lineBias = sync.OnceValue(t.findLineBias)
+	t.files = sync.OnceValue(func() *fileFinder { return newFileFinder(t) })
+	t.lag = sync.OnceValue(t.testLag)
 	return t
 }
 

@@ -18,6 +18,8 @@ const (
 	longestEntry  = 64 << 10
 	// sameFile as a name stands for that of the entry before.
 	sameFile = "\xff"
+	// garbledFile stands for a name that is no text, until the row is mended.
+	garbledFile = "\xfe"
 )
 
 // AppendLines implements [dump.Details].
@@ -30,19 +32,20 @@ func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line 
 	dst, complete := t.appendEntries(dst, t.record(own.lines))
 	faults := dump.LineFaults{Short: !complete}
 
+	name := t.dump.Name(region).View()
+	if hasSeveralFiles(dst[start:]) && runtimes.IsV8Script(name) {
+		t.lag().mend(dst[start:])
+	}
 	bias := t.lineBias()
-	var previous, shown, fallback dump.Text
+	var previous, shown dump.Text
 	for i := start; i < len(dst); i++ {
 		row := &dst[i]
 		row.Offset -= bias
 		faults.Stray = faults.Stray || dump.Stray(row.Offset, region.Size)
 		if row.File != sameFile && row.File != previous {
-			previous, shown = row.File, row.File
-			if !diag.Printable(shown.View()) {
-				if !faults.Garbled {
-					fallback = dump.Text(runtimes.Parse(t.dump.Name(region).View()).File)
-				}
-				faults.Garbled, shown = true, fallback
+			previous, shown = row.File, dump.Text(runtimes.LocalPath(row.File.View()))
+			if !diag.Printable(previous.View()) {
+				faults.Garbled, shown = true, garbledFile
 			}
 		}
 		row.File = shown
@@ -51,9 +54,15 @@ func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line 
 		own.decoded = true
 		faults.Report(t.dump, region, own.lines)
 	}
-	if name := t.dump.Name(region).View(); len(dst) > start && runtimes.HasFalseLines(name) {
-		f := runtimes.Parse(name)
-		return append(dst[:start], dump.Line{File: dst[start].File, Line: uint32(f.Line), Column: uint32(f.Column)})
+	if len(dst) > start && runtimes.HasFalseLines(name) {
+		row := startOf(runtimes.Parse(name))
+		if !faults.Garbled {
+			row.File = dst[start].File
+		}
+		return append(dst[:start], row)
+	}
+	if faults.Garbled {
+		t.files().mend(name, dst[start:])
 	}
 	return dst
 }
@@ -123,7 +132,8 @@ func (t *details) findLineBias() uint64 {
 	return 0
 }
 
-// rowsShowBias reports whether no row lies below bias, and most tables start right there.
+// rowsShowBias reports whether no row lies below bias, and either most tables start right
+// there or the names are those of a runtime that adds it.
 func (t *details) rowsShowBias(bias uint64) bool {
 	const sample, largestCode = 256, 1 << 32
 	var rows []dump.Line
@@ -147,5 +157,10 @@ func (t *details) rowsShowBias(bias uint64) bool {
 			startAtBias++
 		}
 	}
-	return startAtBias > 0 && 2*startAtBias >= tables
+	return startAtBias > 0 && 2*startAtBias >= tables || t.namesShowBias(bias)
+}
+
+func (t *details) namesShowBias(bias uint64) bool {
+	i := slices.IndexFunc(t.loads, func(r dump.Region) bool { return r.Detail != 0 && t.list[r.Detail-1].lines != 0 })
+	return i >= 0 && runtimes.AddsLineBias(t.dump.Name(&t.loads[i]).View(), bias)
 }

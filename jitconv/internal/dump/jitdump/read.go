@@ -54,6 +54,16 @@ func Detect(data []byte) bool {
 	return found
 }
 
+// PID returns the one in the header, if data is a jitdump.
+func PID(data []byte) (pid int, isJitdump bool) {
+	const pidAt = 20
+	order, found := framing.OrderOf(data, magic)
+	if !found || len(data) < pidAt+4 {
+		return 0, false
+	}
+	return int(order.U32(data, pidAt)), true
+}
+
 type reader struct {
 	*dump.Builder
 	order   framing.Order
@@ -86,12 +96,13 @@ func Read(b *dump.Builder) error {
 	}
 	r.details.matchStragglers()
 	r.finish()
+	r.details.loads = b.Regions
 	return nil
 }
 
 // readHeader returns the offset of the first record.
 func (r *reader) readHeader(format *framing.Format) (int, error) {
-	const versionAt, sizeAt, machineAt, pidAt, flagsAt, usualSize = 4, 8, 12, 20, 32, 40
+	const versionAt, sizeAt, machineAt, flagsAt, usualSize = 4, 8, 12, 32, 40
 	const flagTicks = 1
 	if len(r.Data) < usualSize {
 		return 0, diag.AtOffset(len(r.Data), diag.Errorf(diag.ErrDamaged, "the jitdump ends within its header"))
@@ -112,7 +123,7 @@ func (r *reader) readHeader(format *framing.Format) (int, error) {
 	if flags&^flagTicks != 0 {
 		r.Warnings.Add(diag.KindFlags, diag.At(flagsAt), fmt.Sprintf("the header's flags (%#x) are garbage, and are ignored", flags))
 	}
-	r.PID = int(r.order.U32(r.Data, pidAt))
+	r.PID, _ = PID(r.Data)
 
 	data := elf.ELFDATA2LSB
 	if r.order.Big {

@@ -25,7 +25,7 @@ func LooksLikeInput(name string) bool {
 // Stem returns the base name of path without the suffixes that tell its format.
 func Stem(path string) string {
 	name := PlainName(path)
-	for _, suffix := range []string{".dump", ".map"} {
+	for _, suffix := range []string{".dump", ".map", ".log"} {
 		if stem, found := strings.CutSuffix(name, suffix); found && stem != "" {
 			return stem
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/oprofile"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/perfmap"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/v8log"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -59,6 +60,8 @@ func Content(ctx context.Context, file *files.Content, options dump.ReadOptions)
 			err = jitdump.Read(b)
 		case oprofile.Detect(data):
 			err = oprofile.Read(b)
+		case v8log.Detect(data):
+			err = v8log.Read(b)
 		case symfile.Detect(data):
 			if d.ELF, err = symfile.Open(bytes.NewReader(data)); err == nil {
 				err = d.ELF.Read(b)
@@ -106,7 +109,7 @@ func whatElse(file *files.Content) error {
 	case starts("\xfd7zXZ"), starts("BZh"), starts("\x04\x22\x4d\x18"), starts("PK\x03\x04"):
 		return diag.Errorf(diag.ErrFormat, "it is compressed, but not with gzip or zstd; unpack it first")
 	}
-	return diag.Errorf(diag.ErrFormat, "it is no jitdump, OProfile dump or perf map")
+	return diag.Errorf(diag.ErrFormat, "it is no jitdump, OProfile dump or perf map, nor a log of V8's")
 }
 
 // CheckAddresses returns an error if d is an ELF file from inject, whose

@@ -15,11 +15,11 @@ type life struct {
 
 func (l life) length() uint64 { return l.died - l.born }
 
-// lifeOf returns the life of region i. Only a jitdump's is clipped to the
-// window; an OProfile dump's counts whole, as it does in opjitconv.
+// lifeOf returns the life of region i. It is clipped to the window,
+// but an OProfile dump's counts whole, as it does in opjitconv.
 func (r *resolver) lifeOf(i uint64) life {
 	l := life{r.Dump.Regions[i].Time, r.deaths[i]}
-	if r.Dump.Format == dump.Jitdump {
+	if r.Dump.Format != dump.OProfile {
 		l = life{max(l.born, r.options.Start), min(l.died, r.options.End)}
 	}
 	l.died = max(l.died, l.born)

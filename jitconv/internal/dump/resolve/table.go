@@ -64,7 +64,7 @@ func (t *Table) AppendNextName(dst []byte, i int) []byte {
 //go:noinline
 func (t *Table) prefetchNames(symbols []Symbol) (unused byte) {
 	for i := range symbols {
-		if r := t.Region(&symbols[i]); r.NameLen > 0 {
+		if r := t.Region(&symbols[i]); r.NameLen > 0 && r.NameAt < uint64(len(t.Dump.Data)) {
 			unused |= t.Dump.Data[r.NameAt] | t.Dump.Data[r.NameAt+uint64(r.NameLen)-1]
 		}
 	}

@@ -69,23 +69,44 @@ func (l *lines) rowsAround(addr uint64) ([]dump.Line, error) {
 	}
 	entry := u.entry
 	u.entry = nil
-	reader, err := l.dwarf.LineReader(entry)
-	directory, _ := entry.Val(dwarf.AttrCompDir).(string)
-	for row := new(dwarf.LineEntry); reader != nil && err == nil; {
+	var err error
+	u.rows, err = l.readRows(entry)
+	return u.rows, err
+}
+
+func (l *lines) readRows(unit *dwarf.Entry) (rows []dump.Line, err error) {
+	reader, err := l.dwarf.LineReader(unit)
+	if reader == nil {
+		return nil, err
+	}
+	directory, _ := unit.Val(dwarf.AttrCompDir).(string)
+	calls, err := readCalls(l.dwarf, unit, func(number int64) dump.Text {
+		if files := reader.Files(); number >= 0 && number < int64(len(files)) {
+			return nameOf(files[number], directory)
+		}
+		return ""
+	})
+	for row := new(dwarf.LineEntry); err == nil; {
 		if err = reader.Next(row); err == nil && !row.EndSequence && row.File != nil {
-			line := dump.Line{Offset: row.Address, File: dump.Text(row.File.Name), Line: uint32(row.Line)}
-			if line.File == "??" {
-				line.File = ""
-			} else if directory == "." && !path.IsAbs(row.File.Name) { // which the reader has cleaned away
-				line.File = "./" + line.File
-			}
-			u.rows = append(u.rows, line)
+			call, _ := calls.At(row.Address)
+			rows = append(rows, dump.Line{Offset: row.Address, File: nameOf(row.File, directory), Line: uint32(row.Line), Call: call.Value})
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return u.rows, err
+	return rows, err
+}
+
+// nameOf returns a file's name as it was written.
+func nameOf(file *dwarf.LineFile, directory string) dump.Text {
+	switch {
+	case file == nil || file.Name == "??":
+		return ""
+	case directory == "." && !path.IsAbs(file.Name): // which the reader has cleaned away
+		return dump.Text("./" + file.Name)
+	}
+	return dump.Text(file.Name)
 }
 
 func (l *lines) indexUnits() (err error) {

@@ -63,6 +63,7 @@ func (f *File) Offset(addr uint64) (offset uint64, found bool) {
 // Read fills b, whose data is the file's, with a region for each symbol.
 func (f *File) Read(b *dump.Builder) error {
 	b.Format, b.PID, b.Details = dump.ELF, f.Note.PID, &lines{dump: b.Dump, elf: f.elf}
+	b.HasInlined = true
 	b.SetTarget(f.Target())
 	symtab := f.elf.SectionByType(elf.SHT_SYMTAB)
 	if symtab == nil {

@@ -30,7 +30,7 @@ func nameGenerated(p *profile.Profile, frames []generatedFrame) {
 		}
 		return cmp.Or(cmp.Compare(a.region.NameAt, b.region.NameAt), cmp.Compare(a.addr, b.addr))
 	})
-	n := &namer{functions: map[dump.Text]*profile.Function{}, files: map[dump.Text]string{}}
+	n := &namer{functions: map[loggedFunction]*profile.Function{}, files: map[dump.Text]string{}}
 	var scan *files.Scan
 	for i, f := range frames {
 		if i == 0 || f.source.Content != frames[i-1].source.Content {
@@ -40,58 +40,78 @@ func nameGenerated(p *profile.Profile, frames []generatedFrame) {
 			scan.Passed(int(f.region.NameAt))
 			n.enter(f.source.Dump, f.region)
 		}
-		p.Frame(f.id).Lines = n.linesAt(f.addr - f.region.Addr)
+		frame := p.Frame(f.id)
+		frame.Lines = n.linesAt(f.addr - f.region.Addr)
+		if len(frame.Lines) > 1 && frame.Mapping != nil && frame.Mapping.File == profile.JITFile {
+			frame.Mapping.HasInlined = true
+		}
 	}
 }
 
 // A namer makes the lines of one region after another.
 type namer struct {
 	// These hold lasting copies of what the dumps have.
-	functions map[dump.Text]*profile.Function
+	functions map[loggedFunction]*profile.Function
 	files     map[dump.Text]string
 
 	// These are the current region's.
+	dump     *dump.Dump
 	function *profile.Function
 	rows     []dump.Line
 }
 
+// A loggedFunction is one as a dump has it. Scripts without a name have functions of one name.
+type loggedFunction struct {
+	name   dump.Text
+	script *dump.Script
+}
+
 func (n *namer) enter(d *dump.Dump, region *dump.Region) {
-	n.function = n.functionOf(d, d.Name(region))
+	n.dump = d
+	n.function = n.functionOf(loggedFunction{d.Name(region), d.ScriptOf(region)})
 	n.rows = new(dump.LineReader).Append(n.rows[:0], d, region, region.Range())
 }
 
-func (n *namer) functionOf(d *dump.Dump, raw dump.Text) *profile.Function {
-	f := n.functions[raw]
+func (n *namer) functionOf(logged loggedFunction) *profile.Function {
+	f := n.functions[logged]
 	if f != nil {
 		return f
 	}
-	if d.Format == dump.ELF { // the marks of a table only show in the given name
-		f = profile.NewGenerated(profile.Readable(resolve.TrimMarks(raw.View())))
-		f.Given = profile.Readable(raw.View())
+	raw := logged.name.View()
+	if n.dump.Format == dump.ELF { // the marks of a table only show in the given name
+		f = profile.NewGenerated(profile.Readable(resolve.TrimMarks(raw)))
+		f.Given = profile.Readable(raw)
 	} else {
-		f = profile.NewGenerated(profile.Readable(raw.View()))
+		f = profile.NewGenerated(profile.Readable(raw))
+	}
+	if f.Script = logged.script; f.Script != nil && f.File == "" {
+		f.File = diag.Escape(f.Script.Location)
 	}
 	// A key that pointed into the dump would bring its pages back into memory.
-	if f.Given.Raw() == raw.View() {
-		n.functions[dump.Text(f.Given.Raw())] = f
+	if f.Given.Raw() == raw {
+		n.functions[loggedFunction{dump.Text(f.Given.Raw()), logged.script}] = f
 	}
 	return f
 }
 
-func (n *namer) linesAt(offset uint64) []profile.Line {
-	return []profile.Line{n.lineOf(n.function, dump.RowAt(n.rows, offset))}
+func (n *namer) linesAt(offset uint64) (lines []profile.Line) {
+	row, f := dump.RowAt(n.rows, offset), n.function
+	// Code of which no more is known gets the line on which its function starts.
+	hasLines := len(n.rows) > 1 || row.Line > 0 || row.Call != nil || f.Script != nil
+	if !hasLines && n.fileOf(f, row.File) == f.File {
+		return []profile.Line{f.At(f.File, f.Line, f.Column)}
+	}
+	for ; row.Call != nil; row = row.Call.From {
+		lines = append(lines, n.lineOf(n.functionOf(loggedFunction{row.Call.Function, row.Call.Script}), row))
+	}
+	return append(lines, n.lineOf(f, row))
 }
 
-// lineOf returns the place in a function that a row stands for. The row may be a zero one.
 func (n *namer) lineOf(f *profile.Function, row dump.Line) profile.Line {
-	file := n.fileOf(f, row.File)
-	switch {
-	case row.Line == 0 && file == f.File:
-		return f.At(file, f.Line, f.Column)
-	case f.Column == 0: // such runtimes may have something else in the row's field
-		return f.At(file, int(row.Line), 0)
+	if f.Column == 0 { // such runtimes may have something else in the row's field
+		row.Column = 0
 	}
-	return f.At(file, int(row.Line), int(row.Column))
+	return f.At(n.fileOf(f, row.File), int(row.Line), int(row.Column))
 }
 
 func (n *namer) fileOf(f *profile.Function, file dump.Text) string {

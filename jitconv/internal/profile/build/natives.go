@@ -137,7 +137,7 @@ func (n *natives) nameBatch(b *batch) {
 			f.addr = b.CallSite(f.addr)
 		}
 		var lines []native.Line
-		if n.withLines {
+		if n.withLines || isCodeFile(b.Path) {
 			lines = b.Lines(f.addr)
 		}
 		known.label(n.profile.Frame(f.id), b.Name(f.addr), lines)
@@ -202,10 +202,15 @@ func (known symbolFunctions) label(frame *profile.Frame, symbol string, lines []
 		return
 	}
 	for _, line := range lines {
-		frame.Lines = append(frame.Lines, profile.Line{
-			Function: known.functionOf(line, frame.Mapping), File: diag.Escape(line.File),
-			Line: int32(line.Line), Start: int32(line.Start),
-		})
+		f, file := known.functionOf(line, frame.Mapping), diag.Escape(line.File)
+		switch {
+		case !f.Kind.IsGenerated():
+			frame.Lines = append(frame.Lines, profile.Line{Function: f, File: file, Line: int32(line.Line), Start: int32(line.Start)})
+		case line.Line == 0: // such a row has the file "??"
+			frame.Lines = append(frame.Lines, f.At(f.File, 0, 0))
+		default:
+			frame.Lines = append(frame.Lines, f.At(file, line.Line, 0))
+		}
 	}
 }
 

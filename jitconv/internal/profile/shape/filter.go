@@ -14,6 +14,14 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
+// DropInlined leaves each frame only the function that holds the others.
+func DropInlined(p *profile.Profile) {
+	for i := range p.Frames {
+		f := &p.Frames[i]
+		f.Lines = f.Lines[max(len(f.Lines)-1, 0):]
+	}
+}
+
 // keepOnly removes all other functions, so their time goes to their callers. A sample with
 // none left keeps a frame for its thread, so that totals stay true.
 func keepOnly(p *profile.Profile, keep func(*profile.Function) bool) {

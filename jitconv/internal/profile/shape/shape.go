@@ -3,16 +3,20 @@
 package shape
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
 
 // Options say what to do. The zero value changes nothing.
 type Options struct {
-	SourceMaps, MergeVersions, OnlyJIT bool
+	SourceMaps, MergeVersions, OnlyJIT, NoInline bool
+	// Maps finds the source maps. It may be nil.
+	Maps *sourcemaps.Finder
 	// From, if set, matches the functions at which stacks start.
 	From *regexp.Regexp
 }
@@ -23,8 +27,11 @@ func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings [
 	if options.OnlyJIT { // while the profile still has all its runtimes
 		isOwn = p.OwnTest()
 	}
+	if options.NoInline {
+		DropInlined(p)
+	}
 	if options.SourceMaps {
-		warnings = applySourceMaps(ctx, p)
+		warnings = applySourceMaps(ctx, p, cmp.Or(options.Maps, sourcemaps.NewFinder()))
 	}
 	if options.MergeVersions {
 		mergeVersions(p)

@@ -5,34 +5,41 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
 
 // applySourceMaps gives JavaScript functions their original names, files and lines.
-func applySourceMaps(ctx context.Context, p *profile.Profile) []diag.Warning {
+func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps.Finder) []diag.Warning {
 	functions := slices.DeleteFunc(p.Functions(), func(f *profile.Function) bool { return !isMappable(f) })
-	scripts, warnings := openScripts(ctx, functions)
+	scripts, warnings := openScripts(ctx, p, functions, finder)
 	originals := map[*profile.Function]*profile.Function{}
 	for _, f := range functions {
-		if script := scripts[f.File]; script != nil {
+		if script := scripts[homeOf(f)]; script != nil {
 			shown := diag.Escape(runtimes.Respell(f.Version, originalOf(f.Function, script)))
 			originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()))
 		}
 	}
 	for line := range p.Lines {
-		original := originals[line.Function]
+		f, original := line.Function, originals[line.Function]
 		if original == nil {
 			continue
 		}
-		at := sourcemaps.Position{File: cmp.Or(line.File, line.Function.File), Line: int(line.Line), Column: int(line.Column)}
-		if script := scripts[at.File]; script != nil { // which is another for inlined code
+		at := sourcemaps.Position{File: cmp.Or(line.File, f.File), Line: int(line.Line), Column: int(line.Column)}
+		// Without the text of scripts, a row may be in the file of a function that was inlined.
+		script := scripts[home{at.File, f.Script}]
+		switch {
+		case f.Script != nil && f.Script.Mapped && at.Line > 0:
+		case at.Line == 0 || script != nil && script.HasNoLines():
+			at = sourcemaps.Position{File: original.File}
+		case script != nil:
 			start := sourcemaps.Position{File: original.File, Line: original.Line, Column: original.Column}
 			at = cmp.Or(script.Position(at.Line, at.Column), start)
 		}
@@ -46,24 +53,53 @@ func isMappable(f *profile.Function) bool {
 	return f.Runtime == runtimes.V8 && f.Column > 0 && f.Version == f.Given.Shown
 }
 
-// openScripts returns those of the functions' scripts that have a map, by their file.
-func openScripts(ctx context.Context, functions []*profile.Function) (map[string]*sourcemaps.Script, []diag.Warning) {
-	byFile := map[string][]sourcemaps.Function{}
+// A home is the script of some functions. ran is nil if its text was not logged.
+type home struct {
+	file string
+	ran  *dump.Script
+}
+
+func homeOf(f *profile.Function) home { return home{f.File, f.Script} }
+
+// openScripts returns those of the functions' scripts that have a map.
+func openScripts(
+	ctx context.Context, p *profile.Profile, functions []*profile.Function, finder *sourcemaps.Finder,
+) (scripts map[home]*sourcemaps.Script, warnings []diag.Warning) {
+	var homes []home
+	byHome := map[home][]sourcemaps.Function{}
 	for _, f := range functions {
-		byFile[f.File] = append(byFile[f.File], inScript(f.Function))
+		if byHome[homeOf(f)] == nil {
+			homes = append(homes, homeOf(f))
+		}
+		byHome[homeOf(f)] = append(byHome[homeOf(f)], inScript(f.Function))
 	}
-	var warnings []diag.Warning
-	scripts := map[string]*sourcemaps.Script{}
-	for _, file := range slices.Sorted(maps.Keys(byFile)) {
-		script, err := sourcemaps.Open(ctx, file, byFile[file])
-		scripts[file] = script
-		if err != nil {
-			// Many packages link to maps that they do not ship.
-			warning := diag.NewWarning(diag.KindSourceMap, file, "its functions keep their names: "+err.Error())
-			warnings = append(warnings, warning.NoteIf(errors.Is(err, fs.ErrNotExist)))
+	slices.SortStableFunc(homes, func(a, b home) int { return strings.Compare(a.file, b.file) })
+	scripts = map[home]*sourcemaps.Script{}
+	shares := sync.OnceValue(func() map[home]float64 { return sharesByHome(p) })
+	for _, h := range homes {
+		var err error
+		scripts[h], err = finder.Open(ctx, cmp.Or(h.ran, &dump.Script{Location: h.file}), byHome[h])
+		if err == nil {
+			continue
+		}
+		const negligible = 0.01
+		// Many packages link to maps that they do not ship.
+		isHarmless := errors.Is(err, fs.ErrNotExist) || shares()[h] < negligible
+		if warning := diag.NewWarning(diag.KindSourceMap, h.file, err.Error()).NoteIf(isHarmless); !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
 		}
 	}
 	return scripts, warnings
+}
+
+// sharesByHome returns the part of all time that each script's functions take, with the native code that they call.
+func sharesByHome(p *profile.Profile) map[home]float64 {
+	times, total := p.OwnTimes()
+	shares := map[home]float64{}
+	for f, time := range times {
+		shares[homeOf(f)] += float64(time) / float64(max(total, 1))
+	}
+	return shares
 }
 
 func inScript(f runtimes.Function) sourcemaps.Function {

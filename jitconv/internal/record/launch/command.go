@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -52,4 +54,18 @@ func interpreterOf(path string) []string {
 		line = strings.ReplaceAll(second, `"`, "")
 	}
 	return strings.Fields(line)
+}
+
+// Quote returns words as a shell reads them.
+func Quote(words ...string) string {
+	isSpecial := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+,-./:=_", r)
+	}
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, isSpecial) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
 }

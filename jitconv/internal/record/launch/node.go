@@ -1,14 +1,12 @@
 package launch
 
 import (
-	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -16,49 +14,64 @@ import (
 )
 
 // Node writes its dump and V8's own log into the current directory. Where it cannot, it
-// prints that log on standard output or dies, and no variable can name another place. So a
-// script takes its place on the PATH, and passes flags that write nothing there.
+// prints that log on standard output or dies, and no variable can name another place. So
+// whatever starts it must choose its options: the script bin/node for a shell, v8-log.cjs
+// for Node's own children, and this file for the command itself.
 
-const nodeScript = `#!/bin/sh
-ours=%s node=%s
-case $NODE_OPTIONS in *"$ours"*)
-	[ -w . ] && exec "$node" "$@"
-	NODE_OPTIONS=${NODE_OPTIONS%%%%"$ours"*}${NODE_OPTIONS#*"$ours"}
-esac
-exec "$node" %s "$@"
-`
-
-// guardNode returns Node's setting, made safe for directories that it cannot write to.
-func (e *Environment) guardNode(setting []runtimes.Variable) ([]runtimes.Variable, error) {
-	ours := setting[0].Value
-	flags := slices.DeleteFunc(strings.Fields(ours), func(flag string) bool { return flag == "--perf-prof" })
-	flags = append(flags, "--no-logfile-per-isolate", "--logfile="+filepath.Join(e.scratch, "v8.log"))
-	if unix.Access(".", unix.W_OK) != nil {
-		setting = nil
-		if strings.HasSuffix(e.Command[0], "/node") { // which passes the script by
-			e.Command = slices.Insert(slices.Clone(e.Command), 1, flags...)
+// guardNode returns Node's setting for the command, and has the command go through the script if need be.
+func (e *Environment) guardNode(setting []runtimes.Variable, isCommand bool) []runtimes.Variable {
+	options := setting[0]
+	if e.home.files == "" {
+		return e.withoutSupport(options)
+	}
+	isConfined := slices.ContainsFunc(e.Words, confinement.MatchString)
+	if isConfined || slices.ContainsFunc(e.Command, isSandbox) {
+		return e.withoutSupport(options)
+	}
+	if !e.canWriteHere() {
+		options.Value = strings.TrimPrefix(options.Value, runtimes.V8DumpFlag+" ")
+		if isCommand {
+			e.Command = slices.Insert(slices.Clone(e.Command), 1, e.logFlags()...)
 		}
 	}
-	node, err := exec.LookPath("node")
-	if err != nil {
-		return setting, nil
+	// The script and v8-log.cjs know their options by the blank before each.
+	options.Value = " " + options.Value
+	setting = []runtimes.Variable{options, {Name: "JITCONV_RECORDING", Value: runtimes.RunDir}}
+	if _, err := exec.LookPath("node"); err == nil && !isCommand {
+		setting = append(setting, runtimes.Variable{Name: "PATH", Value: runtimes.FilesDir + "/bin", Separator: ":"})
 	}
-	bin := filepath.Join(e.scratch, "bin")
-	script := fmt.Sprintf(nodeScript, Quote(ours), Quote(node), Quote(flags...))
-	err = cmp.Or(os.Mkdir(bin, 0o755), os.WriteFile(filepath.Join(bin, "node"), []byte(script), 0o755))
-	return append(slices.Clip(setting), runtimes.Variable{Name: "PATH", Value: bin, Separator: ":"}), err
+	return setting
 }
 
-// Quote returns words as a shell reads them.
-func Quote(words ...string) string {
-	isSpecial := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+,-./:=_", r)
+func (e *Environment) logFlags() []string {
+	return append(strings.Fields(runtimes.V8LogFlags), "--logfile="+e.home.logs+"/v8.log")
+}
+
+// withoutSupport returns the setting for a Node that may be unable to read jitconv's files.
+func (e *Environment) withoutSupport(options runtimes.Variable) []runtimes.Variable {
+	if !e.canWriteHere() {
+		return nil
 	}
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.ContainsFunc(word, isSpecial) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+	options.Value, _, _ = strings.Cut(options.Value, " --require")
+	return []runtimes.Variable{options}
+}
+
+// confinement matches the option with which Node 20 refuses to read any file that it is not told of.
+var confinement = regexp.MustCompile(`(^|[ =])--(experimental-)?permission( |$)`)
+
+// isSandbox reports whether a word is a program that shows its command other files than jitconv sees.
+func isSandbox(word string) bool {
+	return slices.Contains([]string{"bwrap", "chroot", "firejail", "nsenter", "nsjail", "proot"}, filepath.Base(word))
+}
+
+// canWriteHere reports whether the command can write to the current directory, even if it changes its user first.
+func (e *Environment) canWriteHere() bool {
+	changesUser := func(word string) bool {
+		return slices.Contains([]string{"chpst", "doas", "gosu", "runuser", "setpriv", "setuidgid", "su", "su-exec", "sudo"}, filepath.Base(word))
 	}
-	return strings.Join(quoted, " ")
+	if slices.ContainsFunc(e.Command, changesUser) {
+		info, err := os.Stat(".")
+		return err == nil && info.Mode()&0o002 != 0
+	}
+	return unix.Access(".", unix.W_OK) == nil
 }

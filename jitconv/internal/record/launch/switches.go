@@ -3,8 +3,8 @@
 package launch
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
@@ -44,23 +44,23 @@ type Environment struct {
 	HasAgent bool
 
 	request Request
-	// scratch is a directory for the time of the recording.
-	scratch string
+	// home is empty if there is none. run is a directory in its logs that lasts as long as the recording.
+	home home
+	run  string
 }
 
 // Prepare works out the switches. It tries those that a version may refuse on the
 // runtimes that are installed.
 func Prepare(ctx context.Context, request Request) (*Environment, error) {
-	scratch, err := os.MkdirTemp("", "jitconv-record-")
-	if err != nil {
-		return nil, err
-	}
 	e := &Environment{
 		Command: request.Command, Switched: map[*runtimes.Runtime]bool{}, Words: slices.Concat(request.Command, os.Environ()),
-		request: request, scratch: scratch,
+		request: request,
 	}
 	if len(e.Command) == 0 || request.NoSwitches {
 		return e, nil
+	}
+	if err := e.moveIn(); err != nil {
+		request.Warn("%v; some runtimes will log less, or nothing", err)
 	}
 	if err := e.setSwitches(ctx); err != nil {
 		e.Close()
@@ -69,8 +69,29 @@ func Prepare(ctx context.Context, request Request) (*Environment, error) {
 	return e, nil
 }
 
-// Close removes what Prepare has made.
-func (e *Environment) Close() { os.RemoveAll(e.scratch) }
+func (e *Environment) moveIn() error {
+	h, err := findHome()
+	if err != nil {
+		return err
+	}
+	run := filepath.Join(h.logs, "run-"+rand.Text())
+	if err := makeDir(run, fs.ModeSticky|0o733); err != nil {
+		return err
+	}
+	e.home, e.run = h, run
+	return nil
+}
+
+// LogDir returns where runtimes log that have no place of their own, or "".
+func (e *Environment) LogDir() string { return e.home.logs }
+
+// Close tells those that look that the recording is over.
+func (e *Environment) Close() { os.RemoveAll(e.run) }
+
+// expand fills in the directories in a variable's value.
+func (e *Environment) expand(value string) string {
+	return strings.NewReplacer(runtimes.FilesDir, e.home.files, runtimes.LogsDir, e.home.logs, runtimes.RunDir, e.run).Replace(value)
+}
 
 // IsRequested reports whether the user has asked for a runtime's switch by name.
 func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
@@ -103,25 +124,19 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 		if refused[i] != "" && (r == main || e.IsRequested(r)) {
 			e.request.Warn("%s does not accept the switch for its log, so its functions will have no names; try a newer version", refused[i])
 		}
-		if chosen[i] == nil {
-			continue
-		}
-		if err := e.set(r, chosen[i]); err != nil {
-			return err
+		if chosen[i] != nil {
+			e.set(r, chosen[i])
 		}
 	}
 	return ctx.Err()
 }
 
 // set adds a runtime's setting to the environment.
-func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) (err error) {
+func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	e.Switched[r] = true
-	for name, content := range r.Switch.Files {
-		err = cmp.Or(err, os.WriteFile(filepath.Join(e.scratch, name), []byte(content), 0o644))
-	}
 	switch {
 	case r.Switch.LogsInCurrentDir:
-		setting, err = e.guardNode(setting)
+		setting = e.guardNode(setting, r.IsProgram(filepath.Base(e.Command[0])))
 	case r.Switch.Attach == runtimes.AttachJVM:
 		setting = e.withAgent(setting)
 	}
@@ -134,13 +149,12 @@ func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) (err
 	if r.Switch.Changes != "" {
 		e.request.Tell("turning on the log of %s changes how it runs: %s", r.Engine, r.Switch.Changes)
 	}
-	return err
 }
 
 // assignments returns a setting as NAME=VALUE, added to what the user has set.
 func (e *Environment) assignments(setting []runtimes.Variable) (all []string) {
 	for _, v := range setting {
-		value, theirs := strings.ReplaceAll(v.Value, runtimes.Scratch, e.scratch), os.Getenv(v.Name)
+		value, theirs := e.expand(v.Value), os.Getenv(v.Name)
 		switch {
 		case theirs == "":
 		case v.Separator == "":
@@ -158,6 +172,10 @@ func (e *Environment) assignments(setting []runtimes.Variable) (all []string) {
 // firstAccepted returns the best setting with which program starts, or nil.
 func (e *Environment) firstAccepted(ctx context.Context, s *runtimes.Switch, program string) []runtimes.Variable {
 	for _, setting := range s.Settings {
+		needsHome := slices.ContainsFunc(setting, func(v runtimes.Variable) bool { return strings.Contains(v.Value, "{") })
+		if needsHome && e.run == "" {
+			continue
+		}
 		if program == "" || s.Probe == nil || e.accepts(ctx, program, s.Probe, setting) {
 			return setting
 		}
@@ -171,9 +189,19 @@ func (e *Environment) accepts(ctx context.Context, program string, args []string
 	defer cancel()
 	program, _ = filepath.Abs(program) // which was found, and so has a path
 	probe := exec.CommandContext(ctx, program, args...)
-	probe.Dir, probe.Env = e.scratch, slices.Concat(os.Environ(), e.assignments(setting), []string{"TMPDIR=" + e.scratch})
+	scratch, err := os.MkdirTemp(e.run, "jitconv-probe-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(scratch)
+	probe.Dir, probe.Env = scratch, append(os.Environ(), "TMPDIR="+scratch)
+	setting = slices.Clone(setting)
+	for i := range setting {
+		setting[i].Value = strings.ReplaceAll(setting[i].Value, runtimes.LogsDir, scratch)
+	}
+	probe.Env = append(probe.Env, e.assignments(setting)...)
 	start := time.Now()
-	err := probe.Run()
+	err = probe.Run()
 	if probe.Process != nil {
 		for _, pattern := range []string{"/tmp/perf-%d.map", "/tmp/jit-%d.dump", "/tmp/jit-*-%d-*"} {
 			logs, _ := filepath.Glob(fmt.Sprintf(pattern, probe.Process.Pid)) // the patterns are well formed
@@ -199,7 +227,7 @@ func (e *Environment) withAgent(setting []runtimes.Variable) []runtimes.Variable
 		if !slices.ContainsFunc(e.Words, func(word string) bool { return strings.Contains(word, "libperf-jvmti") }) {
 			options += " -agentpath:" + agents[0]
 		}
-		return []runtimes.Variable{{Name: setting[0].Name, Value: options, Separator: " "}, {Name: "JITDUMPDIR", Value: runtimes.Scratch}}
+		return []runtimes.Variable{{Name: setting[0].Name, Value: options, Separator: " "}, {Name: "JITDUMPDIR", Value: runtimes.RunDir}}
 	}
 	return setting
 }

@@ -134,7 +134,7 @@ func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	}
 	var maps []*Source
 	inherited := s.dumps
-	for _, src := range f.withoutSpareMaps(q.findAll(), s) {
+	for _, src := range f.withoutSpareMaps(q.joinLogs(q.findAll()), s) {
 		q.checkOwner(src)
 		if err := f.use(ctx, src, s); err != nil && (src.named || ctx.Err() != nil) {
 			return err

@@ -96,7 +96,7 @@ func (q *query) findDumps() {
 	for _, m := range markers {
 		namesakes[m.name()]++
 	}
-	dumps := len(q.found) - len(filter(q.found, (*Source).isMap))
+	dumps := len(filter(q.found, func(src *Source) bool { return !src.isMap() && !src.isV8Log() }))
 	for _, m := range markers {
 		if dumps >= len(markers) {
 			break

@@ -13,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Hint is a file or a directory that the user named.
@@ -44,15 +45,15 @@ func newShelf() *Shelf {
 }
 
 func (s *Shelf) warn(kind diag.Kind, file, message string) {
-	if w := diag.NewWarning(kind, file, message); !s.warned[w] {
+	s.add(diag.NewWarning(kind, file, message))
+}
+
+func (s *Shelf) add(w diag.Warning) {
+	if !s.warned[w] {
 		s.warned[w] = true
 		s.warnings = append(s.warnings, w)
 	}
 }
-
-// maxFoundRegions is the limit for a file that the user has not named. Anyone may have
-// put it there, and it must not be able to use up the memory.
-const maxFoundRegions = 8_000_000
 
 // open reads a file that the user has named.
 func (s *Shelf) open(ctx context.Context, path string) (*Source, error) {
@@ -88,7 +89,7 @@ func (s *Shelf) try(ctx context.Context, path string) (*Source, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	src, err := s.read(ctx, path, maxFoundRegions)
+	src, err := s.read(ctx, path, open.MaxFoundRegions)
 	if errors.Is(err, diag.ErrLimit) {
 		err = fmt.Errorf("%w; name it with --symbols if it is genuine", err)
 	}
@@ -107,7 +108,8 @@ type attempt struct {
 // listTree returns the dumps, maps and ELF files under root.
 func (s *Shelf) listTree(ctx context.Context, root string) (paths []string, err error) {
 	wanted := func(name string) bool {
-		return open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
+		_, isLog := runtimes.V8LogPID(open.PlainName(name))
+		return isLog || open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
 	}
 	err = files.Walk(ctx, root, wanted, func(path string, _ fs.FileInfo, err error) {
 		if err != nil {

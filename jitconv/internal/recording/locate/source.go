@@ -22,6 +22,8 @@ type Source struct {
 	open.File
 	// Owner is the first process that was found to use it.
 	Owner *procs.Process
+	// Logs holds the paths of V8's logs that have been joined to it.
+	Logs []string
 
 	// untimed says why a dump that is in use is not on the recording's clock.
 	untimed error
@@ -51,8 +53,9 @@ func openSource(ctx context.Context, path string, limit int) (*Source, error) {
 	return &Source{File: *file, trustedUntil: math.MaxUint64}, nil
 }
 
-func (src *Source) isMap() bool { return src.Format == dump.PerfMap }
-func (src *Source) inUse() bool { return src.cursor != nil || src.table != nil }
+func (src *Source) isMap() bool   { return src.Format == dump.PerfMap }
+func (src *Source) isV8Log() bool { return src.Format == dump.V8Log }
+func (src *Source) inUse() bool   { return src.cursor != nil || src.table != nil }
 
 func (src *Source) useTimeline() {
 	src.cursor = timeline.NewCursor(src.Dump)

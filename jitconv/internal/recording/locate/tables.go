@@ -2,8 +2,10 @@ package locate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
@@ -43,7 +45,7 @@ func (t *Tables) read(ctx context.Context, options Options) error {
 			t.Files.try(ctx, path)
 		}
 	}
-	for _, src := range t.Files.opened {
+	for _, src := range t.joinLogs(ctx) {
 		if err := src.useTable(ctx, options); err != nil && src.named {
 			return err
 		} else if err != nil {
@@ -51,6 +53,22 @@ func (t *Tables) read(ctx context.Context, options Options) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// joinLogs joins V8's logs to their dumps, and returns the other files.
+func (t *Tables) joinLogs(ctx context.Context) []*Source {
+	rest := slices.Clone(t.Files.opened)
+	for _, target := range filter(rest, func(src *Source) bool { return open.MayHaveLogs(src.Dump) }) {
+		logs := filter(rest, func(src *Source) bool { return src.isV8Log() && (src.PID == 0 || src.PID == target.PID) })
+		for _, path := range open.LogsBeside(target.Content) {
+			if src, _ := t.Files.try(ctx, path); src != nil && src.isV8Log() && !slices.Contains(logs, src) {
+				logs = append(logs, src)
+			}
+		}
+		used := target.join(logs)
+		rest = slices.DeleteFunc(rest, func(src *Source) bool { return slices.Contains(used, src) })
+	}
+	return rest
 }
 
 // Verify returns an error if a file has shrunk. It is for [files.Guard].
@@ -85,7 +103,7 @@ func (t *Tables) Outcome() (used []string, warnings []diag.Warning) {
 	warnings = t.Files.warnings
 	for _, src := range t.Files.InUse() {
 		if t.answered[src] {
-			used = append(used, src.Path)
+			used = append(append(used, src.Path), src.Logs...)
 			warnings = append(warnings, src.Warnings.List()...)
 		} else if src.named {
 			warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, src.Path,

@@ -135,7 +135,7 @@ func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summ
 	ownsSymbols := false // unlike a child on its way to an exec
 	for src := range symbols.Sources {
 		ownsSymbols = ownsSymbols || src.Owner == p
-		summary.Symbols = append(summary.Symbols, src.Path)
+		summary.Symbols = append(append(summary.Symbols, src.Path), src.Logs...)
 		if uncertain := t.uncertain[src]; uncertain > 0 {
 			summary.Uncertain += uncertain
 			short.add(&summary, diag.KindUncertain, "uncertain", uncertain, symbols.WhyUncertain(src))

@@ -66,6 +66,21 @@ func Python(t testing.TB) string {
 	return python
 }
 
+// Program returns the path that a variable gives for a program, or else its usual name.
+func Program(t testing.TB, variable, name string) string {
+	t.Helper()
+	program := cmp.Or(os.Getenv(variable), name)
+	Need(t, program)
+	return program
+}
+
+// Nodes returns the installed Node, and others that JITCONV_OTHER_NODE may name.
+func Nodes(t testing.TB) []string {
+	t.Helper()
+	Need(t, "node")
+	return append([]string{"node"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_NODE"))...)
+}
+
 // Command builds jitconv, and returns its path.
 func Command(t testing.TB) string {
 	t.Helper()

@@ -1,0 +1,56 @@
+package sourcemaps
+
+import (
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// cutComments splits a script before the comments and blank lines that end it.
+func cutComments(text string) (code, comments string) {
+	code = text
+	for code != "" {
+		start := strings.LastIndexByte(strings.TrimSuffix(code, "\n"), '\n') + 1
+		if line := strings.TrimSpace(code[start:]); line != "" && !strings.HasPrefix(line, "//") {
+			break
+		}
+		code = code[:start]
+	}
+	return code, text[len(code):]
+}
+
+// annotation returns the value in a comment such as "//# sourceURL=a.js" at the end of a script, or "".
+func annotation(text, name string) string {
+	// The comment may share the last line of code. Further up, it would be text in a program that writes such comments.
+	// webpack closes a block after its comments.
+	code, _ := cutComments(strings.TrimSuffix(text, "\n}"))
+	tail := text[strings.LastIndexByte(strings.TrimSuffix(code, "\n"), '\n')+1:]
+	at := strings.LastIndex(tail, " "+name+"=")
+	if at < len("//#") || !slices.Contains([]string{"//#", "//@", "/*#", "/*@"}, tail[at-len("//#"):at]) {
+		return ""
+	}
+	value, _, _ := strings.Cut(tail[at+len(name)+2:], "\n")
+	value = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(value), "*/"))
+	if strings.HasSuffix(strings.TrimRight(value, ");"), `"`) { // it was within a string after all
+		return ""
+	}
+	return value
+}
+
+// NameInComment returns the name that a script gives itself, as evaluated ones do, or "".
+func NameInComment(text string) string { return annotation(text, "sourceURL") }
+
+func linkIn(text string) string { return annotation(text, "sourceMappingURL") }
+
+func isInline(link string) bool { return strings.HasPrefix(link, "data:") }
+
+// decodeInline returns the content of a data URL.
+func decodeInline(link string) ([]byte, error) {
+	header, data, _ := strings.Cut(link, ",")
+	data, err := url.PathUnescape(data)
+	if err != nil || !strings.HasSuffix(header, ";base64") {
+		return []byte(data), err
+	}
+	return base64.RawStdEncoding.DecodeString(strings.TrimRight(data, "="))
+}
