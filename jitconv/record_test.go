@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -46,14 +45,14 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	}
 	t.Run("adds to the user's variables", func(t *testing.T) {
 		said, _ := withEnvironment(t, NewDir(t), []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, command, "record", "--dry-run", "--", "true")
-		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "-k mono", "--call-graph fp", "--inherit -t ")
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "by frame pointers")
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
 	})
 	t.Run("reads a script's first line", func(t *testing.T) {
 		dir := NewDir(t)
 		python := executable(dir, "python3", "#!/bin/sh\n")
 		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+python+"\n"))
-		Contains(t, said, "PYTHON_PERF_JIT_SUPPORT=1", "changes how it runs", "--call-graph dwarf,")
+		Contains(t, said, "PYTHON_PERF_JIT_SUPPORT=1", "changes how it runs", "unwound from copies")
 	})
 	t.Run("sets nothing if told so", func(t *testing.T) {
 		said, _ := withEnvironment(t, NewDir(t), nil, command, "record", "--dry-run", "--runtime", "none", "--", "true")
@@ -61,7 +60,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	})
 	for name, c := range map[string]struct{ perf, fix string }{
 		"no perf":          {"", "install it"},
-		"a kernel refuses": {"#!/bin/sh\necho 'perf_event_paranoid setting is 4'; exit 255", "sudo sysctl kernel.perf_event_paranoid=2"},
+		"a kernel refuses": {"#!/bin/sh\necho 'perf_event_paranoid setting is 4' >&2; exit 255", "sudo sysctl kernel.perf_event_paranoid=2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, tools := NewDir(t), NewDir(t)
@@ -94,18 +93,12 @@ func shareOf(t *testing.T, dir Dir, pattern string) float64 {
 		Check(t, os.Rename(dir.Path("jitconv.out"), dir.Path("moved")))
 	}
 	Contains(t, strings.Join(entries(t, dir.Path("moved")), " "), "perf.data", "perf.jit.data", "perf.pb.gz", "flamegraph.html")
-	var out strings.Builder
-	report, err := jitconv.Profile(t.Context(), fromPath(dir.Path("moved/perf.data")), jitconv.Output{Writer: &out}, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
-	Check(t, err)
+	_, report := makeProfile(t, fromPath(dir.Path("moved/perf.data")), jitconv.ProfileOptions{})
 	Equal(t, "litter", glob(t, dir.Path("jit-*"), dir.Path("isolate-*")), nil)
 	for _, p := range report.Processes {
 		Equal(t, "litter", glob(t, fmt.Sprintf("/tmp/perf-%d.map", p.PID), fmt.Sprintf("/tmp/jit-%d.dump", p.PID)), nil)
 	}
-	matching := uint64(0)
-	for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(out.String(), -1) {
-		matching += number(t, line[1], 10)
-	}
-	return float64(matching) / float64(report.Samples)
+	return foldedShare(t, dir.Path("moved/perf.data"), pattern, "")
 }
 
 func checkShare(t *testing.T, dir Dir, pattern string, least float64) {

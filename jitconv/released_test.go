@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -69,4 +71,27 @@ func TestAReleasedDirectoryOpensWhole(t *testing.T) {
 	_, err = jitconv.Profile(t.Context(), fromPath(file("perf.jit.data")), jitconv.Output{Writer: &folded}, options)
 	Check(t, err)
 	Contains(t, folded.String(), "long Hot.work(int) ", "TRACE-1$hot$2 47")
+}
+
+func TestAReleasedDirectoryKeepsItsWaitsAndSources(t *testing.T) {
+	p, _ := makeProfile(t, fromPath(Fixture("released/0.3.0/jitconv.out/perf.data")), jitconv.ProfileOptions{SourceMaps: true})
+	Equal(t, "what is shown", p.DefaultSampleType, "wall-time")
+	var rested int64
+	isInlined := false
+	for _, sample := range p.Sample {
+		for _, location := range sample.Location {
+			for i, line := range location.Line {
+				isOriginal := strings.HasSuffix(line.Function.Filename, "app.ts")
+				isInlined = isInlined || isOriginal && i == 0 && len(location.Line) > 1 && strings.Contains(line.Function.Name, "mix")
+				if isOriginal && strings.Contains(line.Function.Name, "rest") {
+					rested += sample.Value[len(sample.Value)-1]
+				}
+			}
+		}
+	}
+	Equal(t, "mix is inlined", isInlined, true)
+	checkBetween(t, "the seconds in rest", time.Duration(rested).Seconds(), 0.29, 0.32) // app.ts waits for 300 ms
+
+	dump := openDump(t, fromPath(Fixture("released/0.3.0/inlined.elf")))
+	Equal(t, "symbols", exercise(t, dump), elfRows(t, openELF(t, Fixture("released/0.3.0/inlined.elf"))))
 }

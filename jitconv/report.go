@@ -32,6 +32,12 @@ type Report struct {
 	// Lost counts those that the kernel dropped, and Throttles how often it stopped sampling.
 	Lost      int `json:"lost,omitempty"`
 	Throttles int `json:"throttles,omitempty"`
+	// CPUSeconds is the processor time of all threads, if an event has counted it.
+	// WaitingSeconds is their time off the processor, if that was recorded.
+	// ElapsedSeconds is how long the recording took.
+	CPUSeconds     float64 `json:"cpu_seconds,omitempty"`
+	WaitingSeconds float64 `json:"waiting_seconds,omitempty"`
+	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
 	// Processes holds those that have JIT samples, or their own symbols and any sample.
 	// A pprof profile counts as one process, with pid 0.
 	Processes []ProcessReport `json:"processes"`
@@ -80,6 +86,7 @@ type ProcessReport struct {
 func exportReport(r *replay.Report, out Output) *Report {
 	report := &Report{
 		Input: r.Input, Output: files.Output(out).Name(), Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
+		CPUSeconds: r.CPU.Seconds(), WaitingSeconds: r.Waiting.Seconds(), ElapsedSeconds: r.Elapsed.Seconds(),
 		Processes: make([]ProcessReport, len(r.Processes)), Warnings: exportWarnings(r.Warnings),
 	}
 	for i, summary := range r.Processes {

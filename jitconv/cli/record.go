@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -27,9 +28,9 @@ import (
 func recordCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "record",
-		Usage:     "profile a program with perf, and make a flame graph with its functions named",
+		Usage:     "profile a program, and make a flame graph with its functions named",
 		UsageText: "jitconv record [OPTIONS] (-- COMMAND... | -p PID | -a)",
-		Description: `Turns on the log of each runtime in the process tree, records with perf, and puts
+		Description: `Turns on the log of each runtime in the process tree, samples it, and puts
 the recording, the logs, a profile and a flame graph in one directory. The
 program keeps its standard input and output, and its exit status becomes jitconv's.
 
@@ -43,12 +44,13 @@ Examples:
 			&cli.IntFlag{Name: "pid", Aliases: []string{"p"}, Usage: "record the running process `PID`", DefaultText: "none"},
 			toggle("all-cpus", "record all processes", "a"),
 			option("duration", "stop after `TIME`, such as 30s, and end the program if jitconv has started it"),
-			&cli.IntFlag{Name: "freq", Aliases: []string{"F"}, Usage: "take `HZ` samples a second", DefaultText: "999, or 499 with dwarf"},
+			&cli.IntFlag{Name: "freq", Aliases: []string{"F"}, Usage: "take `HZ` samples a second", DefaultText: "999, or 499 for Python, Ruby and dwarf"},
+			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),
 			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable at all"),
-			pathOption("perf", "run perf from `PATH`"),
-			toggle("dry-run", "print the variables and the perf command, and record nothing"),
+			pathOption("perf", "take the samples with the perf at `PATH`"),
+			toggle("dry-run", "print the variables and how samples would be taken, and record nothing"),
 			noInlineFlag(),
 			symbolsFlag(),
 			toggle("verbose", "list the files that were read, and print notes", "v"),
@@ -59,7 +61,7 @@ Examples:
 
 func samplingOptions(c *cli.Context) (sampler.Config, error) {
 	config := sampler.Config{
-		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: cmp.Or(c.String("perf"), "perf"),
+		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: c.String("perf"), Wall: c.Bool("wall"),
 		Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
 	}
 	targets := 0
@@ -95,7 +97,7 @@ func durationOption(c *cli.Context) (time.Duration, error) {
 }
 
 func launchRequest(c *cli.Context) (launch.Request, error) {
-	request := launch.Request{Command: c.Args().Slice(), Perf: cmp.Or(c.String("perf"), "perf")}
+	request := launch.Request{Command: c.Args().Slice()}
 	if c.String("runtime") == "none" {
 		request.NoSwitches = true
 		return request, nil
@@ -130,19 +132,26 @@ func runRecord(c *cli.Context) error {
 	if len(options.Launch.Command) > 0 && !c.Bool("dry-run") {
 		con.out.Reset(os.Stderr) // standard output is the program's
 	}
+	var speaking sync.Mutex // the sampler warns from a goroutine of its own
 	options.Launch.Tell = func(format string, args ...any) {
+		speaking.Lock()
+		defer speaking.Unlock()
 		if !con.quiet {
 			con.tell(format, args...)
 		}
 	}
-	options.Launch.Warn = con.warnOfRecording
+	options.Launch.Warn = func(format string, args ...any) {
+		speaking.Lock()
+		defer speaking.Unlock()
+		con.warnOfRecording(format, args...)
+	}
 	plan, err := record.NewPlan(c.Context, options)
 	if err != nil {
 		return err
 	}
 	defer plan.Close()
 	if c.Bool("dry-run") {
-		con.describePlan(plan, cmp.Or(c.String("output"), record.DefaultDir))
+		con.describePlan(plan)
 		return con.finish(nil)
 	}
 
@@ -177,16 +186,20 @@ func (c *console) warnOfRecording(format string, args ...any) {
 	c.earlier = append(c.earlier, warning...)
 }
 
-func (c *console) describePlan(plan *record.Plan, dir string) {
+func (c *console) describePlan(plan *record.Plan) {
 	for _, variable := range plan.Environment.Variables {
 		name, value, _ := strings.Cut(variable, "=")
 		c.line("%s=%s", name, launch.Quote(value))
+	}
+	if !plan.Sampling.UsesPerf() {
+		c.line("# jitconv samples %s", plan.Sampling.String())
+		return
 	}
 	target := "PID"
 	if plan.Sampling.PID != 0 {
 		target = strconv.Itoa(plan.Sampling.PID)
 	}
-	c.line("%s", launch.Quote(plan.Sampling.Command(filepath.Join(dir, record.Recording), target)...))
+	c.line("%s", launch.Quote(plan.Sampling.PerfCommand(target, sampler.MaySeeKernel())...))
 }
 
 // present tells of the results of a recording.
@@ -198,7 +211,7 @@ func (c *console) present(results *record.Results) error {
 	if !c.summarizes() || results.Report.Samples == 0 {
 		return nil
 	}
-	c.line("\nThe hottest functions, with the native code that they call:")
+	c.line("\nThe hottest functions, with the native and built-in code that they call:")
 	for _, f := range view.Hottest(results.Profile, listed) {
 		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
 	}

@@ -54,7 +54,21 @@ func (c *console) summarize(report *jitconv.Report) error {
 		c.line("stacks: %s whole%s%s%s", grouped(s.Whole), also(s.Cut, "larger than their stack dump"),
 			also(s.MissingBinary, "end in a missing binary"), also(s.NoUnwindInfo, "end in code without unwind information"))
 	}
+	c.tellTimes(report)
 	return nil
+}
+
+// tellTimes sets the processor time beside the elapsed time.
+func (c *console) tellTimes(report *jitconv.Report) {
+	if report.CPUSeconds == 0 || report.ElapsedSeconds == 0 {
+		return
+	}
+	const shortest = 0.5 // seconds, below which a program mostly starts and ends
+	hint := ""
+	if report.ElapsedSeconds > shortest && 2*report.CPUSeconds < report.ElapsedSeconds && report.WaitingSeconds == 0 {
+		hint = "; the program mostly waited, and jitconv record --wall shows where"
+	}
+	c.line("time: %.2f s on the CPU in %.2f s%s", report.CPUSeconds, report.ElapsedSeconds, hint)
 }
 
 // also returns a further item of a list, unless its count is 0.
@@ -69,6 +83,7 @@ func also(n int, what string) string {
 // that show a profile need its model, which the library does not hand out.
 func asReport(r *replay.Report, output string) *jitconv.Report {
 	report := &jitconv.Report{Input: r.Input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles}
+	report.CPUSeconds, report.WaitingSeconds, report.ElapsedSeconds = r.CPU.Seconds(), r.Waiting.Seconds(), r.Elapsed.Seconds()
 	report.Processes, report.Warnings = []jitconv.ProcessReport{}, []jitconv.Warning{}
 	for _, summary := range r.Processes {
 		report.Processes = append(report.Processes, jitconv.ProcessReport(summary))

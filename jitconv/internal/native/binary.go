@@ -66,6 +66,19 @@ func (b *Binary) Address(offset uint64) (addr uint64, found bool) {
 	return addr, found
 }
 
+// AddressIn returns the file's address for one in a mapping that has an offset in it at
+// start, or 0. isReturn says that a call returns there.
+func (b *Binary) AddressIn(start, offset, addr uint64, isReturn bool) uint64 {
+	within := addr
+	if isReturn && addr > start { // a call at the very end of a segment returns to an address outside it
+		within--
+	}
+	if own, found := b.Address(within - start + offset); found {
+		return own + addr - within
+	}
+	return 0
+}
+
 // Name returns the raw name of the function at an address in the file, or "".
 func (b *Binary) Name(addr uint64) (name string) {
 	b.guard(func() {

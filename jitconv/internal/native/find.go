@@ -25,12 +25,30 @@ type File struct {
 	Inode   uint64
 }
 
+// KeptDir is the directory beside a recording that has the binaries which were deleted or
+// replaced while it was made.
+const KeptDir = "binaries"
+
+// KeptName returns the name of a file's copy there, or "" if nothing tells it from its namesakes.
+func (f File) KeptName() string {
+	name := filepath.Base(strings.TrimSuffix(f.Path, " (deleted)"))
+	switch {
+	case f.BuildID != "":
+		return fmt.Sprintf("%x-%s", f.BuildID, name)
+	case f.Inode != 0:
+		return fmt.Sprintf("inode%d-%s", f.Inode, name)
+	}
+	return ""
+}
+
 // Binaries finds the files that a recording's processes mapped, and keeps them open.
 type Binaries struct {
 	// All holds them in the order in which they were first asked for.
 	All []*Binary
 	// root is the directory that stands for the recorded machine's, or "".
-	root    string
+	root string
+	// KeptIn is a directory that may have copies under their [File.KeptName], or "".
+	KeptIn  string
 	kernel  Kernel
 	caches  []perfcache.Cache
 	known   map[File]*Binary
@@ -89,6 +107,11 @@ func (all *Binaries) find(ctx context.Context, file File, pid int) (*image, erro
 		}
 		if failure == ErrNotFound || errors.Is(err, ErrMismatch) {
 			failure = err
+		}
+	}
+	if name := file.KeptName(); name != "" && all.KeptIn != "" {
+		if img, err := openImage(ctx, filepath.Join(all.KeptIn, name), []byte(file.BuildID)); err == nil {
+			return img, nil
 		}
 	}
 	if file.Path == VDSOPath && (file.BuildID != "" || all.kernel.isRunning()) {

@@ -35,15 +35,21 @@ type Kernel struct {
 
 var errOtherKernel = errors.New("the recording was not made on the running kernel; run jitconv there, or unpack perf archive's output into ~/.debug")
 
+// RunningKernelID returns the build id of this machine's kernel, or nil.
+func RunningKernelID() []byte {
+	notes, _ := os.ReadFile("/sys/kernel/notes") // without which it has none
+	for note := range elfread.Notes(notes, binary.NativeEndian) {
+		if note.IsBuildID() {
+			return note.Data
+		}
+	}
+	return nil
+}
+
 // isRunning reports whether k is the build that runs on this machine.
 func (k Kernel) isRunning() bool {
-	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && len(k.BuildID) > 0 {
-		for note := range elfread.Notes(notes, binary.NativeEndian) {
-			if note.IsBuildID() && sameBuildID(note.Data, k.BuildID) {
-				return true
-			}
-		}
-		return false
+	if running := RunningKernelID(); running != nil && len(k.BuildID) > 0 {
+		return sameBuildID(running, k.BuildID)
 	}
 	var host unix.Utsname
 	return unix.Uname(&host) == nil &&

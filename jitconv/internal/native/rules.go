@@ -78,6 +78,21 @@ func (b *Binary) RuleAt(addr uint64, isReturn bool) (rule *unwind.Rule) {
 	return rule
 }
 
+// RuleFromCode is RuleAt without the tables. Those turn to the frame pointer where
+// there is one, and the instructions may tell how to do without it.
+func (b *Binary) RuleFromCode(addr uint64, isReturn bool) (rule *unwind.Rule) {
+	site := addr
+	if isReturn {
+		site--
+	}
+	b.WithFunction(site, func(f Function) {
+		if f.Code != nil {
+			rule = f.Code.RuleAt(addr-f.Start, isReturn)
+		}
+	})
+	return rule
+}
+
 // ruleAt tries the sources of rules, most exact first.
 func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 	site := addr

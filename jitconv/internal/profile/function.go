@@ -168,7 +168,7 @@ func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
 }
 
 // OwnTimes returns the time in each function, and that of the whole profile. The program's
-// own functions get the time in the native code that they call.
+// own functions get the time in the native code and the runtime's library that they call.
 func (p *Profile) OwnTimes() (times map[*Function]int64, total int64) {
 	isOwn, shown := p.OwnTest(), p.ShownIndex()
 	times = map[*Function]int64{}
@@ -184,15 +184,26 @@ func (p *Profile) OwnTimes() (times map[*Function]int64, total int64) {
 	return times, total
 }
 
-// charged returns the innermost of the program's own functions on a stack, or else the innermost of all.
-func (p *Profile) charged(stack []FrameID, isOwn func(*Function) bool) (innermost *Function) {
+// charged returns the innermost function on a stack that says the most of the program.
+func (p *Profile) charged(stack []FrameID, isOwn func(*Function) bool) (best *Function) {
+	const inKernel, outsideProgram, inRuntimesLibrary = 1, 2, 3
+	bestRank := 0
 	for _, id := range stack {
-		for _, line := range p.Frame(id).Lines {
-			if isOwn(line.Function) {
-				return line.Function
+		frame := p.Frame(id)
+		for _, line := range frame.Lines {
+			rank := outsideProgram
+			switch f := line.Function; {
+			case isOwn(f) && !runtimes.IsBuiltIn(f.File):
+				return f
+			case isOwn(f):
+				rank = inRuntimesLibrary
+			case frame.Mapping != nil && strings.HasPrefix(frame.Mapping.File, native.KernelPath):
+				rank = inKernel
 			}
-			innermost = cmp.Or(innermost, line.Function)
+			if rank > bestRank {
+				best, bestRank = line.Function, rank
+			}
 		}
 	}
-	return innermost
+	return best
 }

@@ -21,7 +21,7 @@ func (s *Session) runCommand(ctx context.Context) (status int, err error) {
 		return 0, err
 	}
 	defer s.stopSampling()
-	program.Helper = s.perf.PID()
+	program.Helper = s.recorder.Helper
 	if err = program.Open(); err == nil {
 		s.follow(program)
 	}
@@ -61,7 +61,7 @@ func (s *Session) follow(program *launch.Program) {
 }
 
 func (s *Session) takeSnapshots(program *launch.Program) {
-	if s.plan.noSwitches || s.plan.Environment.HasAgent {
+	if s.plan.noSwitches {
 		return
 	}
 	for pid := range program.Members {

@@ -15,6 +15,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -63,12 +65,14 @@ type earlierRun struct {
 	// start is the wall time of its first sample.
 	start int64
 	pids  map[int]bool
+	// binaries holds the names that copies of its binaries would have.
+	binaries map[string]bool
 	// injected holds the build ids in the injected recording, if that is the same run's.
 	injected map[string][]byte
 }
 
 func readEarlierRun(ctx context.Context, dir string) *earlierRun {
-	run := &earlierRun{dir: dir, pids: map[int]bool{}}
+	run := &earlierRun{dir: dir, pids: map[int]bool{}, binaries: map[string]bool{}}
 	recording, err := openRegular(ctx, filepath.Join(dir, Recording))
 	if err != nil {
 		return run
@@ -85,6 +89,10 @@ func readEarlierRun(ctx context.Context, dir string) *earlierRun {
 	run.command, run.start = recording.CommandLine(), int64(start)
 	for _, p := range session.Processes.All {
 		run.pids[p.PID] = true
+		for _, f := range p.Files {
+			file := native.File{Path: f.Path, BuildID: string(session.BuildID(f.Mapping)), Inode: f.Inode}
+			run.binaries[filepath.Join(native.KeptDir, file.KeptName())] = true
+		}
 	}
 	if injected, err := openRegular(ctx, filepath.Join(dir, Injected)); err == nil {
 		defer injected.Close()
@@ -103,9 +111,10 @@ func openRegular(ctx context.Context, path string) (*perfdata.File, error) {
 	return perfdata.Open(ctx, files.Input{Path: path})
 }
 
-// isOwnCommand reports whether a recording's command line is the one that record gives perf.
+// isOwnCommand reports whether a recording's command line is record's own, or the one that 0.2.0 gave perf.
 func isOwnCommand(command []string) bool {
-	return strings.Contains(strings.Join(command, " "), Recording+" -k mono -N --buildid-all --control fd:3,4 ")
+	isOwn := slices.Equal(command[:min(len(command), len(sampler.OwnCommand))], sampler.OwnCommand)
+	return isOwn || strings.Contains(strings.Join(command, " "), Recording+" -k mono -N --buildid-all --control fd:3,4 ")
 }
 
 // hasMade reports whether the run made what has this name below its directory.
@@ -117,7 +126,7 @@ func (run *earlierRun) hasMade(ctx context.Context, name string, kind fs.FileMod
 	case run.command == nil:
 		return false
 	case kind.IsDir():
-		return inSymsDir && run.injected != nil
+		return name == native.KeptDir || inSymsDir && run.injected != nil
 	case !kind.IsRegular():
 		return false
 	case inSymsDir:
@@ -131,7 +140,7 @@ func (run *earlierRun) hasMade(ctx context.Context, name string, kind fs.FileMod
 	case name == FlameGraph:
 		return isOwnPage(path)
 	}
-	return name == Recording || run.isOwnLog(name)
+	return name == Recording || run.binaries[name] || run.isOwnLog(name)
 }
 
 func (run *earlierRun) isOwnLog(name string) bool {

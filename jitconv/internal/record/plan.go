@@ -67,7 +67,7 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	}
 	for _, r := range runtimes.Switched() {
 		if p.isWanted(r) {
-			p.Sampling.StackDump = max(p.Sampling.StackDump, r.Switch.StackDump)
+			p.Sampling.Unwinds = p.Sampling.Unwinds || r.Switch.Unwinds
 		}
 	}
 	return p, nil

@@ -1,12 +1,15 @@
 package record
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
@@ -51,6 +54,8 @@ func (s *Session) Finish(ctx context.Context, options replay.Options, noInline b
 	if err != nil {
 		return nil, err
 	}
+	built.Report.CPU, built.Report.Elapsed = cmp.Or(s.recorder.CPU, built.Report.CPU), s.recorder.Elapsed
+	s.removeUnsampledBinaries(replayed.Binaries)
 	if noInline {
 		shape.DropInlined(built.Profile)
 	}
@@ -68,7 +73,7 @@ func (s *Session) output(name string) files.Output {
 func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Session, error) {
 	recording, err := perfdata.Open(ctx, files.Input{Path: s.output(Recording).Path})
 	if err != nil {
-		return nil, fmt.Errorf("%w; perf said: %s", err, s.perf.Said())
+		return nil, err
 	}
 	if err := s.dir.Publish(ctx); err != nil {
 		s.plan.warn("%v", err)
@@ -97,6 +102,18 @@ func (s *Session) writeProfiles(ctx context.Context, built *build.Result) error 
 	}
 	view.Prepare(built.Profile)
 	return pipeline.Write(ctx, s.output(FlameGraph), built, view.HTML)
+}
+
+// removeUnsampledBinaries removes the copies that no stack has needed.
+func (s *Session) removeUnsampledBinaries(sampled *native.Binaries) {
+	dir := s.output(native.KeptDir).Path
+	copies, _ := os.ReadDir(dir) // most recordings have none
+	for _, entry := range copies {
+		if !slices.ContainsFunc(sampled.All, func(b *native.Binary) bool { return b.KeptName() == entry.Name() }) {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	os.Remove(dir) // which fails if any is left
 }
 
 // warnOfUnswitched tells of each runtime that has a fair share of the samples, and whose

@@ -15,12 +15,12 @@ import (
 
 // A Session is a recording under way, or one that has ended.
 type Session struct {
-	plan    *Plan
-	dir     *Directory
-	started time.Time
-	perf    *sampler.Recorder
-	jvms    *attach.Snapshotter
-	signals chan os.Signal
+	plan     *Plan
+	dir      *Directory
+	started  time.Time
+	recorder *sampler.Recorder
+	jvms     *attach.Snapshotter
+	signals  chan os.Signal
 	// turnedOn is set if the session has turned the log of a running process on.
 	turnedOn bool
 }
@@ -50,9 +50,9 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 // tickEvery is how often the session looks at its processes.
 const tickEvery = 50 * time.Millisecond
 
-// startSampling returns once the target is being sampled.
-func (s *Session) startSampling(ctx context.Context, target int, what string) (err error) {
-	if s.perf, err = s.plan.Sampling.Start(ctx, filepath.Join(s.dir.Work, Recording), target); err != nil {
+// startSampling returns once samples are being taken. thread is the command's, or 0.
+func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
+	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, filepath.Join(s.dir.Work, Recording), thread, s.plan.warn); err != nil {
 		return err
 	}
 	if s.plan.duration > 0 {
@@ -64,7 +64,7 @@ func (s *Session) startSampling(ctx context.Context, target int, what string) (e
 }
 
 func (s *Session) stopSampling() {
-	s.perf.Stop()
+	s.recorder.Stop()
 	s.jvms.TakeLast()
 }
 

@@ -23,7 +23,7 @@ func (s *Session) watch(ctx context.Context) error {
 		undo := s.turnLogOn(attach.TargetOf(pid))
 		defer undo()
 	}
-	if err := s.startSampling(ctx, pid, what); err != nil {
+	if err := s.startSampling(ctx, 0, what); err != nil {
 		return err
 	}
 	defer s.stopSampling()
@@ -31,12 +31,15 @@ func (s *Session) watch(ctx context.Context) error {
 	for {
 		select {
 		case <-ticks:
+			if pid != 0 && proc.HasEnded(pid) {
+				return nil
+			}
 			s.jvms.TakeDue()
 		case <-s.signals:
 			return nil
 		case <-timeUp:
 			return nil
-		case <-s.perf.Ended:
+		case <-s.recorder.Ended:
 			return nil
 		}
 	}

@@ -33,6 +33,8 @@ type Runtime struct {
 	function pattern
 	// stub matches those of them that are the runtime's own, and not the program's.
 	stub pattern
+	// idle matches the innermost functions of a pool's thread that waits for its next task, one on each line.
+	idle pattern
 	// oddStubs is set if it also has stubs with any kind of name.
 	oddStubs bool
 	// shapes takes those names apart. The first that matches counts.
@@ -90,6 +92,14 @@ func OfFunction(name string) *Runtime {
 // IsStub reports whether one of r's functions is the runtime's own, and not the program's.
 func (r *Runtime) IsStub(function string) bool {
 	return r.stub != nil && r.stub().MatchString(start(function))
+}
+
+// AwaitsWork reports whether a stack is that of a pool's thread which waits for its next task.
+// It takes the names of the functions that a runtime has compiled, innermost first.
+func AwaitsWork(functions []string) bool {
+	const telling = 12
+	innermost := strings.Join(functions[:min(len(functions), telling)], "\n")
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.idle != nil && r.idle().MatchString(innermost) })
 }
 
 // HasOddStubs reports whether an engine also has stubs with any kind of name.

@@ -19,8 +19,8 @@ type Switch struct {
 	// Changes says how the program then runs differently. Such a switch is only
 	// set on request, or if the command is that runtime.
 	Changes string
-	// StackDump is how many bytes of stack its samples need, if frame pointers will not do.
-	StackDump int
+	// Unwinds is set if frame pointers will not do for its stacks.
+	Unwinds bool
 	// LogsInCurrentDir is set if no variable can send its log elsewhere.
 	LogsInCurrentDir bool
 	// Attach is how to get its log from a process that is already running.

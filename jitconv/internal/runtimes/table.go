@@ -54,7 +54,7 @@ var table = []*Runtime{
 	{
 		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
 		Switch: &Switch{
-			Name: "python", StackDump: 40960, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
+			Name: "python", Unwinds: true, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
 			Settings: [][]Variable{{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}}},
 			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner",
 		},
@@ -62,6 +62,7 @@ var table = []*Runtime{
 		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
 		Flushing:  "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
 		function:  re(`^py::`),
+		idle:      re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
 		shapes:    []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
@@ -73,6 +74,7 @@ var table = []*Runtime{
 			Settings: [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer " +
 				"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+StartAttachListener", " "}}},
 		},
+		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
 		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,
@@ -83,6 +85,7 @@ var table = []*Runtime{
 			Name: "dotnet", Attach: AttachDotnet, ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
+		idle:     re(`LowLevelLifoSemaphore::Wait|GateThread::GateThreadStart`),
 		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),
 		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
 	},
@@ -121,7 +124,7 @@ var table = []*Runtime{
 	{
 		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", StackDump: 32768, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
+			Name: "ruby", Unwinds: true, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
 		function: re(`^(\[JIT\] |zjit::)`),

@@ -13,7 +13,7 @@ const V8 = "V8"
 
 var (
 	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):|^Builtins_`)
-	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)
+	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))|/v8-log\.cjs:\d+:\d+$`) // the last is jitconv's own
 	v8Kinds    = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
 )
 

@@ -15,7 +15,12 @@ import (
 const samplesValue = "samples"
 
 // isWaiting reports whether a value is time off the CPU, which a count of samples says nothing of.
-func isWaiting(value string) bool { return strings.HasPrefix(value, "offcpu-time") }
+func isWaiting(value string) bool {
+	return value == wallTime || strings.HasPrefix(value, perfdata.WaitingEvent)
+}
+
+// wallTime is the name of the value that adds the waits from jitconv record --wall to CPU time.
+const wallTime = "wall-time"
 
 // A column is one of a profile's values after the count of samples: the sum of the
 // periods of some events.
@@ -49,6 +54,10 @@ func columnsOf(events []*perfdata.Event) (columns []column, shown int) {
 			shown = len(columns)
 		}
 		columns = append(columns, common)
+	}
+	waits := slices.IndexFunc(events, (*perfdata.Event).IsRecordedWait)
+	if waits >= 0 && first.CountsTime() {
+		return append(columns, column{wallTime, "nanoseconds", []*perfdata.Event{first, events[waits]}}), len(columns)
 	}
 	return columns, shown
 }

@@ -206,6 +206,7 @@ func (b *Builder) Finish() (*Result, error) {
 		return nil, err
 	}
 	report := session.Report()
+	report.Warnings = append(report.Warnings, leaveOutIdleWaits(b.profile)...)
 	b.putProgramFirst(report.Main)
 	report.Warnings = slices.Concat(report.Warnings, b.warnings, b.natives.warnings)
 	if why := session.WhyNotUnwound(); why != "" {

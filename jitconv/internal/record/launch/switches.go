@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -25,8 +24,6 @@ type Request struct {
 	// Runtimes names those to switch on beyond the usual ones. NoSwitches sets none at all.
 	Runtimes   []string
 	NoSwitches bool
-	// Perf is the path or name of that program.
-	Perf string
 	// Tell and Warn give the user a line of text.
 	Tell, Warn func(format string, args ...any)
 }
@@ -40,8 +37,6 @@ type Environment struct {
 	Switched map[*runtimes.Runtime]bool
 	// Words holds the arguments and the environment as the user gave them.
 	Words []string
-	// HasAgent is set if JVMs write a dump, and so need no snapshots.
-	HasAgent bool
 
 	request Request
 	// home is empty if there is none. run is a directory in its logs that lasts as long as the recording.
@@ -134,11 +129,8 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 // set adds a runtime's setting to the environment.
 func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	e.Switched[r] = true
-	switch {
-	case r.Switch.LogsInCurrentDir:
+	if r.Switch.LogsInCurrentDir {
 		setting = e.guardNode(setting, r.IsProgram(filepath.Base(e.Command[0])))
-	case r.Switch.Attach == runtimes.AttachJVM:
-		setting = e.withAgent(setting)
 	}
 	for _, variable := range e.assignments(setting) {
 		name, _, _ := strings.Cut(variable, "=")
@@ -211,35 +203,4 @@ func (e *Environment) accepts(ctx context.Context, program string, args []string
 		}
 	}
 	return err == nil
-}
-
-// withAgent has JVMs use perf's agent, where that is installed. It writes a dump with times.
-func (e *Environment) withAgent(setting []runtimes.Variable) []runtimes.Variable {
-	perf, _ := exec.LookPath(e.request.Perf)
-	perf, _ = filepath.EvalSymlinks(perf) // one that is missing is told of later
-	for _, dir := range []string{filepath.Dir(perf) + "/../lib*", "/usr/lib*", "/usr/lib/*-linux-gnu*", "/usr/lib/linux-tools*", "/usr/lib/linux-tools/*"} {
-		agents, _ := filepath.Glob(filepath.Join(dir, "libperf-jvmti.so"))
-		if len(agents) == 0 || !filepath.IsAbs(agents[0]) || strings.ContainsAny(agents[0], " =") {
-			continue
-		}
-		e.HasAgent = true
-		options := "-XX:+PreserveFramePointer"
-		if !slices.ContainsFunc(e.Words, func(word string) bool { return strings.Contains(word, "libperf-jvmti") }) {
-			options += " -agentpath:" + agents[0]
-		}
-		return []runtimes.Variable{{Name: setting[0].Name, Value: options, Separator: " "}, {Name: "JITDUMPDIR", Value: runtimes.RunDir}}
-	}
-	return setting
-}
-
-// IsNewer allows for file times, which run a little behind the clock.
-func IsNewer(info fs.FileInfo, than time.Time) bool {
-	return info.ModTime().Add(50 * time.Millisecond).After(than)
-}
-
-// RemoveIfNewer removes a log that was written after some time.
-func RemoveIfNewer(path string, than time.Time) {
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && IsNewer(info, than) {
-		_ = files.Remove(path) // litter that cannot be removed harms no result
-	}
 }

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +17,6 @@ type tree struct {
 // members returns those that run now. It also collects the adopted ones that have ended,
 // except main, which has its own waiter.
 func (t *tree) members(main int, helpers ...int) map[int]proc.Status {
-	entries, _ := os.ReadDir("/proc") // without it, there are none
 	known, running := t.isMember, map[int]proc.Status{}
 	t.isMember = map[int]bool{os.Getpid(): true}
 	for _, helper := range helpers {
@@ -37,9 +35,8 @@ func (t *tree) members(main int, helpers ...int) map[int]proc.Status {
 		t.isMember[pid] = member
 		return member
 	}
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() || !belongs(pid) {
+	for _, pid := range proc.All() {
+		if pid == os.Getpid() || !belongs(pid) {
 			continue
 		}
 		if s, exists := proc.StatusOf(pid); exists && !s.Zombie {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,8 +16,8 @@ import (
 
 // A Status is what /proc says of a process.
 type Status struct {
-	Parent, Group int
-	Zombie        bool
+	Parent, Group   int
+	Running, Zombie bool
 	// Ticks is the processor time that it and its ended children have used.
 	Ticks int
 }
@@ -39,11 +40,57 @@ func StatusOf(pid int) (s Status, exists bool) {
 		n, _ := strconv.Atoi(fields[i])
 		return n
 	}
-	s = Status{Parent: number(parent), Group: number(group), Zombie: fields[state] == "Z"}
+	s = Status{Parent: number(parent), Group: number(group), Running: fields[state] == "R", Zombie: fields[state] == "Z"}
 	for i := range times {
 		s.Ticks += number(firstTime + i)
 	}
 	return s, true
+}
+
+// All returns the pids of all processes.
+func All() []int { return numbersIn("/proc") }
+
+// ThreadsOf returns the ids of a process's threads, the main one first.
+func ThreadsOf(pid int) []int {
+	tids := numbersIn(fmt.Sprintf("/proc/%d/task", pid))
+	if i := slices.Index(tids, pid); i > 0 {
+		tids[0], tids[i] = tids[i], tids[0]
+	}
+	return tids
+}
+
+func numbersIn(dir string) (numbers []int) {
+	entries, _ := os.ReadDir(dir) // a process that is gone has none
+	for _, entry := range entries {
+		if n, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// BlockedAt returns where a thread waits, and up to so many bytes of its stack. It does not disturb it.
+func BlockedAt(pid, tid, most int) (sp, pc uint64, stack []byte, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, tid))
+	if err != nil {
+		return 0, 0, nil, err
+	}
+	// The call's number and arguments come first. A thread that runs has only the word "running".
+	fields := strings.Fields(string(text))
+	if _, err := fmt.Sscan(strings.Join(fields[max(len(fields)-2, 0):], " "), &sp, &pc); err != nil {
+		return 0, 0, nil, err
+	}
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", tid))
+	if err != nil {
+		return 0, 0, nil, err
+	}
+	defer memory.Close()
+	stack = make([]byte, most)
+	n, err := memory.ReadAt(stack, int64(sp))
+	if n > 0 { // the stack may end sooner
+		err = nil
+	}
+	return sp, pc, stack[:n], err
 }
 
 // OwnerOf returns the user of a process, or -1.
@@ -71,4 +118,10 @@ func Now() uint64 {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every kernel has
 	return uint64(now.Nano())
+}
+
+// HasEnded reports whether all threads of a process have.
+func HasEnded(pid int) bool {
+	status, exists := StatusOf(pid)
+	return !exists || status.Zombie && len(ThreadsOf(pid)) <= 1
 }

@@ -1,4 +1,3 @@
-// Package sampler takes the samples of a recording.
 package sampler
 
 import (
@@ -7,54 +6,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
-// A Config says what to sample, and how.
-type Config struct {
-	// PID is a process that is already running, unless it is 0. All samples every process.
-	PID int
-	All bool
-	// Perf is the path or name of that program.
-	Perf, Event string
-	// Frequency and CallGraph are chosen for the runtime if they are zero.
-	Frequency int
-	CallGraph string
-	// StackDump is how many bytes of stack the runtime's samples need, if frame pointers will not do.
-	StackDump int
-
-	// userOnly is set once the kernel has refused to show its own frames.
-	userOnly bool
-}
-
-// Command returns perf's command line. target is the running process to record, or the
+// PerfCommand returns perf's command line. target is the running process to record, or the
 // thread that will become the command.
-func (c Config) Command(output, target string) []string {
-	const usualRate, rateWithDumps, usualDump = 999, 499, 16384
-	callGraph := cmp.Or(c.CallGraph, "fp")
-	if c.CallGraph == "dwarf" || c.CallGraph == "" && c.StackDump > 0 {
-		callGraph = fmt.Sprint("dwarf,", cmp.Or(c.StackDump, usualDump))
+func (c Config) PerfCommand(target string, seesKernel bool) []string {
+	callGraph := "fp"
+	if size := c.stackBytes(); size > 0 {
+		callGraph = fmt.Sprint("dwarf,", size)
 	}
 	// -N leaves perf's cache alone. --control tells when perf is ready.
-	args := []string{c.Perf, "record", "-o", output, "-k", "mono", "-N", "--buildid-all", "--control", "fd:3,4"}
-	rate := usualRate
-	if strings.HasPrefix(callGraph, "dwarf") {
-		rate, args = rateWithDumps, append(args, "-m", strconv.Itoa(bufferPages()))
+	args := []string{cmp.Or(c.Perf, "perf"), "record", "-o", "-", "-k", "mono", "-N", "--control", "fd:3,4"}
+	args = append(args, "-e", c.event(), "-F", strconv.Itoa(c.frequency()), "--call-graph", callGraph)
+	if buffers, err := newBuffers(c.stackBytes()); err == nil { // which finds how much memory perf may lock
+		buffers.close()
+		args = append(args, "-m", strconv.Itoa(buffers.size/os.Getpagesize()))
 	}
-	args = append(args, "-e", cmp.Or(c.Event, "cpu-clock"), "-F", strconv.Itoa(cmp.Or(c.Frequency, rate)), "--call-graph", callGraph)
-	if c.userOnly {
+	if c.Wall {
+		args = append(args, "--switch-events")
+	}
+	if !seesKernel {
 		args = append(args, "--user-callchains")
+	} else if c.Wall {
+		args = append(args, "-e", "context-switches/period=1/")
 	}
 	if c.All {
 		return append(args, "-a")
@@ -68,113 +57,157 @@ func (c Config) Command(output, target string) []string {
 	return append(args, "--inherit", "-t", target)
 }
 
-// bufferPages returns the largest buffer for each processor, up to 4 MiB, that this user may
-// lock in memory. The usual one holds only 16 samples with stack dumps.
-func bufferPages() int {
-	const usual, wanted = 512 << 10, 4 << 20
-	size, limit := uint64(wanted), unix.Rlimit{}
-	if os.Geteuid() != 0 {
-		_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) // without it, the usual size fits
-		// The machine may have more processors than this process can use.
-		processors, _ := filepath.Glob("/sys/devices/system/cpu/cpu[0-9]*")
-		for size > usual && size > limit.Cur/uint64(2*max(len(processors), 1)) {
-			size /= 2
-		}
-	}
-	return int(size) / os.Getpagesize()
+// MaySeeKernel reports whether the kernel lets this user sample its own code.
+func MaySeeKernel() bool {
+	descriptor, err := openEvent(perfdata.Attr{Type: software, Config: dummy, IsCounter: true}, os.Getpid(), -1)
+	return err == nil && unix.Close(descriptor) == nil
 }
 
-// A Recorder is a perf that is running.
-type Recorder struct {
+// A perfSource reads the records that perf writes to a pipe.
+type perfSource struct {
 	cmd      *exec.Cmd
 	messages bytes.Buffer
 	control  *os.File
-	// Ended is closed once it has.
-	Ended chan struct{}
+	stream   *perfdata.Stream
+	// ended waits until perf has.
+	ended      func() error
+	isStopping atomic.Bool
 }
 
-var errNoPerf = errors.New("perf was not found; install it (linux-perf on Debian, linux-tools-generic on Ubuntu, perf elsewhere), or give its path with --perf")
+var errNoPerf = errors.New("perf was not found; install it (linux-perf on Debian, linux-tools-generic on Ubuntu, " +
+	"perf elsewhere), or give its path with --perf")
 
-// Start returns once perf is recording.
-func (c Config) Start(ctx context.Context, output string, target int) (*Recorder, error) {
-	if _, err := exec.LookPath(c.Perf); err != nil {
-		return nil, errNoPerf
+// startPerf returns once perf is recording.
+func startPerf(ctx context.Context, config Config, target int) (*perfSource, error) {
+	args := config.PerfCommand(strconv.Itoa(target), MaySeeKernel())
+	if _, err := exec.LookPath(args[0]); err != nil {
+		return nil, fmt.Errorf("%s needs perf, but %w", config.event(), errNoPerf)
 	}
-	commands, control, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	answers, acknowledge, err := os.Pipe()
+	s := &perfSource{cmd: exec.Command(args[0], args[1:]...)}
+	records, answers, err := s.start()
 	if err != nil {
 		return nil, err
 	}
 	defer answers.Close()
-	args := c.Command(output, strconv.Itoa(target))
-	r := &Recorder{cmd: exec.Command(args[0], args[1:]...), control: control, Ended: make(chan struct{})}
-	r.cmd.Stdout, r.cmd.Stderr, r.cmd.ExtraFiles = &r.messages, &r.messages, []*os.File{commands, acknowledge}
-	r.cmd.Env, r.cmd.SysProcAttr = append(os.Environ(), "DEBUGINFOD_URLS="), proc.OwnGroup()
-	_, err = control.WriteString("enable\n")
-	err = cmp.Or(err, r.cmd.Start())
-	commands.Close()
-	acknowledge.Close()
+	defer context.AfterFunc(ctx, s.Stop)()
+	// perf writes what is there already before it answers, which may be more than a pipe holds.
+	s.stream, err = perfdata.NewStream("perf's output", readAhead(records))
+	if err == nil {
+		_, err = answers.Read(make([]byte, len("ack\n")))
+	}
 	if err != nil {
-		control.Close()
-		return nil, err
+		s.Stop()
+		s.close()
+		return nil, cmp.Or(ctx.Err(), config.explainPerf(s.messages.String()))
 	}
-	go func() {
-		defer close(r.Ended)
-		_ = r.cmd.Wait() // it ends by the signal that stops it; its file tells how it went
-	}()
-	defer context.AfterFunc(ctx, func() { answers.Close() })()
-	if _, err := answers.Read(make([]byte, len("ack\n"))); err != nil {
-		r.Stop()
-		// perf leaves the kernel's samples out for a user who may not see it, but not its frames.
-		if !c.userOnly && isRefusal(r.messages.String()) && ctx.Err() == nil {
-			c.userOnly = true
-			return c.Start(ctx, output, target)
+	return s, nil
+}
+
+func (s *perfSource) start() (records, answers *os.File, err error) {
+	var pipes [3]struct{ read, write *os.File }
+	for i := range pipes {
+		if pipes[i].read, pipes[i].write, err = os.Pipe(); err != nil {
+			return nil, nil, err
 		}
-		return nil, cmp.Or(ctx.Err(), c.explainFailure(r.messages.String()))
 	}
-	return r, nil
+	output, commands, acknowledged := pipes[0], pipes[1], pipes[2]
+	defer output.write.Close()
+	defer commands.read.Close()
+	defer acknowledged.write.Close()
+	s.control, s.ended = commands.write, sync.OnceValue(s.cmd.Wait)
+	s.cmd.Stdout, s.cmd.Stderr, s.cmd.ExtraFiles = output.write, &s.messages, []*os.File{commands.read, acknowledged.write}
+	s.cmd.Env, s.cmd.SysProcAttr = append(os.Environ(), "DEBUGINFOD_URLS="), proc.OwnGroup()
+	_, err = s.control.WriteString("enable\n")
+	return output.read, acknowledged.read, cmp.Or(err, s.cmd.Start())
 }
 
-// Stop ends the recording, and waits until it is written.
-func (r *Recorder) Stop() {
-	_ = r.cmd.Process.Signal(os.Interrupt) // it may have ended by itself
-	<-r.Ended
-	r.control.Close()
+// readAhead returns a reader with the content of a pipe, which it empties while nobody reads.
+func readAhead(pipe *os.File) io.Reader {
+	const chunkSize, chunks = 64 << 10, 1024
+	read := make(chan []byte, chunks)
+	go func() {
+		defer close(read)
+		defer pipe.Close()
+		chunk := make([]byte, chunkSize)
+		for n, err := pipe.Read(chunk); err == nil; n, err = pipe.Read(chunk) {
+			read <- bytes.Clone(chunk[:n])
+		}
+	}()
+	reader, writer := io.Pipe()
+	go func() {
+		defer writer.Close()
+		for chunk := range read {
+			_, _ = writer.Write(chunk) // the reader is never closed
+		}
+	}()
+	return reader
 }
 
-// PID returns that of perf.
-func (r *Recorder) PID() int { return r.cmd.Process.Pid }
+// Header implements [source].
+func (s *perfSource) Header() *perfdata.Header { return s.stream.Header }
 
-// Said returns what perf has printed, once it has ended.
-func (r *Recorder) Said() string { return summaryOf(r.messages.String()) }
-
-func mentions(said string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(said, part) })
-}
-
-func isRefusal(said string) bool {
-	return mentions(said, "perf_event_paranoid", "No permission", "not permitted", "Permission denied")
-}
-
-// explainFailure turns what perf has said into what to do.
-func (c Config) explainFailure(said string) error {
-	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
-	paranoid, _ := strconv.Atoi(strings.TrimSpace(string(setting))) // 0 where the kernel has no such thing
-	needed := 2
-	if c.All {
-		needed = 0
+// Run implements [source]. perf empties one processor's buffer after another, so a record
+// is only known to be in order once a further round has ended.
+func (s *perfSource) Run(to sink, _ time.Duration) error {
+	var waiting []perfdata.Record
+	var newest, settled uint64
+	release := func(until uint64) error {
+		slices.SortStableFunc(waiting, func(a, b perfdata.Record) int { return cmp.Compare(a.Time, b.Time) })
+		for len(waiting) > 0 && waiting[0].Time <= until {
+			if err := to.record(&waiting[0]); err != nil {
+				return err
+			}
+			waiting = waiting[1:]
+		}
+		return to.round(until)
 	}
-	switch refused := isRefusal(said); {
-	case refused && os.Geteuid() != 0 && c.PID != 0 && proc.OwnerOf(c.PID) != os.Geteuid():
-		return fmt.Errorf("process %d belongs to %s; run jitconv as that user, or with sudo", c.PID, files.UserName(proc.OwnerOf(c.PID)))
-	case refused && (os.Geteuid() != 0 && paranoid > needed || mentions(said, "perf_event_paranoid setting is 3", "perf_event_paranoid setting is 4")):
-		return fmt.Errorf("the kernel does not let you record; allow it with: sudo sysctl kernel.perf_event_paranoid=%d", needed)
-	case refused:
-		return fmt.Errorf("the kernel refuses perf; start a container with --cap-add PERFMON, or allow it with: sudo sysctl kernel.perf_event_paranoid=%d", max(min(needed, paranoid-1), -1))
-	case mentions(said, "unknown option `control", "unknown option `no-bpf-event"):
+	var r perfdata.Record
+	var err error
+	for err == nil && s.stream.Next(&r) == nil {
+		if r.IsEndOfRound() {
+			err, settled = release(settled), newest
+		} else if r.IsFromKernel() {
+			r.Data = bytes.Clone(r.Data)
+			waiting, newest = append(waiting, r), max(newest, r.Time)
+		}
+	}
+	if err != nil {
+		s.Stop()
+		for s.stream.Next(&r) == nil { // or it could not end
+		}
+		return err
+	}
+	err = release(max(newest, proc.Now()))
+	if failure := s.ended(); failure != nil && !s.isStopping.Load() {
+		return fmt.Errorf("perf has ended (%w) %s", failure, summaryOf(s.messages.String()))
+	}
+	return err
+}
+
+// Stop implements [source].
+func (s *perfSource) Stop() {
+	s.isStopping.Store(true)
+	_ = s.cmd.Process.Signal(os.Interrupt) // it may have ended by itself
+}
+
+func (s *perfSource) close() {
+	_ = s.ended() // it ends by the signal that stops it
+	s.control.Close()
+}
+
+// explainPerf turns what perf has said into what to do.
+func (c Config) explainPerf(said string) error {
+	mentions := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(said, part) })
+	}
+	switch {
+	case mentions("perf_event_paranoid", "No permission", "not permitted", "Permission denied"):
+		paranoid := proc.Setting("perf_event_paranoid", 0)
+		if _, setting, isTold := strings.Cut(said, "perf_event_paranoid setting is "); isTold {
+			_, _ = fmt.Sscanf(setting, "%d", &paranoid) // or it stays the kernel's
+		}
+		return c.explainRefusal(paranoid, os.Geteuid())
+	case mentions("unknown option `control", "unknown option `no-bpf-event"):
 		return errors.New("this perf is too old; jitconv record needs perf 5.10 or later")
 	}
 	return fmt.Errorf("perf cannot record: %s", summaryOf(said))

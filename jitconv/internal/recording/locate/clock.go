@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"path/filepath"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -19,10 +20,10 @@ type Window struct {
 	Samples int
 
 	recording *perfdata.File
-	// end is the time of the last record of any kind.
-	end       uint64
-	cycles    perfdata.CycleClock
-	hasCycles bool
+	// begin and end are the times of the first and the last record of any kind.
+	begin, end uint64
+	cycles     perfdata.CycleClock
+	hasCycles  bool
 }
 
 // NewWindow returns an empty window, for [Window.Note] to widen.
@@ -57,6 +58,9 @@ func (w *Window) Note(r *perfdata.Record) {
 		return
 	}
 	w.end = max(w.end, r.Time)
+	if w.begin == 0 || r.Time != 0 && r.Time < w.begin {
+		w.begin = r.Time
+	}
 	switch r.Type {
 	case perfdata.RecordSample:
 		w.Last = max(w.Last, r.Time)
@@ -68,8 +72,11 @@ func (w *Window) Note(r *perfdata.Record) {
 	}
 }
 
-// dir returns the directory of the recording. That of a stream is the current one.
-func (w *Window) dir() string {
+// Elapsed returns the time from the first record to the last.
+func (w *Window) Elapsed() time.Duration { return time.Duration(w.end - w.begin) }
+
+// Dir returns the directory of the recording. That of a stream is the current one.
+func (w *Window) Dir() string {
 	if content := w.recording.Content; content.Info != nil {
 		return filepath.Dir(content.Name)
 	}

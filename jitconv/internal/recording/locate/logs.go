@@ -22,7 +22,7 @@ func (q *query) joinLogs(found []*Source) []*Source {
 	at := slices.IndexFunc(others, func(src *Source) bool { return open.MayHaveLogs(src.Dump) })
 	if at < 0 {
 		if r := q.symbols.Process.Runtime(); r != nil && r.Engine == runtimes.V8 {
-			logs = q.addLogsIn(logs, q.finder.window.dir())
+			logs = q.addLogsIn(logs, q.finder.window.Dir())
 		}
 		return append(others, filter(logs, q.standsIn)...)
 	}
@@ -56,7 +56,7 @@ func (q *query) tryLog(logs []*Source, path string) []*Source {
 // addLogsAround adds those beside a dump and beside the recording. Only if there are
 // none does it look where the dump was written.
 func (q *query) addLogsAround(logs []*Source, target *Source) []*Source {
-	for _, dir := range slices.Compact([]string{filepath.Dir(target.Path), q.finder.window.dir()}) {
+	for _, dir := range slices.Compact([]string{filepath.Dir(target.Path), q.finder.window.Dir()}) {
 		logs = q.addLogsIn(logs, dir)
 	}
 	for i := 0; i < len(q.symbols.markers) && len(logs) == 0; i++ {

@@ -159,10 +159,10 @@ func (q *query) findSnapshots() {
 // listBeside returns the maps in the recording's directory.
 func (f *Finder) listBeside() trees {
 	beside := newTrees()
-	entries, _ := files.ReadDir(f.window.dir()) // one that cannot be listed has none
+	entries, _ := files.ReadDir(f.window.Dir()) // one that cannot be listed has none
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "perf-") && open.LooksLikeInput(entry.Name()) {
-			beside.add(filepath.Join(f.window.dir(), entry.Name()))
+			beside.add(filepath.Join(f.window.Dir(), entry.Name()))
 		}
 	}
 	return beside
@@ -197,7 +197,7 @@ func (q *query) placesOf(recorded string) []peers {
 	var copies peers
 	parts := strings.Split(strings.TrimPrefix(rooted, "/"), "/")
 	for i := range slices.Backward(parts) {
-		copies = append(copies, withCompressed(filepath.Join(q.finder.window.dir(), filepath.Join(parts[i:]...)))...)
+		copies = append(copies, withCompressed(filepath.Join(q.finder.window.Dir(), filepath.Join(parts[i:]...)))...)
 	}
 	places := []peers{q.finder.trees.byName[name], copies, withCompressed(recorded)}
 	if q.live != nil {

@@ -168,9 +168,11 @@ const (
 	ClockOther
 )
 
+// clockMonotonic is the kernel's number for that clock.
+const clockMonotonic = 1
+
 // Clock returns the recording's clock.
 func (h *Header) Clock() Clock {
-	const clockMonotonic = 1
 	of := func(e *Event) Clock {
 		switch {
 		case e.sampleType&sampleTime == 0:
@@ -194,10 +196,11 @@ const (
 	typeHardware = 0
 	typeSoftware = 1
 
-	softwareCPUClock  = 0
-	softwareTaskClock = 1
-	softwareDummy     = 9
-	softwareBPFOutput = 10
+	softwareCPUClock        = 0
+	softwareTaskClock       = 1
+	softwareContextSwitches = 3
+	softwareDummy           = 9
+	softwareBPFOutput       = 10
 )
 
 func (e *Event) is(kind uint32, config uint64) bool {
@@ -211,7 +214,7 @@ func (e *Event) CountsTime() bool {
 
 // IsOffCPU reports whether e's periods are the nanoseconds that a thread was blocked.
 func (e *Event) IsOffCPU() bool {
-	return e.is(typeSoftware, softwareBPFOutput) && strings.HasPrefix(e.Name, "offcpu-time")
+	return e.is(typeSoftware, softwareBPFOutput) && strings.HasPrefix(e.Name, WaitingEvent)
 }
 
 // HasCallChains reports whether e's samples have them.

@@ -14,6 +14,7 @@ const (
 	featureOSRelease        = 4
 	featureVersion          = 5
 	featureArch             = 6
+	featureCPUs             = 7
 	featureCommandLine      = 11
 	featureEventDesc        = 12
 	featureAuxTrace         = 18
@@ -98,6 +99,8 @@ func (h *Header) WallTime(t uint64) (wall uint64, known bool) {
 type BuildID struct {
 	Path string
 	ID   []byte
+	// IsKernel is set for the kernel's.
+	IsKernel bool
 }
 
 // Offsets in an entry of that table, which has the form of a record.
@@ -137,7 +140,11 @@ func (h *Header) BuildIDs() map[string][]byte {
 
 func appendBuildID(b []byte, entry BuildID) []byte {
 	const hostMachine, pathAlignment = 0xffffffff, 64
-	b, start := openRecord(b, recordBuildID, ModeUser|miscBuildIDSize)
+	mode := uint16(ModeUser)
+	if entry.IsKernel {
+		mode = ModeKernel
+	}
+	b, start := openRecord(b, recordBuildID, mode|miscBuildIDSize)
 	b = order.AppendUint32(b, hostMachine)
 	var id [buildIDPathAt - buildIDAt]byte
 	id[maxBuildIDSize] = byte(copy(id[:maxBuildIDSize], entry.ID))

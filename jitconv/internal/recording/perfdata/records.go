@@ -90,11 +90,8 @@ func (r *Record) frame(data []byte, offset int) bool {
 
 // At reads the record at an offset that [File.Walk] has given into r.
 func (f *File) At(r *Record, offset int) bool {
-	whole := r.frame(f.Content.Data[:f.end], offset)
-	if whole && r.Type < firstUserRecord {
-		r.event = f.eventOf(r)
-		r.Time = r.event.timeOf(r)
-	}
+	whole := f.Parse(r, f.Content.Data[offset:f.end])
+	r.Offset = offset
 	return whole
 }
 

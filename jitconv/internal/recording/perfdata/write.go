@@ -3,18 +3,18 @@ package perfdata
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
 // A Writer writes a recording with a given header. A file gets file mode
 // and a stream pipe mode, wherever that came from: perf reads those everywhere.
 type Writer struct {
 	header *Header
-	out    *files.Draft
+	out    Output
 	buffer []byte
 	// start and end are the offsets of the records in out.
 	start, end int64
@@ -22,18 +22,28 @@ type Writer struct {
 	attrs       [][]byte
 	dropsStacks bool
 	sample      []byte
+	// isSealed is set once the file has had all its sections.
+	keepsWhole, isSealed bool
+}
+
+// An Output is what a recording is written to.
+type Output interface {
+	io.WriterAt
+	// IsStream reports whether it is a pipe, whose header goes to Prepend.
+	IsStream() bool
+	Prepend(header []byte)
 }
 
 const bufferSize = 256 << 10
 
 // NewWriter starts a recording. The header of another is only complete once that has been walked.
-func NewWriter(out *files.Draft, header *Header) *Writer {
+func NewWriter(out Output, header *Header) *Writer {
 	w := &Writer{header: header, out: out, buffer: make([]byte, 0, bufferSize)}
 	for _, e := range header.Events {
 		w.attrs = append(w.attrs, portable(e.raw, header.piped && !out.IsStream()))
 	}
 	if !out.IsStream() {
-		w.start = int64(len(w.fileHeader()))
+		w.start = int64(len(w.fileHeader(true)))
 		w.end = w.start
 	}
 	return w
@@ -54,7 +64,7 @@ func portable(attr []byte, fromPipeToFile bool) []byte {
 // Write adds a record.
 func (w *Writer) Write(record []byte) error {
 	if len(w.buffer)+len(record) > bufferSize {
-		if err := w.flush(); err != nil {
+		if err := w.Flush(); err != nil {
 			return err
 		}
 	}
@@ -62,38 +72,14 @@ func (w *Writer) Write(record []byte) error {
 	return nil
 }
 
-func (w *Writer) flush() error {
-	_, err := w.out.WriteAt(w.buffer, w.end)
-	w.end, w.buffer = w.end+int64(len(w.buffer)), w.buffer[:0]
-	return err
-}
-
 // Map adds an MMAP2 record at the given time, in the thread and with the layout
 // of sample s.
 func (w *Writer) Map(m *Mapping, s *Sample, time uint64) Mention {
-	const protRead, protExec, mapPrivate = 1, 4, 2
-	task := func(b []byte) []byte { return order.AppendUint32(order.AppendUint32(b, uint32(s.PID)), uint32(s.TID)) }
-	b, start := openRecord(w.buffer, RecordMmap2, ModeUser)
-	b = task(b)
-	for _, field := range [...]uint64{m.Lo, m.Len(), m.Offset, 0, 0, 0} { // no device or inode
-		b = order.AppendUint64(b, field)
-	}
-	b = order.AppendUint32(order.AppendUint32(b, protRead|protExec), mapPrivate)
-	mention := Mention(w.end) + Mention(len(b))
-	b = appendPadded(b, m.Path+strings.Repeat("\x00", PathRoom), 8)
-
-	if s.Event.trailer&sampleTID != 0 {
-		b = task(b)
-	}
-	for _, field := range [...]struct{ bit, value uint64 }{
-		{sampleTime, time}, {sampleID, s.id}, {sampleStreamID, s.streamID}, {sampleCPU, s.cpu}, {sampleIdentifier, s.id},
-	} {
-		if s.Event.trailer&field.bit != 0 {
-			b = order.AppendUint64(b, field.value)
-		}
-	}
-	w.buffer = closeRecord(b, start)
-	return mention
+	origin := s.Origin()
+	origin.Time = time
+	var pathAt int
+	w.buffer, pathAt = s.Event.appendMapping(w.buffer, m, ModeUser, origin, PathRoom)
+	return Mention(w.end) + Mention(pathAt)
 }
 
 // A Mention is where a path has been written.
@@ -104,7 +90,7 @@ const PathRoom = 16
 
 // Rename changes a path that has been written.
 func (w *Writer) Rename(mentions []Mention, path string) error {
-	err := w.flush()
+	err := w.Flush()
 	for i := 0; i < len(mentions) && err == nil; i++ {
 		_, err = w.out.WriteAt([]byte(path), int64(mentions[i]))
 	}
@@ -113,7 +99,7 @@ func (w *Writer) Rename(mentions []Mention, path string) error {
 
 // Finish writes the header, with the given entries in its table of build ids.
 func (w *Writer) Finish(binaries []BuildID) error {
-	if err := w.flush(); err != nil {
+	if err := w.Flush(); err != nil {
 		return err
 	}
 	replaced := map[string]bool{}
@@ -137,10 +123,46 @@ func (w *Writer) Finish(binaries []BuildID) error {
 		w.out.Prepend(w.pipeHeader())
 		return nil
 	}
+	return w.seal()
+}
+
+// seal makes a file whole, up to the records that have been flushed.
+func (w *Writer) seal() error {
 	if _, err := w.out.WriteAt(w.fileFeatures(), w.end); err != nil {
 		return err
 	}
-	_, err := w.out.WriteAt(w.fileHeader(), 0)
+	_, err := w.out.WriteAt(w.fileHeader(true), 0)
+	w.isSealed = err == nil
+	return err
+}
+
+// KeepWhole has the file be a whole recording from now on, apart from the moments in which
+// it grows. Even then it only lacks the sections that follow its records.
+func (w *Writer) KeepWhole() error {
+	w.keepsWhole = true
+	return w.seal()
+}
+
+// Flush writes the records so far.
+func (w *Writer) Flush() error {
+	if len(w.buffer) == 0 {
+		return nil
+	}
+	if w.isSealed { // its sections are about to be written over
+		if _, err := w.out.WriteAt(w.fileHeader(false), 0); err != nil {
+			return err
+		}
+	}
+	before := w.end
+	_, err := w.out.WriteAt(w.buffer, w.end)
+	w.end, w.buffer = w.end+int64(len(w.buffer)), w.buffer[:0]
+	if err == nil && w.keepsWhole {
+		err = w.seal()
+	}
+	if err != nil && w.keepsWhole { // there was room for the sections where they were
+		w.end = before
+		_ = w.seal()
+	}
 	return err
 }
 
@@ -149,7 +171,7 @@ func appendSection(b []byte, offset, size int64) []byte {
 }
 
 // fileHeader returns all that comes before the records: header, ids, attributes.
-func (w *Writer) fileHeader() []byte {
+func (w *Writer) fileHeader(withFeatures bool) []byte {
 	var ids, attrs []byte
 	attrSize := 0
 	for _, e := range w.header.Events {
@@ -168,7 +190,7 @@ func (w *Writer) fileHeader() []byte {
 	b = appendSection(b, 0, 0) // event types, long unused
 	var flags [maxFeatures / 64]uint64
 	for feature, content := range w.header.features {
-		if content != nil {
+		if content != nil && withFeatures {
 			flags[feature/64] |= 1 << (feature % 64)
 		}
 	}

@@ -26,6 +26,7 @@ type Tracker struct {
 	born    map[birth]*Process
 	running map[int]*Process
 	comms   map[int]string // by thread
+	isLive  bool
 }
 
 // A birth is a pid, and the offset of the record that began the process.
@@ -45,6 +46,13 @@ func Survey(records iter.Seq[*perfdata.Record]) *Tracker {
 		}
 	}
 	t.linkFamilies()
+	t.rewind()
+	return t
+}
+
+// NewLiveTracker returns one for a single pass, which forgets each process as it ends.
+func NewLiveTracker() *Tracker {
+	t := &Tracker{isLive: true}
 	t.rewind()
 	return t
 }
@@ -94,6 +102,9 @@ func (t *Tracker) Follow(r *perfdata.Record) (change Change, whole bool) {
 	if m := change.Mapped; m != nil && t.Running(m.PID).Memory.put(m, r.Time) {
 		change.Code = m.Range
 	}
+	if m := change.Mapped; m != nil && t.isLive && !m.MayHoldJIT() {
+		t.Running(m.PID).remember(m, r.Time)
+	}
 	return change, whole
 }
 
@@ -130,8 +141,18 @@ func (t *Tracker) apply(r *perfdata.Record) (change Change, whole bool) {
 		if p.endThread(task.TID, r.Time) && !t.KeepExited {
 			p.Memory = newMemory()
 		}
+		if t.isLive {
+			t.forget(task, p)
+		}
 	}
 	return change, whole
+}
+
+func (t *Tracker) forget(thread perfdata.Task, p *Process) {
+	delete(t.comms, thread.TID)
+	if p.Exited {
+		delete(t.running, p.PID)
+	}
 }
 
 // Running returns what runs in pid now.
@@ -144,7 +165,10 @@ func (t *Tracker) Running(pid int) *Process {
 
 func (t *Tracker) begin(b birth, time uint64, parent *Process) *Process {
 	p := t.born[b]
-	if p == nil {
+	if t.isLive {
+		p = newProcess(b.pid, time, parent)
+		p.donor = parent
+	} else if p == nil {
 		p = newProcess(b.pid, time, parent)
 		t.born[b] = p
 		t.All = append(t.All, p)

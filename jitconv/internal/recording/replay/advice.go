@@ -26,7 +26,18 @@ func (t *endTally) neededSize() uint64 {
 	return (needed + step - 1) / step * step
 }
 
+// whyCopyEnds explains a stack that is deeper than jitconv record's copies of so many bytes.
+func whyCopyEnds(size int) string {
+	if size >= maxStackDump-1024 {
+		return "the kernel copies no more, so their outermost callers are missing"
+	}
+	return "jitconv record copies up to 64 KiB if it may lock more memory; raise ulimit -l"
+}
+
 func (t *endTally) whyCut() string {
+	if t.completed {
+		return whyCopyEnds(t.limit)
+	}
 	why := "the stacks are simply deep"
 	if ranked := t.blamed.ranked(); len(ranked) > 0 && 4*t.blamed[ranked[0]] >= t.Cut {
 		why = fmt.Sprintf("most to blame is %s, whose frame has %d bytes", ranked[0], t.largest[ranked[0]])
@@ -67,7 +78,7 @@ func (s *Session) WhyNotUnwound() string {
 	for _, dumped := range s.dumped {
 		left += dumped
 	}
-	if left == 0 {
+	if left <= 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d stacks end at their first user frame, since jitconv unwinds only native programs of x86-64, AArch64, ARM and RISC-V; "+

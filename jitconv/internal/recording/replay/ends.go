@@ -10,6 +10,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // Stacks counts the stacks that were unwound from stack dumps, by how they end.
@@ -33,6 +34,8 @@ type endTally struct {
 	limit int
 	// untouched counts the cut stacks whose dump is shorter than that.
 	untouched int
+	// completed is set if the stacks were unwound while they were recorded.
+	completed bool
 	threads   map[int]*threadStack
 }
 
@@ -79,13 +82,35 @@ func (t *endTally) count(ctx context.Context, session *Session, s *Sample) {
 	case unwind.Cut:
 		t.countCut(ctx, session, s)
 	default:
-		if binary, _ := session.Native(ctx, last); binary != nil && binary.Err != nil {
-			t.MissingBinary++
-			t.missing.add(binary.Path)
-		} else {
-			t.NoUnwindInfo++
-			t.unruled.add(session.describe(ctx, last))
+		t.countLost(ctx, session, last)
+	}
+}
+
+// countCompleted counts a sample that was unwound while it was recorded.
+func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Sample) {
+	t.completed = true
+	switch s.Ending() {
+	case perfdata.Whole:
+		t.Whole++
+	case perfdata.Cut:
+		t.Cut++
+		t.limit = s.Event.CopiedBytes()
+	case perfdata.Lost:
+		last := new(Site)
+		if len(s.Frames) > 0 {
+			last = &s.Frames[len(s.Frames)-1].Site
 		}
+		t.countLost(ctx, session, last)
+	}
+}
+
+func (t *endTally) countLost(ctx context.Context, session *Session, last *Site) {
+	if binary, _ := session.Native(ctx, last); binary != nil && binary.Err != nil {
+		t.MissingBinary++
+		t.missing.add(binary.Path)
+	} else {
+		t.NoUnwindInfo++
+		t.unruled.add(session.describe(ctx, last))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
@@ -32,6 +33,8 @@ type Report struct {
 	// Input is what messages call the recording.
 	Input                    string
 	Samples, Lost, Throttles int
+	// CPU is 0 if no event has counted it.
+	CPU, Waiting, Elapsed time.Duration
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	// Main is the process with the most JIT samples, or else the most samples.
@@ -95,6 +98,7 @@ func (s *shortfall) warning() diag.Warning {
 func (s *Session) Report() *Report {
 	report := &Report{
 		Input: s.Recording.Content.Name, Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
+		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.Window.Elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
 	short := shortfalls{byKey: map[shortfallKey]*shortfall{}}
@@ -166,14 +170,16 @@ func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls)
 		}
 	}
 	switch {
-	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.PID] == 0:
+	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.PID] == 0 && s.ends.Total() == 0:
 		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+runtime.Callers, true)
 	case t.broken > 0 && !runtime.OwnStacks:
 		add("missing callers", t.broken, "some code keeps no frame pointer; "+cmp.Or(runtime.Callers, "try --call-graph dwarf"), isMany(t.broken, jit))
 	}
-	if t.tooDeep > 0 {
-		add("missing callers", t.tooDeep, "the kernel stops at 127 frames; raise that with sysctl kernel.perf_event_max_stack=1024", isMany(t.tooDeep, jit))
+	why := "the kernel stops at 127 frames; use jitconv record, or raise that with sysctl kernel.perf_event_max_stack=1024"
+	if t.copied > 0 {
+		why = fmt.Sprintf("they are deeper than their copy of %d bytes; %s", t.copied, whyCopyEnds(t.copied))
 	}
+	add("missing callers", t.tooDeep, why, isMany(t.tooDeep, jit))
 }
 
 // recordingWarnings tells of what the recording as a whole lacks.
@@ -184,8 +190,12 @@ func (s *Session) recordingWarnings() (warnings []diag.Warning) {
 	}
 	if lost := s.losses.Lost(); lost > 0 {
 		percent := 100 * float64(lost) / float64(lost+s.Window.Samples)
+		larger := "give perf record a larger buffer with -m"
+		if s.Recording.Events[0].IsCompleted() {
+			larger = "give jitconv record more memory to lock with ulimit -l"
+		}
 		add(diag.KindLost, percent < negligible,
-			fmt.Sprintf("%d samples (%.1f%%) were lost while recording; give perf record a larger buffer with -m, or a lower rate with -F", lost, percent))
+			fmt.Sprintf("%d samples (%.1f%%) were lost while recording; %s, or a lower rate with -F", lost, percent, larger))
 	}
 	if throttles := s.losses.Throttles; throttles > 0 {
 		add(diag.KindThrottled, false, fmt.Sprintf("the kernel throttled sampling %d times, so busy moments have too few samples; record at a lower rate with -F", throttles))

@@ -39,12 +39,7 @@ func (s *Session) Native(ctx context.Context, site *Site) (binary *native.Binary
 		return nil, 0
 	}
 	binary = s.Binary(ctx, m)
-	// A call at the very end of a segment returns to an address outside it.
-	within := max(site.Within(), m.Lo)
-	if addr, found := binary.Address(within - m.Lo + m.Offset); found {
-		return binary, addr + site.Addr - within
-	}
-	return binary, 0
+	return binary, binary.AddressIn(m.Lo, m.Offset, site.Addr, site.Caller)
 }
 
 // jitRule tries the dump's unwind record, then the code, and then convention.

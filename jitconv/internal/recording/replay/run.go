@@ -65,6 +65,13 @@ func (r *run) replaySample(record *perfdata.Record) error {
 	r.stacks.read(s)
 	if s.Unwound != nil {
 		session.ends.count(r.ctx, session, s)
+	} else if s.Event.IsCompleted() {
+		session.ends.countCompleted(r.ctx, session, s)
+	}
+	if s.Event == session.timeEvent {
+		session.cpuTime += s.Period
+	} else if s.Event.IsOffCPU() {
+		session.waitingTime += s.Period
 	}
 	if hasJIT := r.tally.count(s, r.stacks); hasJIT {
 		r.checkOrder(record, now)

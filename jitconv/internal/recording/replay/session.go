@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -45,8 +46,11 @@ type Session struct {
 	tallies   map[*procs.Process]*tally
 	// dumped counts the samples that need unwinding, by pid.
 	dumped map[int]int
-	ends   endTally
-	losses perfdata.Losses
+	// cpuTime is the sum of the periods of timeEvent, the first event that counts it.
+	cpuTime, waitingTime uint64
+	timeEvent            *perfdata.Event
+	ends                 endTally
+	losses               perfdata.Losses
 	// deferred holds the offsets of the records with deferred call chains.
 	deferred map[perfdata.Cookie]int
 	code     prologue.Cache[*dump.Region]
@@ -73,9 +77,13 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 		recording.Close()
 		return nil, err
 	}
+	if i := slices.IndexFunc(recording.Events, (*perfdata.Event).CountsTime); i >= 0 {
+		s.timeEvent = recording.Events[i]
+	}
 	s.buildIDs = recording.BuildIDs()
 	s.Kernel = native.Kernel{BuildID: s.buildIDs[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
 	s.Binaries = native.NewBinaries(options.SymFS, s.Kernel)
+	s.Binaries.KeptIn = filepath.Join(s.Window.Dir(), native.KeptDir)
 	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options.Options)
 	s.Finder.OnUse = func(src *locate.Source) {
 		s.generated.addAll(src.Regions)

@@ -20,6 +20,8 @@ type tally struct {
 	// broken counts those whose call chain ends in JIT code, and tooDeep those whose
 	// chain ends at the kernel's limit.
 	broken, tooDeep int
+	// copied is set if that limit is the end of a stack copy of so many bytes.
+	copied int
 	// deepest is the most JIT frames in one sample.
 	deepest int
 }
@@ -81,9 +83,14 @@ func (t *tally) countChain(s *Sample, stacks *stackReader, outermostJIT uint64) 
 		return
 	}
 	// A chain also holds up to two markers.
-	if length := s.ChainLength(); length > kernelChainLimit && length <= kernelChainLimit+2 {
+	isAtLimit := s.ChainLength() > kernelChainLimit && s.ChainLength() <= kernelChainLimit+2
+	switch completed := s.Event.IsCompleted(); {
+	case completed && s.Ending() == perfdata.TooDeep:
+		t.tooDeep, t.copied = t.tooDeep+1, s.Event.CopiedBytes()
+	case completed && s.Ending() != perfdata.Unknown: // which counts among the unwound stacks
+	case !completed && isAtLimit:
 		t.tooDeep++
-	} else if !stacks.isCalledFromCode(outermostJIT) {
+	case !stacks.isCalledFromCode(outermostJIT):
 		t.broken++
 	}
 }

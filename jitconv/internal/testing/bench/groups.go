@@ -20,7 +20,7 @@ type group struct {
 
 func groups() []group {
 	return []group{
-		{"node", nodeRows, true}, {"tsc", compilerRows, true}, {"dwarf", dwarfRows, false}, {"flamegraph", recordRows, false},
+		{"node", nodeRows, true}, {"tsc", compilerRows, true}, {"dwarf", dwarfRows, false}, {"flamegraph", recordRows, false}, {"sampling", samplingRows, false},
 		{"recording", recordingRows, true}, {"dump", dumpRows, true}, {"shapes", shapeRows, true},
 		{"map", mapRows, true}, {"batch", batchRows, true}, {"growth", growthRows, false},
 	}

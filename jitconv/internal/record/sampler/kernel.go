@@ -1,0 +1,215 @@
+package sampler
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// A kernelSource reads the records of events that it has opened itself.
+type kernelSource struct {
+	config  Config
+	header  *perfdata.Header
+	buffers *buffers
+	// events holds the one that samples, and then any for context switches.
+	events []*openedEvent
+	// twice is nil unless some threads may have an event twice.
+	twice *doubles
+	// stopped becomes readable once stopping is closed.
+	stopped, stopping *os.File
+	isStopping        atomic.Bool
+}
+
+// An openedEvent has a descriptor for each thread and processor.
+type openedEvent struct {
+	name        string
+	attr        perfdata.Attr
+	descriptors []int
+	ids         []uint64
+}
+
+// openKernel starts to sample a thread that is about to become the command, or else what config says.
+func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSource, error) {
+	buffers, err := newBuffers(config.stackBytes())
+	if err != nil {
+		return nil, config.explain(err)
+	}
+	s := &kernelSource{config: config, buffers: buffers, header: perfdata.NewHeader("the recording")}
+	if s.stopped, s.stopping, err = os.Pipe(); err == nil {
+		err = s.open(thread, warn)
+	}
+	if err != nil {
+		s.close()
+		return nil, config.explain(err)
+	}
+	s.header.Describe(proc.Host())
+	return s, nil
+}
+
+func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
+	sampling, err := s.chooseEvent(warn)
+	if err != nil {
+		return err
+	}
+	s.events = []*openedEvent{sampling}
+	if s.config.Wall && !sampling.attr.ExcludeKernel { // a context switch happens in the kernel
+		attr := sampling.attr
+		attr.Type, attr.Config, attr.Frequency = software, contextSwitches, 0
+		attr.Tracks, attr.BuildIDs, attr.Switches, attr.ExcludeUser = false, false, false, false
+		s.events = append(s.events, &openedEvent{name: "context-switches", attr: attr})
+	}
+	switch {
+	case s.config.All:
+		err = s.follow(-1)
+	case s.config.PID != 0:
+		err = s.followRunning()
+	default:
+		err = s.follow(thread)
+	}
+	for _, e := range s.events {
+		err = cmp.Or(err, s.header.AddEvent(e.name, e.attr.Bytes(), e.ids))
+	}
+	return err
+}
+
+// chooseEvent returns as much of what is wanted as the kernel grants.
+func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, error) {
+	c := s.config
+	attr, _ := eventNamed(c.event())
+	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.Wall
+	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && c.PID == 0
+	if limit := proc.Setting("perf_event_max_sample_rate", math.MaxInt); c.frequency() > limit {
+		warn("the kernel allows only %d samples a second; raise that with sysctl kernel.perf_event_max_sample_rate", limit)
+		attr.Frequency = uint64(limit)
+	}
+	s.askForStacks(&attr)
+	e := &openedEvent{name: c.event(), attr: attr}
+	for {
+		trial := e.attr
+		trial.AtExec = true // which never comes
+		descriptor, err := openEvent(trial, os.Getpid(), s.buffers.cpus[0])
+		switch {
+		case err == nil:
+			return e, unix.Close(descriptor)
+		case errors.Is(err, unix.EACCES) && !strings.Contains(e.name, ":"):
+			e.name, e.attr.ExcludeKernel = e.name+":u", true
+		case errors.Is(err, unix.EINVAL) && e.attr.BuildIDs: // which takes Linux 5.12
+			e.attr.BuildIDs = false
+		default:
+			return nil, err
+		}
+	}
+}
+
+func (s *kernelSource) askForStacks(attr *perfdata.Attr) {
+	const fewestHeld = 16 // samples in a ring
+	abi, method := arch.Host().ABI, s.config.method()
+	switch {
+	case abi == nil:
+	case method != kernelChains:
+		size := s.config.stackBytes()
+		if method.completes() {
+			size = min(size, s.buffers.size/fewestHeld)
+		}
+		attr.Registers, attr.StackBytes, attr.NoUserChain = registerMask(abi), uint32(size), method != longChains
+	case arch.Host().Target.Machine == elf.EM_AARCH64: // whose chain may skip the caller in this register
+		attr.Registers = 1 << slices.Index(abi.Sampled, abi.Link)
+	}
+}
+
+// follow opens the events for a thread, on each processor.
+func (s *kernelSource) follow(tid int) error {
+	for _, e := range s.events {
+		for i, cpu := range s.buffers.cpus {
+			descriptor, err := openEvent(e.attr, tid, cpu)
+			if err != nil {
+				return err
+			}
+			e.descriptors = append(e.descriptors, descriptor)
+			id, err := redirect(descriptor, s.buffers.owners[i])
+			if err != nil {
+				return err
+			}
+			e.ids = append(e.ids, id)
+			s.twice.add(id, e, cpu)
+		}
+	}
+	return nil
+}
+
+// followRunning follows all threads of a process. One may start another before it is followed
+// itself, so it looks again. The new one may then have inherited the events after all.
+func (s *kernelSource) followRunning() error {
+	const looks = 3
+	s.twice = newDoubles()
+	followed := map[int]bool{}
+	for range looks {
+		for _, tid := range proc.ThreadsOf(s.config.PID) {
+			if followed[tid] {
+				continue
+			}
+			followed[tid] = true
+			if err := s.follow(tid); err != nil && !errors.Is(err, unix.ESRCH) { // it may just have ended
+				return err
+			}
+		}
+	}
+	if len(s.events[0].ids) == 0 {
+		return unix.ESRCH
+	}
+	return nil
+}
+
+// Header implements [source].
+func (s *kernelSource) Header() *perfdata.Header { return s.header }
+
+// Run implements [source].
+func (s *kernelSource) Run(to sink, pause time.Duration) error {
+	if err := describeExisting(s.config, s.header, !s.events[0].attr.ExcludeKernel, to.record); err != nil {
+		return err
+	}
+	visit := to.record
+	if s.twice != nil {
+		visit = s.twice.without(visit)
+	}
+	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
+	for {
+		isLast, now := s.isStopping.Load(), proc.Now()
+		if err := cmp.Or(all.drain(now, visit), to.round(now)); err != nil || isLast {
+			return err
+		}
+		s.buffers.wait(stopped, pause)
+	}
+}
+
+// Stop implements [source].
+func (s *kernelSource) Stop() {
+	for _, e := range s.events {
+		for _, descriptor := range e.descriptors {
+			disable(descriptor)
+		}
+	}
+	s.isStopping.Store(true)
+	s.stopping.Close()
+}
+
+func (s *kernelSource) close() {
+	for _, e := range s.events {
+		closeAll(e.descriptors)
+	}
+	s.buffers.close()
+	s.stopped.Close()
+	s.stopping.Close()
+}

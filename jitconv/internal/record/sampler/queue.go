@@ -1,0 +1,87 @@
+package sampler
+
+import (
+	"sync/atomic"
+
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// A queue is a sink that hands its records to another on a goroutine of its own. The first
+// stack in a large binary waits for that to be read, which takes longer than a ring lasts.
+type queue struct {
+	header *perfdata.Header
+	// filled and free hold the batches on their way to the other sink, and back.
+	filled, free chan *batch
+	current      *batch
+	done         chan struct{}
+	failure      atomic.Pointer[error]
+}
+
+// A batch is whole records, and the time of the round that they end, or 0.
+type batch struct {
+	records []byte
+	until   uint64
+}
+
+const batchSize, batches = 1 << 20, 48
+
+func newQueue(header *perfdata.Header, to sink) *queue {
+	q := &queue{header: header, filled: make(chan *batch, batches), free: make(chan *batch, batches+2), current: new(batch), done: make(chan struct{})}
+	go func() {
+		defer close(q.done)
+		for b := range q.filled {
+			if err := q.deliver(b, to); err != nil {
+				q.failure.CompareAndSwap(nil, &err)
+			}
+			q.free <- b
+		}
+	}()
+	return q
+}
+
+func (q *queue) deliver(b *batch, to sink) error {
+	var r perfdata.Record
+	for rest := b.records; q.failure.Load() == nil && q.header.Parse(&r, rest); rest = rest[len(r.Data):] {
+		if err := to.record(&r); err != nil {
+			return err
+		}
+	}
+	if b.until == 0 || q.failure.Load() != nil {
+		return nil
+	}
+	return to.round(b.until)
+}
+
+func (q *queue) record(r *perfdata.Record) error {
+	q.current.records = append(q.current.records, r.Data...)
+	if len(q.current.records) < batchSize {
+		return nil
+	}
+	return q.round(0)
+}
+
+func (q *queue) round(until uint64) error {
+	q.current.until = until
+	q.filled <- q.current
+	select {
+	case q.current = <-q.free:
+		q.current.records = q.current.records[:0]
+	default:
+		q.current = new(batch)
+	}
+	return q.err()
+}
+
+func (q *queue) err() error {
+	if failure := q.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// close returns once all has been handed over.
+func (q *queue) close() error {
+	close(q.filled)
+	<-q.done
+	return q.err()
+}
