@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -171,6 +172,10 @@ func runRecord(c *cli.Context) error {
 		if err == nil {
 			err = con.finish(con.present(results))
 		}
+	}
+	if errors.Is(err, context.Canceled) {
+		message("interrupted")
+		return exitStatus(exitInterrupted)
 	}
 	if err != nil {
 		message("%v", err)

@@ -2,7 +2,6 @@ package record
 
 import (
 	"context"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +11,7 @@ import (
 // runCommand starts the program, and records until it and its busy descendants have ended.
 func (s *Session) runCommand(ctx context.Context) (status int, err error) {
 	environment := s.plan.Environment
+	s.daemons = findDaemons()
 	program, err := launch.Start(environment)
 	if err != nil {
 		return 0, err
@@ -24,17 +24,19 @@ func (s *Session) runCommand(ctx context.Context) (status int, err error) {
 	program.Helper = s.recorder.Helper
 	if err = program.Open(); err == nil {
 		s.follow(program)
+		s.survivors = program.Members
+		s.warnOfDaemons()
 	}
 	return program.Status(), err
 }
 
 // follow returns once the program has ended, and there is nothing left to wait for.
 func (s *Session) follow(program *launch.Program) {
-	ticks, timeUp, ended := time.Tick(tickEvery), s.timeUp(), program.Ended()
+	timeUp, ended := s.timeUp(), program.Ended()
 	var hasEnded, interrupted, stopping bool
 	for {
 		select {
-		case <-ticks:
+		case <-s.nextLook(program.IsSteady() && !hasEnded):
 		case <-ended:
 			ended, hasEnded = nil, true
 		case <-timeUp:
@@ -42,13 +44,14 @@ func (s *Session) follow(program *launch.Program) {
 			stopping = true
 		case received := <-s.signals:
 			program.Pass(received.(unix.Signal))
-			asksToEnd := received != unix.SIGQUIT
+			asksToEnd := launch.AsksToEnd(received)
 			if asksToEnd && interrupted && hasEnded {
 				return
 			}
 			interrupted = interrupted || asksToEnd
 		}
 		program.Look()
+		s.lookForClients(program)
 		if stopping {
 			program.Stop()
 		} else {

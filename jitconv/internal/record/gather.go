@@ -29,6 +29,7 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 	// A pid may have run several programs, and the last has written over the others' files.
 	for _, p := range slices.Backward(processes) {
 		target := attach.Target{PID: p.PID, Live: procs.Live{Root: "/", InnerPID: p.PID}}
+		target.MapDir = s.plan.mapDirs[p.Runtime()]
 		if live := p.Live(locate.IsMarker); live != nil {
 			target.Live = *live
 		}
@@ -54,7 +55,7 @@ func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target atta
 		if runtimes.PIDInName(name) != p.PID { // containers' dumps all have the same name
 			name = fmt.Sprintf("jit-%d.dump", p.PID)
 		}
-		if s.bring(ctx, filepath.Join(target.Root, f.Path), name, isOurs) {
+		if s.bring(ctx, p, filepath.Join(target.Root, f.Path), name, isOurs) {
 			found = true
 		}
 		logDirs = append(logDirs, filepath.Dir(f.Path))
@@ -74,7 +75,7 @@ func (s *Session) gatherMap(ctx context.Context, p *procs.Process, target attach
 	if !p.MapsCode && p.Runtime() == nil {
 		return false
 	}
-	path, name := target.InTmp("perf-%d.map"), fmt.Sprintf("perf-%d.map", p.PID)
+	path, name := target.MapPath(), fmt.Sprintf("perf-%d.map", p.PID)
 	info, err := os.Lstat(path)
 	if err != nil || s.isLeftover(info) {
 		return false
@@ -86,7 +87,7 @@ func (s *Session) gatherMap(ctx context.Context, p *procs.Process, target attach
 	if isOurs {
 		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // which older versions of .NET add
 	}
-	return s.bring(ctx, path, name, isOurs)
+	return s.bring(ctx, p, path, name, isOurs)
 }
 
 // onRecordingsClock converts a time in the past. The result is never 0, which stands for no time.
@@ -110,7 +111,7 @@ func (s *Session) causedLogs(p *procs.Process) (dump, perfMap bool) {
 }
 
 // bring moves or copies a log into the directory, and reports whether there was one.
-func (s *Session) bring(ctx context.Context, path, name string, move bool) bool {
+func (s *Session) bring(ctx context.Context, p *procs.Process, path, name string, isOurs bool) bool {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return false
@@ -119,7 +120,13 @@ func (s *Session) bring(ctx context.Context, path, name string, move bool) bool 
 	if _, err := os.Lstat(to); err == nil { // the pid had two dumps, and this one stays where it is
 		return true
 	}
-	if move && launch.IsNewer(info, s.started) {
+	// A JVM writes its map only when it is asked to.
+	_, survives := s.survivors[p.PID]
+	grows := survives && p.Runtime().AttachBy() != runtimes.AttachJVM
+	if grows && isOurs {
+		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(path, fmt.Sprintf("/proc/%d/root", p.PID)))
+	}
+	if isOurs && !grows && launch.IsNewer(info, s.started) {
 		if err = files.LinkOrCopy(ctx, path, to); err == nil {
 			err = files.Remove(path)
 		}
@@ -140,7 +147,7 @@ func (s *Session) gatherV8Logs(ctx context.Context, p *procs.Process, dir string
 		if !isOwn || err != nil || s.isLeftover(info) {
 			continue
 		}
-		if s.bring(ctx, path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), hasOurSwitch && !s.wantsV8Log()) {
+		if s.bring(ctx, p, path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), hasOurSwitch && !s.wantsV8Log()) {
 			found = true
 		}
 	}

@@ -1,9 +1,10 @@
-// Package record runs perf and a program, with the logs of its runtimes turned on, and
+// Package record samples a program, with the logs of its runtimes turned on, and
 // gathers the recording and those logs in one directory. Only the command uses it.
 package record
 
 import (
 	"context"
+	"os"
 	"strings"
 	"time"
 
@@ -29,7 +30,9 @@ type Plan struct {
 	duration   time.Duration
 	noSwitches bool
 	// runtime is that of the command or the process, or nil.
-	runtime    *runtimes.Runtime
+	runtime *runtimes.Runtime
+	// mapDirs holds where the user has runtimes write their maps.
+	mapDirs    map[*runtimes.Runtime]string
 	tell, warn func(format string, args ...any)
 }
 
@@ -60,17 +63,30 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	p := &Plan{
 		Environment: environment, Sampling: options.Sampling, duration: options.Duration,
 		noSwitches: options.Launch.NoSwitches, tell: options.Launch.Tell, warn: options.Launch.Warn,
+		mapDirs: map[*runtimes.Runtime]string{},
 	}
 	p.runtime, _ = launch.RuntimeOf(environment.Command)
 	if pid := p.Sampling.PID; pid != 0 {
+		p.Sampling.PID = proc.ProcessOf(pid)
 		p.runtime = runtimes.OfPrograms(proc.ProgramsOf(pid))
 	}
 	for _, r := range runtimes.Switched() {
+		if name := r.Switch.MapDirVariable; name != "" {
+			p.mapDirs[r] = p.variable(name)
+		}
 		if p.isWanted(r) {
 			p.Sampling.Unwinds = p.Sampling.Unwinds || r.Switch.Unwinds
 		}
 	}
 	return p, nil
+}
+
+// variable returns one in the environment of what is recorded.
+func (p *Plan) variable(name string) string {
+	if p.Sampling.PID != 0 {
+		return proc.VariableOf(p.Sampling.PID, name)
+	}
+	return os.Getenv(name)
 }
 
 // Close removes what the plan has prepared.

@@ -40,6 +40,7 @@ func (s *Session) Finish(ctx context.Context, options replay.Options, noInline b
 	}
 	defer replayed.Close()
 	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
+	s.warnOfSurvivors()
 
 	builder, err := build.NewBuilder(ctx, replayed, build.Options{})
 	if err != nil {

@@ -5,11 +5,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 )
 
@@ -23,15 +26,21 @@ type Session struct {
 	signals  chan os.Signal
 	// turnedOn is set if the session has turned the log of a running process on.
 	turnedOn bool
+	// daemons were running before the command.
+	daemons []*runningDaemon
+	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
+	survivors map[int]proc.Status
+	growing   map[int][]string
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
 // the program's exit status. ctx only covers the time before the recording starts.
 func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status int, err error) {
 	s = &Session{plan: plan, dir: dir, started: time.Now(), jvms: attach.NewSnapshotter(dir.Work), signals: make(chan os.Signal, 8)}
-	caught := []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGQUIT}
-	if !signal.Ignored(unix.SIGHUP) { // which keeps nohup working
-		caught = append(caught, unix.SIGHUP)
+	s.growing = map[int][]string{}
+	caught := slices.Clone(launch.Passed)
+	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // which keeps nohup working
+		caught = slices.DeleteFunc(caught, func(s os.Signal) bool { return s == unix.SIGHUP })
 	}
 	signal.Notify(s.signals, caught...)
 	defer signal.Stop(s.signals)
@@ -47,8 +56,14 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 	return s, status, nil
 }
 
-// tickEvery is how often the session looks at its processes.
-const tickEvery = 50 * time.Millisecond
+// nextLook returns when the session is to look at its processes again. Each look costs some time.
+func (s *Session) nextLook(isSteady bool) <-chan time.Time {
+	const shortest, longest = 50 * time.Millisecond, 400 * time.Millisecond
+	if !isSteady {
+		return time.After(shortest)
+	}
+	return time.After(max(shortest, s.jvms.UntilDue(longest)))
+}
 
 // startSampling returns once samples are being taken. thread is the command's, or 0.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
@@ -27,10 +26,10 @@ func (s *Session) watch(ctx context.Context) error {
 		return err
 	}
 	defer s.stopSampling()
-	ticks, timeUp := time.Tick(tickEvery), s.timeUp()
+	timeUp := s.timeUp()
 	for {
 		select {
-		case <-ticks:
+		case <-s.nextLook(true):
 			if pid != 0 && proc.HasEnded(pid) {
 				return nil
 			}
@@ -53,6 +52,7 @@ func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	if r == nil || s.plan.noSwitches || hasDump {
 		return undo
 	}
+	target.MapDir = s.plan.mapDirs[r]
 	var err error
 	switch {
 	case r.AttachBy() == runtimes.AttachJVM:

@@ -16,6 +16,11 @@ type Switch struct {
 	// Probe is the arguments with which the runtime does nothing. It is nil if no
 	// version refuses the first setting.
 	Probe []string
+	// Arguments are added to a command that is the runtime, if it starts with them and ArgumentsProbe.
+	// A variable would also reach children of a version that refuses them.
+	Arguments, ArgumentsProbe []string
+	// MapDirVariable is one with which the user can send its map elsewhere.
+	MapDirVariable string
 	// Changes says how the program then runs differently. Such a switch is only
 	// set on request, or if the command is that runtime.
 	Changes string

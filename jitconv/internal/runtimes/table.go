@@ -56,7 +56,7 @@ var table = []*Runtime{
 		Switch: &Switch{
 			Name: "python", Unwinds: true, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
 			Settings: [][]Variable{{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}}},
-			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner",
+			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
 		},
 		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
 		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
@@ -67,12 +67,12 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
-		Logging: "run java with -agentpath:libperf-jvmti.so, or with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		Logging: "run java with -agentpath:libperf-jvmti.so, or from JDK 17 on with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
 			Name: "java", Attach: AttachJVM, ownDump: re(`libperf-jvmti`), ownMap: re(`DumpPerfMapAtExit`),
-			Settings: [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer " +
-				"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+StartAttachListener", " "}}},
+			Settings:  [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer -XX:+StartAttachListener", " "}}},
+			Arguments: []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"}, ArgumentsProbe: []string{"-version"},
 		},
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
@@ -82,7 +82,7 @@ var table = []*Runtime{
 	{
 		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
 		Switch: &Switch{
-			Name: "dotnet", Attach: AttachDotnet, ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
+			Name: "dotnet", Attach: AttachDotnet, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
 		idle:     re(`LowLevelLifoSemaphore::Wait|GateThread::GateThreadStart`),
@@ -124,7 +124,8 @@ var table = []*Runtime{
 	{
 		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", Unwinds: true, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), conflict: re(`--([zrm]jit|disable.*jit)`), Changes: "YJIT is turned on",
+			Name: "ruby", Unwinds: true, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), Changes: "YJIT is turned on, and prints the path of its map on standard output",
+			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
 		function: re(`^(\[JIT\] |zjit::)`),

@@ -1,10 +1,10 @@
 package attach
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
@@ -18,12 +18,7 @@ const (
 
 func (t Target) askDotnet(request string) error {
 	const outcomeAt = 17
-	tmp := "/tmp"
-	for variable := range strings.SplitSeq(proc.File(t.PID, "environ"), "\x00") {
-		if dir, isSet := strings.CutPrefix(variable, "TMPDIR="); isSet && dir != "" {
-			tmp = dir
-		}
-	}
+	tmp := cmp.Or(proc.VariableOf(t.PID, "TMPDIR"), "/tmp")
 	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)))
 	err := errors.New("its diagnostics are turned off")
 	for _, socket := range sockets { // earlier processes with that pid may have left theirs

@@ -49,7 +49,7 @@ func TestDotnetIsAskedForItsLog(t *testing.T) {
 		Check(t, err)
 		t.Cleanup(func() { os.RemoveAll(root) })
 		Check(t, os.MkdirAll(root+os.TempDir(), 0o700))
-		return Target{os.Getpid(), procs.Live{Root: root, InnerPID: 7}}, root + os.TempDir() + "/dotnet-diagnostic-7-99-socket"
+		return Target{PID: os.Getpid(), Live: procs.Live{Root: root, InnerPID: 7}}, root + os.TempDir() + "/dotnet-diagnostic-7-99-socket"
 	}
 	t.Run("on", func(t *testing.T) {
 		target, socket := newTarget(t)

@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,35 +32,73 @@ func (t Target) wakeJVM() error {
 	if t.isListening() {
 		return nil
 	}
-	// That signal would kill a JVM that does not catch it, or have it print its threads.
-	var caught uint64
-	_, mask, _ := strings.Cut(proc.File(t.PID, "status"), "SigCgt:")
-	if _, err := fmt.Sscanf(mask, "%x", &caught); err != nil || caught>>(unix.SIGQUIT-1)&1 == 0 ||
-		strings.Contains(proc.File(t.PID, "cmdline")+proc.File(t.PID, "environ"), "+DisableAttachMechanism") {
-		return errors.New("it takes no commands")
+	if err := t.checkTakesSignal(); err != nil {
+		return err
 	}
 	trigger := t.InTmp(".attach_pid%d")
 	if err := files.Write(context.Background(), files.Output{Path: trigger}, nil, func(io.Writer) error { return nil }); err != nil {
 		return err
 	}
-	defer files.Remove(trigger)
-	if err := unix.Kill(t.PID, unix.SIGQUIT); err != nil {
-		return err
+	// A JVM heeds only a file of its own user's.
+	uid, _ := proc.IdentityOf(t.PID)
+	err := os.Lchown(trigger, uid, -1)
+	if err == nil {
+		err = unix.Kill(t.PID, unix.SIGQUIT)
 	}
-	for range tries {
-		if t.isListening() {
-			return nil
+	for try := 0; err == nil && !t.isListening() && !proc.HasEnded(t.PID); try++ {
+		if try == tries { // without the file, it would print its threads once it gets to the signal
+			return fmt.Errorf("it does not answer, so %s is left for it to find", trigger)
 		}
 		time.Sleep(pause)
 	}
-	return errors.New("it does not answer")
+	return errors.Join(err, files.Remove(trigger))
 }
+
+// checkTakesSignal returns an error unless the target is sure to take SIGQUIT as a request to
+// attach. Otherwise that signal kills it, or has it print its threads.
+func (t Target) checkTakesSignal() error {
+	const oldestWithMaps = 17
+	counters := t.jvmCounters()
+	version, _ := strconv.Atoi(textCounter(counters, "java.property.java.vm.specification.version"))
+	caught, _ := strconv.ParseUint(strings.Join(proc.Field(t.PID, "SigCgt"), ""), 16, 64)
+	switch {
+	case counters == nil:
+		return fmt.Errorf("it has no hsperfdata file to show that it takes commands; if it does, run jcmd %d VM.version first", t.PID)
+	case !strings.HasPrefix(textCounter(counters, "sun.rt.jvmCapabilities"), "1"), caught>>(unix.SIGQUIT-1)&1 == 0:
+		return errors.New("it takes no commands")
+	case version < oldestWithMaps:
+		return errTooOld
+	case t.isStopped():
+		return errStopped
+	}
+	return nil
+}
+
+// jvmCounters returns the file in which HotSpot describes itself, or nil. Other JVMs have none.
+func (t Target) jvmCounters() []byte {
+	for line := range strings.Lines(proc.File(t.PID, "maps")) {
+		if at := strings.IndexByte(line, '/'); at >= 0 && strings.Contains(line, "/hsperfdata_") {
+			content, _ := os.ReadFile(filepath.Join(t.Root, strings.TrimSpace(line[at:]))) // it may have been cleaned away
+			return content
+		}
+	}
+	return nil
+}
+
+// textCounter returns the value of one in that file, which follows its name and some padding.
+func textCounter(counters []byte, name string) string {
+	_, rest, _ := bytes.Cut(counters, []byte(name+"\x00"))
+	value, _, _ := bytes.Cut(bytes.TrimLeft(rest, "\x00"), []byte{0})
+	return string(value)
+}
+
+var errTooOld = errors.New("it cannot write a map, which takes JDK 17 or later")
 
 // writeJVMMap has a JVM write its map, as jcmd PID Compiler.perfmap does.
 func (t Target) writeJVMMap() error {
 	answer, err := t.ask(t.InTmp(jvmSocket), []byte("1\x00jcmd\x00Compiler.perfmap\x00\x00\x00"))
 	if err == nil && !bytes.HasPrefix(answer, []byte("0\n")) {
-		return errors.New("it cannot write a map, which takes JDK 17 or later")
+		return errTooOld
 	}
 	return err
 }

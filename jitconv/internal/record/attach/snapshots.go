@@ -71,6 +71,16 @@ func (s *Snapshotter) TakeDue() {
 	}
 }
 
+// UntilDue returns the time until the next snapshot, or longest if that is less.
+func (s *Snapshotter) UntilDue(longest time.Duration) time.Duration {
+	for _, j := range s.jvms {
+		if !j.failed {
+			longest = min(longest, time.Until(j.due))
+		}
+	}
+	return longest
+}
+
 // TakeLast takes one more of each JVM that still runs, and then no others.
 func (s *Snapshotter) TakeLast() {
 	for _, j := range s.jvms {
@@ -84,12 +94,14 @@ func (s *Snapshotter) TakeLast() {
 func (s *Snapshotter) take(j *jvm) error {
 	start, before := time.Now(), proc.Now()
 	if err := j.writeJVMMap(); err != nil {
-		j.failed = !errors.Is(err, os.ErrDeadlineExceeded) // as in a long pause of its collector
+		// A long pause of its collector passes, and so may a stop.
+		j.failed = !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, errStopped)
+		j.due = time.Now().Add(time.Second)
 		return err
 	}
 	path := filepath.Join(s.dir, runtimes.SnapshotName(j.PID, before+(proc.Now()-before)/2))
 	j.schedule(start, time.Since(start))
-	if err := files.Copy(context.Background(), j.InTmp("perf-%d.map"), path); err != nil {
+	if err := files.Copy(context.Background(), j.MapPath(), path); err != nil {
 		return err
 	}
 	content, err := os.ReadFile(path)

@@ -2,6 +2,8 @@
 package attach
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,26 +19,36 @@ import (
 type Target struct {
 	PID int
 	procs.Live
+	// MapDir is where it writes its perf map, if that is not /tmp.
+	MapDir string
 }
 
 // TargetOf returns what runs in pid now.
-func TargetOf(pid int) Target { return Target{pid, *procs.LiveOf(pid)} }
+func TargetOf(pid int) Target { return Target{PID: pid, Live: *procs.LiveOf(pid)} }
 
 // InTmp returns the path of a file in the target's /tmp, whose name holds its pid.
 func (t Target) InTmp(format string) string {
 	return filepath.Join(t.Root, "tmp", fmt.Sprintf(format, t.InnerPID))
 }
 
+// MapPath returns that of the target's perf map.
+func (t Target) MapPath() string {
+	return filepath.Join(t.Root, cmp.Or(t.MapDir, "tmp"), fmt.Sprintf("perf-%d.map", t.InnerPID))
+}
+
 // HasMap reports whether the target has written a perf map.
 func (t Target) HasMap() bool {
-	info, err := os.Lstat(t.InTmp("perf-%d.map"))
+	info, err := os.Lstat(t.MapPath())
 	return err == nil && info.Mode().IsRegular()
 }
 
 // ask sends a request to the target over a socket of its own, and returns the answer.
 func (t Target) ask(socket string, request []byte) ([]byte, error) {
 	const patience, longest = 5 * time.Second, 1 << 16
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+	if t.isStopped() {
+		return nil, errStopped
+	}
+	conn, err := t.dial(socket)
 	if err != nil {
 		return nil, err
 	}
@@ -55,4 +67,24 @@ func (t Target) ask(socket string, request []byte) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(io.LimitReader(conn, longest))
+}
+
+var errStopped = errors.New("it is stopped")
+
+func (t Target) isStopped() bool {
+	status, _ := proc.StatusOf(t.PID)
+	return status.Stopped
+}
+
+// dial connects as the target's own user, since a runtime may refuse any other.
+func (t Target) dial(socket string) (conn *net.UnixConn, err error) {
+	dir, err := os.Open(filepath.Dir(socket))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	// An address has room for only 107 bytes.
+	short := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket))
+	proc.AsUserOf(t.PID, func() { conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: short}) })
+	return conn, err
 }

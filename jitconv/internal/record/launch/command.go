@@ -28,12 +28,26 @@ func RuntimeOf(command []string) (r *runtimes.Runtime, executable string) {
 			command = interpreterOf(path)
 			continue
 		}
-		command = command[1:]
-		for len(command) > 0 && (strings.HasPrefix(command[0], "-") || strings.Contains(command[0], "=")) {
-			command = command[1:]
-		}
+		command = commandOfEnv(command[1:])
 	}
 	return nil, ""
+}
+
+// commandOfEnv returns the command among env's arguments.
+func commandOfEnv(args []string) []string {
+	for len(args) > 0 {
+		switch first := args[0]; {
+		case len(args) > 1 && (first == "-S" || first == "--split-string"):
+			args = append(strings.Fields(args[1]), args[2:]...)
+		case len(args) > 1 && slices.Contains([]string{"-u", "--unset", "-C", "--chdir", "-a", "--argv0"}, first):
+			args = args[2:]
+		case strings.HasPrefix(first, "-") || strings.Contains(first, "="):
+			args = args[1:]
+		default:
+			return args
+		}
+	}
+	return nil
 }
 
 // interpreterOf returns the words of a script's #! line.

@@ -6,31 +6,36 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
-	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// GateArgument starts jitconv as a gate: a process that waits until perf is ready, and then
-// becomes the program. So perf sees the program from its first instruction on, without being
-// its parent, which would end it at Ctrl-C.
+// GateArgument starts jitconv as a gate: a process that waits until sampling is ready, and then
+// becomes the program. So the program is sampled from its first instruction on.
 const GateArgument = "__gate"
 
 // RunGate is the main function of a gate. It only returns, with an exit status, if the
-// program is not to be started or cannot be. args holds the descriptor of its line to
-// jitconv, and then the command.
+// program is not to be started or cannot be. args[0] holds the descriptor of its line
+// to jitconv and the signals to ignore, and the rest is the command.
 func RunGate(args []string) int {
 	const notFound, notExecutable = 127, 126
-	runtime.LockOSThread() // perf will follow this thread
-	descriptor, err := strconv.Atoi(args[0])
-	if err != nil {
+	runtime.LockOSThread() // the sampler will follow this thread
+	var descriptor int
+	var ignored signalSet
+	if _, err := fmt.Sscan(args[0], &descriptor, &ignored); err != nil {
 		return 1
 	}
 	line, command := os.NewFile(uintptr(descriptor), "gate"), args[1:]
+	if len(command) == 0 {
+		reportSignals(line)
+	}
+	ignored.ignore()
 	unix.CloseOnExec(descriptor)
 	if _, err := fmt.Fprintln(line, proc.ThreadID()); err != nil {
 		return 1
@@ -49,6 +54,30 @@ func RunGate(args []string) int {
 	}
 	fmt.Fprintf(line, "cannot run %s: %v", path, err)
 	return notExecutable
+}
+
+// reportSignals makes a sentinel of a gate, which writes the number of each signal that it gets.
+func reportSignals(line *os.File) {
+	received := make(chan os.Signal, len(Passed))
+	signal.Notify(received, Passed...)
+	go func() {
+		for s := range received {
+			_, _ = line.Write([]byte{byte(s.(unix.Signal))}) // jitconv may have ended
+		}
+	}()
+}
+
+// hasHad reports whether a sentinel has had a signal, or gets it soon.
+func (g *gate) hasHad(wanted unix.Signal, patience time.Duration) bool {
+	_ = g.line.SetReadDeadline(time.Now().Add(patience)) // which a socket that does not block takes
+	for number := []byte{0}; !g.had[wanted]; {
+		if _, err := g.line.Read(number); err != nil {
+			return false
+		}
+		g.had[unix.Signal(number[0])] = true
+	}
+	delete(g.had, wanted)
+	return true
 }
 
 // lookUp finds a program as a shell does.
@@ -71,10 +100,12 @@ type gate struct {
 	thread int
 	// ended is closed once the process has.
 	ended chan struct{}
+	// had holds the signals that a sentinel has told of, and that nobody has asked about yet.
+	had map[unix.Signal]bool
 }
 
 // startGate returns once the gate is waiting.
-func startGate(command, variables []string) (*gate, error) {
+func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -84,9 +115,13 @@ func startGate(command, variables []string) (*gate, error) {
 		return nil, err
 	}
 	unix.CloseOnExec(ends[0])
+	if err := unix.SetNonblock(ends[0], true); err != nil {
+		return nil, err
+	}
 	// The other end keeps its number, so that it replaces none that the user has opened for the program.
-	args := append([]string{GateArgument, strconv.Itoa(ends[1])}, command...)
+	args := append([]string{GateArgument, fmt.Sprint(ends[1], uint64(ignored))}, command...)
 	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate"), ended: make(chan struct{})}
+	g.had = map[unix.Signal]bool{}
 	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -50,6 +50,7 @@ func (e *Environment) logFlags() []string {
 // withoutSupport returns the setting for a Node that may be unable to read jitconv's files.
 func (e *Environment) withoutSupport(options runtimes.Variable) []runtimes.Variable {
 	if !e.canWriteHere() {
+		e.request.Warn("Node has no safe place for its log here, so its functions will have no names; run it in a directory that it can write to")
 		return nil
 	}
 	options.Value, _, _ = strings.Cut(options.Value, " --require")

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 // A Program is one that has been started, and its descendants.
 type Program struct {
 	main *gate
-	// sentinel is a gate that never opens. It dies of a signal that went to the whole
-	// process group, as Ctrl-C does, which tells that the program has had it too.
+	// sentinel is a gate that never opens. It gets a signal that went to the whole
+	// process group, which tells that the program has had it too.
 	sentinel *gate
 	tree     tree
 	// Helper is a process of jitconv's own, which is no descendant of the program.
@@ -27,6 +28,10 @@ type Program struct {
 	// busy is when the tree last used the processor, and ticks how much it had by then.
 	busy  time.Time
 	ticks int
+	// changed is when a process last came or went.
+	changed time.Time
+	// isStopped is set if the program was stopped in the foreground at the last look.
+	isStopped bool
 }
 
 // Start returns a program that waits for [Program.Open].
@@ -37,11 +42,11 @@ func Start(e *Environment) (*Program, error) {
 	if err := proc.AdoptOrphans(); err != nil {
 		return nil, err
 	}
-	main, err := startGate(e.Command, e.Variables)
+	main, err := startGate(e.Command, e.Variables, ignoredAtStart())
 	if err != nil {
 		return nil, err
 	}
-	sentinel, err := startGate(nil, nil)
+	sentinel, err := startGate(nil, nil, 0)
 	if err != nil {
 		main.abandon()
 		return nil, err
@@ -53,7 +58,10 @@ func Start(e *Environment) (*Program, error) {
 func (p *Program) Thread() int { return p.main.thread }
 
 // Open lets the program run, or returns why it cannot.
-func (p *Program) Open() error { return p.main.open() }
+func (p *Program) Open() error {
+	p.busy, p.changed = time.Now(), time.Now()
+	return p.main.open()
+}
 
 // Close ends a program that has not been opened, and the helpers of one that has.
 func (p *Program) Close() {
@@ -75,7 +83,12 @@ func (p *Program) Status() int {
 
 // Look brings Members up to date.
 func (p *Program) Look() {
+	before := p.Members
 	p.Members = p.tree.members(p.main.Process.Pid, p.Helper, p.sentinel.Process.Pid)
+	if !maps.EqualFunc(before, p.Members, func(_, _ proc.Status) bool { return true }) {
+		p.changed = time.Now()
+	}
+	p.followStop()
 	ticks := 0
 	for _, member := range p.Members {
 		ticks += member.Ticks
@@ -88,6 +101,11 @@ func (p *Program) Look() {
 	}
 }
 
+// IsSteady reports whether the same processes have been running for a while.
+func (p *Program) IsSteady() bool {
+	return time.Since(p.changed) > 300*time.Millisecond && !p.isStopped
+}
+
 // stopSignals end a program once the time is up. Runtimes flush their logs at the first.
 var stopSignals = []unix.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGKILL}
 
@@ -98,7 +116,9 @@ func (p *Program) Stop() {
 	if p.stops == len(stopSignals) || time.Since(p.stopped) < timeToStop {
 		return
 	}
-	p.signalAll(stopSignals[p.stops], false)
+	for pid := range p.Members {
+		_ = unix.Kill(pid, stopSignals[p.stops]) // it may just have ended
+	}
 	p.stops, p.stopped = p.stops+1, time.Now()
 }
 
@@ -110,28 +130,4 @@ func (p *Program) HasBusyDescendants(askedToEnd bool) bool {
 		patience = time.Duration(len(stopSignals)) * timeToStop
 	}
 	return len(p.Members) > 0 && time.Since(p.busy) < patience
-}
-
-// Pass gives the program a signal that only jitconv has had.
-func (p *Program) Pass(received unix.Signal) {
-	const moment = 100 * time.Millisecond
-	select {
-	case <-p.sentinel.ended:
-		if sentinel, err := startGate(nil, nil); err == nil {
-			p.sentinel.abandon()
-			p.sentinel = sentinel
-		}
-	case <-time.After(moment):
-		p.Look()
-		p.signalAll(received, true)
-	}
-}
-
-// signalAll signals the program and its descendants, or only those that Ctrl-C would reach.
-func (p *Program) signalAll(signal unix.Signal, onlyGroup bool) {
-	for pid, member := range p.Members {
-		if !onlyGroup || member.Group == unix.Getpgrp() || pid == p.main.Process.Pid {
-			_ = unix.Kill(pid, signal) // it may just have ended
-		}
-	}
 }

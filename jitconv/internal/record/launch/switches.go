@@ -100,7 +100,11 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 	var probes sync.WaitGroup
 	for i, r := range all {
 		s := r.Switch
-		if s.Changes != "" && r != main && !e.IsRequested(r) || s.ConflictsWith(e.Words) {
+		if s.Changes != "" && r != main && !e.IsRequested(r) {
+			continue
+		}
+		if s.ConflictsWith(append(os.Environ(), strings.Join(e.Command, " "))) {
+			e.request.Warn("the switch for the log of %s is left out, since you have chosen how it compiles; for names, %s", r.Engine, r.Logging)
 			continue
 		}
 		program, _ := exec.LookPath(s.Name) // one that is not installed refuses nothing
@@ -123,7 +127,18 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 			e.set(r, chosen[i])
 		}
 	}
+	if e.Switched[main] {
+		e.addArguments(ctx, main, executable)
+	}
 	return ctx.Err()
+}
+
+// addArguments gives the command its runtime's arguments, if it is that runtime and takes them.
+func (e *Environment) addArguments(ctx context.Context, r *runtimes.Runtime, executable string) {
+	s := r.Switch
+	if s.Arguments != nil && r.IsProgram(filepath.Base(e.Command[0])) && e.accepts(ctx, executable, slices.Concat(s.Arguments, s.ArgumentsProbe), nil) {
+		e.Command = slices.Insert(slices.Clone(e.Command), 1, s.Arguments...)
+	}
 }
 
 // set adds a runtime's setting to the environment.

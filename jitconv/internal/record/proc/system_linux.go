@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"os"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -25,3 +27,22 @@ func PeerOf(socket uintptr) int {
 
 // ThreadID returns that of the calling thread.
 func ThreadID() int { return unix.Gettid() }
+
+// AsUserOf calls do as the user and group of a process, if this one is root.
+func AsUserOf(pid int, do func()) {
+	const unchanged = ^uintptr(0)
+	uid, gid := IdentityOf(pid)
+	if os.Geteuid() != 0 || uid <= 0 {
+		do()
+		return
+	}
+	// The raw calls change only this thread. If they fail, do runs as root.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ownGroup := uintptr(os.Getegid())
+	unix.RawSyscall(unix.SYS_SETRESGID, unchanged, uintptr(gid), unchanged)
+	defer unix.RawSyscall(unix.SYS_SETRESGID, unchanged, ownGroup, unchanged)
+	unix.RawSyscall(unix.SYS_SETRESUID, unchanged, uintptr(uid), unchanged)
+	defer unix.RawSyscall(unix.SYS_SETRESUID, unchanged, 0, unchanged)
+	do()
+}

@@ -14,3 +14,5 @@ func AdoptOrphans() error { return errors.New("recording needs Linux") }
 func PeerOf(uintptr) int { return 0 }
 
 func ThreadID() int { return 0 }
+
+func AsUserOf(_ int, do func()) { do() }

@@ -1,0 +1,34 @@
+package proc
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"slices"
+	"unsafe"
+)
+
+// ReadOwnVariable reads an array of words in this process, by the name of its symbol.
+func ReadOwnVariable(name string, words []uintptr) error {
+	executable, err := elf.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer executable.Close()
+	symbols, err := executable.Symbols()
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
+	if at < 0 || executable.Type != elf.ET_EXEC {
+		return fmt.Errorf("the address of %s is unknown", name)
+	}
+	memory, err := os.Open("/proc/self/mem")
+	if err != nil {
+		return err
+	}
+	defer memory.Close()
+	size := len(words) * int(unsafe.Sizeof(words[0]))
+	_, err = memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size), int64(symbols[at].Value))
+	return err
+}
