@@ -76,6 +76,17 @@ int main(void) { for (int i = 0; i < 250; i++) { quarter(); rest(); } }`))
 		recordWithoutPerf(t, dir, "--", "/bin/sh", "-c", "./split & /bin/sleep 0.3; /bin/rm split; wait")
 		checkBetween(t, "the share of a deleted binary", foldedShare(t, dir.Path(recording), "quarter|rest", "split"), 0.9, 1)
 	})
+	t.Run("a replaced library has the names of each version", func(t *testing.T) {
+		dir := NewDir(t)
+		dir.Write("plugin.c", []byte("volatile long sink; void WORK(void) { for (long i = 0; i < 200000000; i++) sink += i; } void run(void) { WORK(); }"))
+		dir.Write("host.c", []byte(`#include <dlfcn.h>
+#include <stdio.h>
+void use(void) { void *h = dlopen("./plugin.so", RTLD_NOW); ((void (*)(void))dlsym(h, "run"))(); dlclose(h); }
+int main(void) { use(); rename("next.so", "plugin.so"); use(); }`))
+		dir.Run("sh", "-ec", "gcc -o host host.c; gcc -shared -fPIC -DWORK=older -o plugin.so plugin.c; gcc -shared -fPIC -DWORK=newer -o next.so plugin.c")
+		recordWithoutPerf(t, dir, "--", "./host")
+		checkBetween(t, "the share of the older", foldedShare(t, dir.Path(recording), "older", "older|newer"), 0.2, 0.8)
+	})
 	t.Run("a wait shows with --wall, and is hinted at without", func(t *testing.T) {
 		dir := NewDir(t)
 		dir.Write("app.py", []byte("import time\ndef fetch(): time.sleep(0.2)\nfor _ in range(8): fetch()\n"))

@@ -57,7 +57,7 @@ func (s *Session) lookForClients(program *launch.Program) {
 
 func (s *Session) warnOfDaemons() {
 	const format = "%s may have handed its work to a daemon that was already running, and is not in the recording; " +
-		"record that with jitconv record -p %d, or %s"
+		"record that with jitconv record -p %d, or %s; what it has started meanwhile may go on logging"
 	for _, d := range s.daemons {
 		if d.hasClient && !d.isReplaced {
 			s.plan.warn(format, d.Name, d.pids[len(d.pids)-1], d.Without)

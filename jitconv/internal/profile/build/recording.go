@@ -11,6 +11,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -41,7 +42,8 @@ type Builder struct {
 
 type mappingKey struct {
 	lo, hi, offset uint64
-	path           string
+	// file tells a library from the one that has replaced it.
+	file native.File
 }
 
 type frameKey struct {
@@ -181,7 +183,7 @@ func (b *Builder) frameOf(site *replay.Site) profile.FrameID {
 var allJITCode = perfdata.Mapping{Range: interval.Range{Hi: math.MaxUint64}, Path: profile.JITFile}
 
 func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
-	key := mappingKey{m.Lo, m.Hi, m.Offset, m.Path}
+	key := mappingKey{m.Lo, m.Hi, m.Offset, native.File{Path: m.Path, BuildID: string(b.session.BuildID(m)), Inode: m.Inode}}
 	if known := b.mappings[key]; known != nil {
 		return known
 	}

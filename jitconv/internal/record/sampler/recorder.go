@@ -96,7 +96,7 @@ func (r *Recorder) openSource(ctx context.Context, config Config, thread int, wa
 
 func (r *Recorder) run(out *store, config Config) (err error) {
 	// A binary must be opened before it is deleted, and a stack read while its thread still waits.
-	pause := 50 * time.Millisecond
+	pause := 100 * time.Millisecond
 	if config.Wall && !MaySeeKernel() {
 		pause = 5 * time.Millisecond
 	}
