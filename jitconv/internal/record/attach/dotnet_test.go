@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"net"
 	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -60,6 +62,15 @@ func TestDotnetIsAskedForItsLog(t *testing.T) {
 	t.Run("off", func(t *testing.T) {
 		target, socket := newTarget(t)
 		requests := serveOnce(t, socket, message(server, ok, 0, 0, 0, 0))
+		Check(t, target.StopDotnetLog())
+		Equal(t, "request", <-requests, message(process, disablePerfMap))
+	})
+	t.Run("at a path too long for an address", func(t *testing.T) {
+		target, socket := newTarget(t)
+		requests := serveOnce(t, socket, message(server, ok, 0, 0, 0, 0))
+		long := filepath.Join(t.TempDir(), strings.Repeat("x", 110))
+		Check(t, os.Symlink(target.Root, long))
+		target.Root = long
 		Check(t, target.StopDotnetLog())
 		Equal(t, "request", <-requests, message(process, disablePerfMap))
 	})

@@ -56,8 +56,12 @@ func RunGate(args []string) int {
 	return notExecutable
 }
 
+// sentinelName keeps pkill jitconv from looking like a signal to the whole group.
+const sentinelName = "sentinel"
+
 // reportSignals makes a sentinel of a gate, which writes the number of each signal that it gets.
 func reportSignals(line *os.File) {
+	_ = os.WriteFile("/proc/self/comm", []byte(sentinelName), 0) // it only helps pkill
 	received := make(chan os.Signal, len(Passed))
 	signal.Notify(received, Passed...)
 	go func() {
@@ -125,6 +129,8 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
+	} else {
+		g.Args[0] = sentinelName
 	}
 	err = g.Start()
 	unix.Close(ends[1])
