@@ -67,9 +67,12 @@ func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	default:
 		err = errors.New("its log is off, and cannot be turned on while it runs")
 	}
+	advice := "restart it with jitconv record -- COMMAND, or " + r.Logging
+	if errors.Is(err, attach.ErrTooOld) {
+		advice = r.Logging
+	}
 	if err != nil {
-		const format = "the functions of process %d will have no names: %v; restart it with jitconv record -- COMMAND, or %s"
-		s.plan.warn(format, target.PID, err, r.Logging)
+		s.plan.warn("the functions of process %d will have no names: %v; %s", target.PID, err, advice)
 	}
 	return undo
 }

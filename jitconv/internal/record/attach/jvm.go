@@ -67,7 +67,7 @@ func (t Target) checkTakesSignal() error {
 	case !strings.HasPrefix(textCounter(counters, "sun.rt.jvmCapabilities"), "1"), caught>>(unix.SIGQUIT-1)&1 == 0:
 		return errors.New("it takes no commands")
 	case version < oldestWithMaps:
-		return errTooOld
+		return ErrTooOld
 	case t.isStopped():
 		return errStopped
 	}
@@ -92,13 +92,14 @@ func textCounter(counters []byte, name string) string {
 	return string(value)
 }
 
-var errTooOld = errors.New("it cannot write a map, which takes JDK 17 or later")
+// ErrTooOld is that of a JVM which a restart would not help.
+var ErrTooOld = errors.New("it cannot write a map, which takes JDK 17 or later")
 
 // writeJVMMap has a JVM write its map, as jcmd PID Compiler.perfmap does.
 func (t Target) writeJVMMap() error {
 	answer, err := t.ask(t.InTmp(jvmSocket), []byte("1\x00jcmd\x00Compiler.perfmap\x00\x00\x00"))
 	if err == nil && !bytes.HasPrefix(answer, []byte("0\n")) {
-		return errTooOld
+		return ErrTooOld
 	}
 	return err
 }

@@ -33,7 +33,10 @@ func TestAnUnfinishedRecordingHasItsSamplesAndWaits(t *testing.T) {
 		origin := perfdata.Origin{PID: thread, TID: thread, Time: now * second}
 		Check(t, s.waits.take(perfdata.Switch{Origin: origin, Out: i%2 == 0}))
 	}
-	Check(t, s.round(11*second))
+	idle := perfdata.Origin{PID: thread, TID: thread + 1, Time: 10 * second}
+	Check(t, s.waits.take(perfdata.Switch{Origin: idle, Out: true}))
+	Check(t, s.waits.endAll(30*second))
+	Check(t, s.round(30*second))
 
 	var out bytes.Buffer
 	_, err = jitconv.Profile(t.Context(), jitconv.Input{Path: file.Name()}, jitconv.Output{Writer: &out}, jitconv.ProfileOptions{})
@@ -46,7 +49,7 @@ func TestAnUnfinishedRecordingHasItsSamplesAndWaits(t *testing.T) {
 			totals[p.SampleType[i].Type] += value
 		}
 	}
-	Equal(t, "waiting", totals["offcpu-time"], int64(7*second))
-	Equal(t, "the default", totals[p.DefaultSampleType], int64(7*second+1))
-	Contains(t, s.waits.shortfall(10*time.Second), "7.00 s of waiting has no stack")
+	Equal(t, "waiting", totals["offcpu-time"], int64(27*second))
+	Equal(t, "elapsed time, without the idle thread", totals[p.DefaultSampleType], int64(7*second+1))
+	Contains(t, s.waits.shortfall(10*time.Second), "27.00 s of waiting has no stack")
 }
