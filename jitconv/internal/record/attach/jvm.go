@@ -2,10 +2,8 @@ package attach
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,15 +34,10 @@ func (t Target) wakeJVM() error {
 		return err
 	}
 	trigger := t.InTmp(".attach_pid%d")
-	if err := files.Write(context.Background(), files.Output{Path: trigger}, nil, func(io.Writer) error { return nil }); err != nil {
-		return err
+	if err := t.createAsItsUser(trigger); err != nil {
+		return fmt.Errorf("cannot create %s: %w", trigger, err)
 	}
-	// A JVM heeds only a file of its own user's.
-	uid, _ := proc.IdentityOf(t.PID)
-	err := os.Lchown(trigger, uid, -1)
-	if err == nil {
-		err = unix.Kill(t.PID, unix.SIGQUIT)
-	}
+	err := unix.Kill(t.PID, unix.SIGQUIT)
 	for try := 0; err == nil && !t.isListening() && !proc.HasEnded(t.PID); try++ {
 		if try == tries { // without the file, it would print its threads once it gets to the signal
 			return fmt.Errorf("it does not answer, so %s is left for it to find", trigger)
@@ -52,6 +45,24 @@ func (t Target) wakeJVM() error {
 		time.Sleep(pause)
 	}
 	return errors.Join(err, files.Remove(trigger))
+}
+
+// createAsItsUser makes an empty file. A JVM heeds none of another user's.
+func (t Target) createAsItsUser(path string) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	at, name := int(dir.Fd()), filepath.Base(path)
+	proc.AsUserOf(t.PID, func() {
+		_ = unix.Unlinkat(at, name, 0) // one that stays fails the next step
+		var file int
+		if file, err = unix.Openat(at, name, unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600); err == nil {
+			unix.Close(file)
+		}
+	})
+	return err
 }
 
 // checkTakesSignal returns an error unless the target is sure to take SIGQUIT as a request to
