@@ -70,7 +70,7 @@ type harmlessCase struct {
 
 func harmlessCases(t *testing.T) []harmlessCase {
 	const (
-		supervisor = `sh -c 'trap "echo worker" TERM; echo ready; sleep 1; echo flushed' & trap "echo term" TERM; wait; wait`
+		supervisor = `trap "echo term" TERM; sh -c 'trap "echo worker" TERM; echo ready; sleep 1; echo flushed' & wait; wait`
 		python     = `import signal, sys, time; signal.signal(15, lambda *_: sys.exit(3)); print("ready", flush=True); time.sleep(20)`
 		ruby       = `trap("TERM") { puts "term"; exit 3 }; puts "ready"; $stdout.flush; sleep 20`
 		worker     = `new (require("worker_threads").Worker)("console.log('ready')", {eval: true, execArgv: process.execArgv}); setTimeout(() => {}, 20000)`
