@@ -24,6 +24,7 @@ const (
 	abbrevCaller     = 3
 	abbrevCallee     = 4
 	abbrevCall       = 5
+	abbrevLeafCall   = 6
 
 	formAddr        = 0x01
 	formData4       = 0x06

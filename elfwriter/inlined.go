@@ -31,7 +31,7 @@ type Inlined struct {
 
 // inlinedAbbreviations returns those that only a file with inlined code has.
 func inlinedAbbreviations() []byte {
-	return []byte{
+	functions := []byte{
 		abbrevCaller, byte(dwarf.TagSubprogram), 1, // has children
 		byte(dwarf.AttrName), formString,
 		byte(dwarf.AttrExternal), formFlagPresent,
@@ -43,7 +43,13 @@ func inlinedAbbreviations() []byte {
 		byte(dwarf.AttrLinkageName), formString, // without which addr2line shows the symbol in its place
 		byte(dwarf.AttrInline), formData1,
 		0, 0,
-		abbrevCall, byte(dwarf.TagInlinedSubroutine), 1,
+	}
+	return append(append(functions, callAbbreviation(abbrevCall, 1)...), callAbbreviation(abbrevLeafCall, 0)...)
+}
+
+func callAbbreviation(code, hasChildren byte) []byte {
+	return []byte{
+		code, byte(dwarf.TagInlinedSubroutine), hasChildren,
 		byte(dwarf.AttrAbstractOrigin), formRef4,
 		byte(dwarf.AttrLowpc), formAddr,
 		byte(dwarf.AttrHighpc), formData8,
@@ -93,7 +99,7 @@ func (w *inlineWriter) appendFunction(b []byte, unitAt, i int, name []byte, file
 	b = w.enc.appendSubprogram(b, abbrevCaller, name, addr, size)
 	w.ends = append(w.ends[:0], size)
 	var free uint64 // the offset from which the next call may start
-	for _, call := range w.calls {
+	for at, call := range w.calls {
 		for call.Depth >= 0 && len(w.ends) > call.Depth+1 {
 			b, free = append(b, 0), w.ends[len(w.ends)-1]
 			w.ends = w.ends[:len(w.ends)-1]
@@ -103,10 +109,17 @@ func (w *inlineWriter) appendFunction(b []byte, unitAt, i int, name []byte, file
 		if !fits || len(w.ends) != call.Depth+1 {
 			return b, errors.New("has inlined calls that are out of order, or outside their callers")
 		}
-		b = w.enc.u32(append(b, abbrevCall), w.callees[call.Name])
+		abbreviation := byte(abbrevLeafCall)
+		if at+1 < len(w.calls) && w.calls[at+1].Depth > call.Depth {
+			abbreviation = abbrevCall
+		}
+		b = w.enc.u32(append(b, abbreviation), w.callees[call.Name])
 		b = w.enc.u64(w.enc.word(b, addr+call.Offset), call.Size)
 		b = w.enc.u32(w.enc.u32(b, uint32(fileNumber(call.CallFile))), call.CallLine)
-		free, w.ends = call.Offset, append(w.ends, call.Offset+call.Size)
+		free = call.Offset + call.Size
+		if abbreviation == abbrevCall {
+			free, w.ends = call.Offset, append(w.ends, free)
+		}
 	}
 	return append(b, make([]byte, len(w.ends))...), nil
 }
