@@ -96,6 +96,8 @@ type Dump struct {
 	Details Details
 	// HasInlined is set if any row may be in an inlined call.
 	HasInlined bool
+	// IsObserved is set if jitconv has written it, from what it saw in a runtime's memory.
+	IsObserved bool
 
 	// First and Last are the earliest and the latest record time.
 	First, Last uint64

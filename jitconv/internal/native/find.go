@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A File is what a recording knows of a binary.
@@ -23,6 +25,15 @@ type File struct {
 	// its namesakes, unless that is 0 too.
 	BuildID string
 	Inode   uint64
+}
+
+// FileOf returns the file behind a mapping.
+func FileOf(m *perfdata.Mapping) File { return File{m.Path, string(m.BuildID), m.Inode} }
+
+// Is reports whether a file on disk has f's inode.
+func (f File) Is(info fs.FileInfo) bool {
+	// Overlay file systems put a number of their own in the upper half.
+	return uint32(files.IDOf(info).Inode) == uint32(f.Inode)
 }
 
 // KeptDir is the directory beside a recording that has the binaries which were deleted or
@@ -97,8 +108,7 @@ func (all *Binaries) find(ctx context.Context, file File, pid int) (*image, erro
 	failure := ErrNotFound
 	for _, place := range all.placesOf(file, pid) {
 		img, err := openImage(ctx, place, []byte(file.BuildID))
-		// Overlay file systems put a number of their own in the upper half.
-		if err == nil && file.Inode != 0 && uint32(files.IDOf(img.content.Info).Inode) != uint32(file.Inode) {
+		if err == nil && file.Inode != 0 && !file.Is(img.content.Info) {
 			img.content.Close()
 			err = ErrOtherFile
 		}

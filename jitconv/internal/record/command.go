@@ -37,6 +37,8 @@ func (s *Session) follow(program *launch.Program) {
 	for {
 		select {
 		case <-s.nextLook(program.IsSteady() && !hasEnded):
+		case jvm := <-s.recorder.UnreadJVMs:
+			s.fallBack(jvm)
 		case <-ended:
 			ended, hasEnded = nil, true
 		case <-timeUp:
@@ -55,20 +57,10 @@ func (s *Session) follow(program *launch.Program) {
 		if stopping {
 			program.Stop()
 		} else {
-			s.takeSnapshots(program)
+			s.takeSnapshots(false)
 		}
 		if hasEnded && !program.HasBusyDescendants(interrupted || stopping) {
 			return
 		}
 	}
-}
-
-func (s *Session) takeSnapshots(program *launch.Program) {
-	if s.plan.noSwitches {
-		return
-	}
-	for pid := range program.Members {
-		s.jvms.AddIfListening(pid)
-	}
-	s.jvms.TakeDue()
 }

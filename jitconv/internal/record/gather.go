@@ -98,11 +98,10 @@ func onRecordingsClock(past time.Time) uint64 {
 
 // causedLogs reports whether a process's dump and its map are only there because of the session.
 func (s *Session) causedLogs(p *procs.Process) (dump, perfMap bool) {
-	if !s.plan.hasCommand() {
-		caused := s.turnedOn && p.PID == s.plan.Sampling.PID
-		return caused, caused
-	}
 	r, environment := p.Runtime(), s.plan.Environment
+	if !s.plan.hasCommand() || r.AttachBy() == runtimes.AttachJVM {
+		return s.turnedOn[p.PID], s.turnedOn[p.PID]
+	}
 	if !environment.Switched[r] {
 		return false, false
 	}

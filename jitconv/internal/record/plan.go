@@ -56,6 +56,7 @@ func RuntimeName(given string) string {
 
 // NewPlan works out the switches, and how to sample.
 func NewPlan(ctx context.Context, options Options) (*Plan, error) {
+	options.Launch.FramePointers = options.Sampling.CallGraph != ""
 	environment, err := launch.Prepare(ctx, options.Launch)
 	if err != nil {
 		return nil, err
@@ -76,6 +77,7 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 		}
 		if p.isWanted(r) {
 			p.Sampling.Unwinds = p.Sampling.Unwinds || r.Switch.Unwinds
+			p.Sampling.HasJVM = p.Sampling.HasJVM || r.AttachBy() == runtimes.AttachJVM
 		}
 	}
 	return p, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -22,10 +21,12 @@ type Session struct {
 	dir      *Directory
 	started  time.Time
 	recorder *sampler.Recorder
-	jvms     *attach.Snapshotter
-	signals  chan os.Signal
-	// turnedOn is set if the session has turned the log of a running process on.
-	turnedOn bool
+	// snapshots are taken of the JVMs that cannot be read. unread holds those that have not been asked yet.
+	snapshots *attach.Snapshotter
+	unread    []unreadJVM
+	signals   chan os.Signal
+	// turnedOn holds the processes that only have a log because the session has asked them for it.
+	turnedOn map[int]bool
 	// daemons were running before the command.
 	daemons []*runningDaemon
 	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
@@ -36,8 +37,8 @@ type Session struct {
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
 // the program's exit status. ctx only covers the time before the recording starts.
 func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status int, err error) {
-	s = &Session{plan: plan, dir: dir, started: time.Now(), jvms: attach.NewSnapshotter(dir.Work), signals: make(chan os.Signal, 8)}
-	s.growing = map[int][]string{}
+	s = &Session{plan: plan, dir: dir, started: time.Now(), snapshots: attach.NewSnapshotter(dir.Work), signals: make(chan os.Signal, 8)}
+	s.growing, s.turnedOn = map[int][]string{}, map[int]bool{}
 	caught := slices.Clone(launch.Passed)
 	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // which keeps nohup working
 		caught = slices.DeleteFunc(caught, func(s os.Signal) bool { return s == unix.SIGHUP })
@@ -59,15 +60,16 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 // nextLook returns when the session is to look at its processes again. Each look costs some time.
 func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 	const shortest, longest = 50 * time.Millisecond, 400 * time.Millisecond
-	if !isSteady {
+	if !isSteady || len(s.unread) > 0 {
 		return time.After(shortest)
 	}
-	return time.After(max(shortest, s.jvms.UntilDue(longest)))
+	return time.After(max(shortest, s.snapshots.UntilDue(longest)))
 }
 
 // startSampling returns once samples are being taken. thread is the command's, or 0.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
-	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, filepath.Join(s.dir.Work, Recording), thread, s.plan.warn); err != nil {
+	output := sampler.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path, Tell: s.plan.tell, Warn: s.plan.warn}
+	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err
 	}
 	if s.plan.duration > 0 {
@@ -80,7 +82,7 @@ func (s *Session) startSampling(ctx context.Context, thread int, what string) (e
 
 func (s *Session) stopSampling() {
 	s.recorder.Stop()
-	s.jvms.TakeLast()
+	s.takeSnapshots(true)
 }
 
 // timeUp returns a channel that fires after the duration, if there is one.

@@ -33,7 +33,9 @@ func (s *Session) watch(ctx context.Context) error {
 			if pid != 0 && proc.HasEnded(pid) {
 				return nil
 			}
-			s.jvms.TakeDue()
+			s.takeSnapshots(false)
+		case jvm := <-s.recorder.UnreadJVMs:
+			s.fallBack(jvm)
 		case <-s.signals:
 			return nil
 		case <-timeUp:
@@ -49,30 +51,24 @@ func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	undo = func() {}
 	r := s.plan.runtime
 	hasDump := slices.ContainsFunc(proc.ProgramsOf(target.PID), runtimes.IsJitdumpName)
-	if r == nil || s.plan.noSwitches || hasDump {
+	if r == nil || s.plan.noSwitches || hasDump || r.AttachBy() == runtimes.AttachJVM {
 		return undo
 	}
 	target.MapDir = s.plan.mapDirs[r]
 	var err error
 	switch {
-	case r.AttachBy() == runtimes.AttachJVM:
-		s.turnedOn = !target.HasMap()
-		err = s.jvms.Add(target)
 	case target.HasMap():
 	case r.AttachBy() == runtimes.AttachDotnet:
 		if err = target.StartDotnetLog(); err == nil {
-			s.turnedOn = true
+			s.turnedOn[target.PID] = true
 			undo = func() { _ = target.StopDotnetLog() } // it may have ended
 		}
 	default:
 		err = errors.New("its log is off, and cannot be turned on while it runs")
 	}
-	advice := "restart it with jitconv record -- COMMAND, or " + r.Logging
-	if errors.Is(err, attach.ErrTooOld) {
-		advice = r.Logging
-	}
 	if err != nil {
-		s.plan.warn("the functions of process %d will have no names: %v; %s", target.PID, err, advice)
+		const format = "the functions of process %d will have no names: %v; restart it with jitconv record -- COMMAND, or %s"
+		s.plan.warn(format, target.PID, err, r.Logging)
 	}
 	return undo
 }

@@ -2,31 +2,84 @@ package runtimes
 
 import "strings"
 
+// JVMExactInlining has a JVM's compilers note where all code comes from, and not only that at calls.
+const JVMExactInlining = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+
+// JVMInterpreter is what a JVM calls the code that runs all methods which are not compiled.
+const JVMInterpreter = "Interpreter"
+
+// The versions of a method, beside those from a compiler's tier, such as "tier4".
+const (
+	JVMInterpreted = "interpreted"
+	JVMNative      = "native"
+)
+
+// JVMVersion returns the name of one version of a method.
+func JVMVersion(method, version string) string { return method + " [" + version + "]" }
+
+// jvmMethodStart matches a result type, a class and a method, up to the parameters.
+const jvmMethodStart = `[^\s(:]+ [^\s(:\[]+\.[^(.:]+\(`
+
+// JVMMethod takes a method's three symbols, and returns its name as a JVM's own map has it. That
+// is "char java.lang.String.charAt(int)". It returns "" if the descriptor is none.
+func JVMMethod(class, method, descriptor string) string {
+	parameters, result, _ := jvmDescriptor(descriptor)
+	if result == "" {
+		return ""
+	}
+	// A hidden class has its address in its name.
+	class = strings.Replace(strings.ReplaceAll(class, "/", "."), "+0x", "/0x", 1)
+	return result + " " + class + "." + method + parameters
+}
+
 // DemangleJVM turns "Ljava/lang/String;charAt(I)C" into
 // "java.lang.String.charAt(int)", as perf shows it. Other names are unchanged.
 func DemangleJVM(raw string) string {
 	class, rest, found := strings.Cut(raw, ";")
-	if !found || !strings.HasPrefix(class, "L") || strings.Contains(class, " ") {
+	open := strings.IndexByte(rest, '(')
+	if !found || !strings.HasPrefix(class, "L") || strings.Contains(class, " ") || open < 0 {
 		return raw
 	}
-	method, rest, opened := strings.Cut(rest, "(")
-	list, rest, closed := strings.Cut(rest, ")")
-	if !opened || !closed {
-		return raw
-	}
-	var parameters []string
-	for list != "" {
-		var parameter string
-		if parameter, list = jvmType(list); parameter == "" {
-			return raw
-		}
-		parameters = append(parameters, parameter)
-	}
-	result, suffix := jvmType(rest)
+	parameters, result, suffix := jvmDescriptor(rest[open:])
 	if result == "" {
 		return raw
 	}
-	return jvmClass(class) + "." + method + "(" + strings.Join(parameters, ", ") + ")" + suffix
+	return jvmClass(class) + "." + rest[:open] + parameters + suffix
+}
+
+// jvmDescriptor decodes "(IJ)V" into "(int, long)" and "void". The result is "" if s starts with no such thing.
+func jvmDescriptor(s string) (parameters, result, rest string) {
+	rest, opened := strings.CutPrefix(s, "(")
+	var types []string
+	for !strings.HasPrefix(rest, ")") {
+		var parameter string
+		if parameter, rest = jvmType(rest); parameter == "" || !opened {
+			return "", "", s
+		}
+		types = append(types, parameter)
+	}
+	result, rest = jvmType(rest[1:])
+	return "(" + strings.Join(types, ", ") + ")", result, rest
+}
+
+var (
+	jvmMethod = re(`^` + jvmMethodStart)
+	// jvmSerial matches what differs between two runs in the name of a generated class.
+	jvmSerial = re(`(\$\$Lambda)\$\d+|[/.]0x[0-9a-f]+|/\d+`)
+)
+
+// parseJVM takes a method's name from a map, from perf's agent or from jitconv.
+func parseJVM(raw string) (f Function, matches bool) {
+	name := DemangleJVM(raw)
+	if name == raw {
+		if !strings.Contains(raw, "(") || !jvmMethod().MatchString(start(raw)) {
+			return f, false
+		}
+		_, name, _ = strings.Cut(raw, " ")
+	}
+	name, parameters, _ := strings.Cut(name, "(")
+	parameters, _, _ = strings.Cut(parameters, ")")
+	return Function{Name: jvmSerial().ReplaceAllString(name, "$1"), Parameters: "(" + parameters + ")"}, true
 }
 
 func jvmClass(descriptor string) string { return strings.ReplaceAll(descriptor[1:], "/", ".") }

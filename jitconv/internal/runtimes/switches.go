@@ -16,9 +16,8 @@ type Switch struct {
 	// Probe is the arguments with which the runtime does nothing. It is nil if no
 	// version refuses the first setting.
 	Probe []string
-	// Arguments are added to a command that is the runtime, if it starts with them and ArgumentsProbe.
-	// A variable would also reach children of a version that refuses them.
-	Arguments, ArgumentsProbe []string
+	// WithFramePointers takes the place of those if the user has chosen how stacks are taken. Most runtimes need no other.
+	WithFramePointers []Variable
 	// MapDirVariable is one with which the user can send its map elsewhere.
 	MapDirVariable string
 	// Changes says how the program then runs differently. Such a switch is only
@@ -40,7 +39,7 @@ type Switch struct {
 type Attach int
 
 const (
-	// AttachJVM has a JVM write a snapshot of its map.
+	// AttachJVM reads a JVM's memory, or else has it write snapshots of its map.
 	AttachJVM Attach = iota + 1
 	// AttachDotnet turns the log on through .NET's diagnostics socket.
 	AttachDotnet

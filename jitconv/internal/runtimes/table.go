@@ -67,16 +67,17 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
-		Logging: "run java with -agentpath:libperf-jvmti.so, or from JDK 17 on with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		Logging: "use jitconv record, or run java with -agentpath:libperf-jvmti.so",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
-			Name: "java", Attach: AttachJVM, ownDump: re(`libperf-jvmti`), ownMap: re(`DumpPerfMapAtExit`),
-			Settings:  [][]Variable{{{"JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer -XX:+StartAttachListener", " "}}},
-			Arguments: []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"}, ArgumentsProbe: []string{"-version"},
+			Name: "java", Attach: AttachJVM,
+			Settings:          [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
+			WithFramePointers: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
+		shapes:   []shape{parseJVM},
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
-		function: re(`^(L[\w/$]+;.*\(|[\w.$\[\]]+ [\w.$/]+\.[\w$<>]+\(|Interpreter$|StubRoutines|flush_icache_stub$)`),
+		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|Interpreter$|StubRoutines|flush_icache_stub$)`),
 		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,
 	},
 	{

@@ -11,6 +11,8 @@ type Function struct {
 	Name         string
 	File         string
 	Line, Column int
+	// Parameters tells it from its overloads, where the runtime has any.
+	Parameters string
 	// Anonymous is set if only its position tells it from others.
 	Anonymous bool
 }

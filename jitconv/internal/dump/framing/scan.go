@@ -32,6 +32,8 @@ type Format struct {
 	Order Order
 	// Types names the known record types, by number.
 	Types []string
+	// Own names the types that jitconv has added. The lowest byte of each is 0.
+	Own map[uint32]string
 	// Close is the type that a writer ends its dump with.
 	Close uint32
 	// Unit is the length of a unit of time in nanoseconds.
@@ -123,7 +125,16 @@ func (s *scanner) frame(r *Record, offset int) bool {
 	return true
 }
 
-func (s *scanner) known(kind uint32) bool { return uint64(kind) < uint64(len(s.Types)) }
+func (s *scanner) known(kind uint32) bool {
+	return uint64(kind) < uint64(len(s.Types)) || s.Own[kind] != ""
+}
+
+func (s *scanner) nameOf(kind uint32) string {
+	if uint64(kind) < uint64(len(s.Types)) {
+		return s.Types[kind]
+	}
+	return s.Own[kind]
+}
 
 // read is frame for a record of a known type whose lengths agree.
 func (s *scanner) read(r *Record, offset int) bool {
@@ -155,11 +166,15 @@ func (s *scanner) accept(r *Record) {
 		b.Opened = r.Time
 	}
 	b.First, b.Last = min(b.First, r.Time), max(b.Last, r.Time)
-	s.counts[r.Type]++
+	if uint64(r.Type) < uint64(len(s.counts)) {
+		s.counts[r.Type]++
+	} else {
+		b.Records[s.Own[r.Type]]++
+	}
 	s.previous.Type, s.previous.Time, s.previous.Data = r.Type, r.Time, r.Data // copying all of r would stall
 	if list := b.Options.OnRecord; list != nil {
 		addr, size, name := s.Describe(r.Type, r.Data)
-		list(dump.Record{Offset: r.Offset, Length: len(r.Data), Type: s.Types[r.Type], Time: r.Time, Addr: addr, Size: size, Name: name})
+		list(dump.Record{Offset: r.Offset, Length: len(r.Data), Type: s.nameOf(r.Type), Time: r.Time, Addr: addr, Size: size, Name: name})
 	}
 	s.visit(r)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/framing"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
 // details ties line and unwind records to their loads, and decodes them on
@@ -20,7 +21,10 @@ type details struct {
 	newest     int
 	newestAddr uint64
 	waiting    map[uint64]int
-	unwind     int
+	// These wait for the next load too.
+	unwind, inlined int
+	// certain holds the limits of the regions that have any, by their Detail.
+	certain map[uint32]interval.Range
 
 	// lineBias is worked out at its first use.
 	lineBias func() uint64
@@ -32,13 +36,13 @@ type details struct {
 
 // A detail holds the offsets of a region's records, or 0 for none.
 type detail struct {
-	lines, unwind int
+	lines, unwind, inlined int
 	// decoded keeps a line record's faults from being counted twice.
 	decoded bool
 }
 
 func newDetails(d *dump.Dump, order framing.Order) *details {
-	t := &details{dump: d, order: order, waiting: map[uint64]int{}}
+	t := &details{dump: d, order: order, waiting: map[uint64]int{}, certain: map[uint32]interval.Range{}}
 	t.lineBias = sync.OnceValue(t.findLineBias)
 	t.files = sync.OnceValue(func() *fileFinder { return newFileFinder(t) })
 	t.lag = sync.OnceValue(t.testLag)
@@ -68,7 +72,10 @@ func (t *details) offerUnwind(record *framing.Record) {
 // take returns the Detail of a load at addr.
 func (t *details) take(addr uint64) uint32 {
 	found := detail{unwind: t.unwind}
-	t.unwind = 0
+	if t.inlined != 0 && t.order.U64(t.record(t.inlined), ownAddrAt) == addr {
+		found.inlined = t.inlined
+	}
+	t.unwind, t.inlined = 0, 0
 	if len(t.waiting) > 0 {
 		found.lines = t.waiting[addr]
 		delete(t.waiting, addr)
@@ -79,7 +86,7 @@ func (t *details) take(addr uint64) uint32 {
 	if found == (detail{}) {
 		return 0
 	}
-	t.list = append(bulk.Project(t.list, max(found.lines, found.unwind), len(t.dump.Data)), found)
+	t.list = append(bulk.Project(t.list, max(found.lines, found.unwind, found.inlined), len(t.dump.Data)), found)
 	return uint32(len(t.list))
 }
 
@@ -98,14 +105,19 @@ func (t *details) matchStragglers() {
 			continue
 		}
 		delete(t.waiting, region.Addr)
-		if region.Detail == 0 {
-			t.list = append(t.list, detail{})
-			region.Detail = uint32(len(t.list))
-		}
-		if own := &t.list[region.Detail-1]; own.lines == 0 {
+		if own := t.of(region); own.lines == 0 {
 			own.lines = lines
 		}
 	}
+}
+
+// of returns the detail of a region, which gets one if it has none.
+func (t *details) of(region *dump.Region) *detail {
+	if region.Detail == 0 {
+		t.list = append(t.list, detail{})
+		region.Detail = uint32(len(t.list))
+	}
+	return &t.list[region.Detail-1]
 }
 
 // record returns the record at offset.

@@ -25,6 +25,15 @@ const (
 // AppendLines implements [dump.Details].
 func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
 	own := &t.list[region.Detail-1]
+	if own.inlined != 0 {
+		rows, isWhole := appendInlinedRows(dst, t.record(own.inlined))
+		if isWhole {
+			return rows
+		}
+		at := diag.At(own.inlined).In(t.dump.Name(region).View())
+		t.dump.Warnings.Add(diag.KindLineRecord, at, "a record of inlined calls is damaged, and is left out")
+		own.inlined = 0
+	}
 	if own.lines == 0 {
 		return dst
 	}

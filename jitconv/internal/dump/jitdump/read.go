@@ -1,4 +1,4 @@
-// Package jitdump reads the dump format that Linux perf defines for JITs.
+// Package jitdump reads and writes the dump format that Linux perf defines for JITs.
 package jitdump
 
 import (
@@ -69,6 +69,8 @@ type reader struct {
 	order   framing.Order
 	details *details
 	moves   []framing.Record
+	// limits holds the records of typeCertain.
+	limits [][]byte
 
 	loads       int
 	loadPID     uint32
@@ -85,6 +87,7 @@ func Read(b *dump.Builder) error {
 	b.Format, b.Details = dump.Jitdump, r.details
 	format := &framing.Format{
 		Order: order, Types: []string{"load", "move", "debug", "close", "unwind"}, Close: typeClose,
+		Own:  map[uint32]string{typeInlined: "inlined", typeCertain: "certain"},
 		Unit: 1, Unique: true, Agrees: r.agrees, Describe: r.describe,
 	}
 	start, err := r.readHeader(format)
@@ -95,6 +98,7 @@ func Read(b *dump.Builder) error {
 		return err
 	}
 	r.details.matchStragglers()
+	r.applyLimits()
 	r.finish()
 	r.details.loads = b.Regions
 	return nil
@@ -171,6 +175,8 @@ func (r *reader) agrees(kind uint32, record []byte) bool {
 		}
 		room, data := size-unwindDataAt, r.order.U64(record, unwindSizeAt)
 		return data <= room && room-data <= maxPadding && r.order.U64(record, unwindHeaderSizeAt) <= data
+	case typeInlined, typeCertain:
+		return size >= inlinedTablesAt
 	}
 	return size == framing.HeaderSize
 }
@@ -184,6 +190,8 @@ func (r *reader) describe(kind uint32, record []byte) (addr, size uint64, name d
 		return r.order.U64(record, moveToAt), r.order.U64(record, moveSizeAt), ""
 	case kind == typeDebug && len(record) >= debugEntriesAt:
 		return r.order.U64(record, debugAddrAt), 0, ""
+	case (kind == typeInlined || kind == typeCertain) && len(record) >= inlinedTablesAt:
+		return r.order.U64(record, ownAddrAt), 0, ""
 	}
 	return 0, 0, ""
 }
@@ -199,6 +207,8 @@ func (r *reader) visit(record *framing.Record) {
 		r.details.offerLines(record)
 	case typeUnwind:
 		r.details.offerUnwind(record)
+	case typeInlined, typeCertain:
+		r.takeOwn(record)
 	}
 }
 

@@ -159,6 +159,15 @@ func (c *Cursor) Step(rule *Rule) End {
 	return More
 }
 
+// ReturnTo moves to a caller that was found without a rule. Its other registers are then unknown.
+func (c *Cursor) ReturnTo(pc, sp, fp uint64) {
+	c.Registers = Registers{}
+	c.Set(c.abi.PC, pc)
+	c.Set(c.abi.SP, sp)
+	c.Set(c.abi.FP, fp)
+	c.Interrupted, c.floats = false, false
+}
+
 // findCFA returns the caller's stack pointer, if it is plausible.
 func (c *Cursor) findCFA(rule *Rule) (cfa uint64, end End) {
 	value := &rule.CFA
@@ -192,7 +201,7 @@ func (c *Cursor) restore(rule *Rule) (returnTo uint64, end End) {
 	for i := range rule.Saved {
 		s, r := &rule.Saved[i], &c.restored[i]
 		if s.isSlot() && !c.Interrupted { // as nearly all are
-			r.value, r.end = c.load(c.values[CFA] + uint64(s.Offset))
+			r.value, r.end = c.Load(c.values[CFA] + uint64(s.Offset))
 			if r.end == More {
 				continue
 			}
@@ -233,7 +242,7 @@ func (c *Cursor) evaluate(v *Value) (result uint64, end End) {
 		result, end = c.sum(v.Base, v.Offset)
 	}
 	if end == More && v.Load {
-		return c.load(result)
+		return c.Load(result)
 	}
 	return result, end
 }
@@ -259,8 +268,8 @@ func (c *Cursor) whyUnknown() End {
 	return Lost
 }
 
-// load reads a word of the stack.
-func (c *Cursor) load(addr uint64) (uint64, End) {
+// Load reads a word of the stack.
+func (c *Cursor) Load(addr uint64) (uint64, End) {
 	switch at := addr - c.bottom; {
 	case at >= uint64(len(c.stack)) || uint64(len(c.stack))-at < c.word:
 		return 0, Cut

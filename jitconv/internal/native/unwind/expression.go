@@ -52,7 +52,7 @@ func (c *Cursor) compute(expression []Operation) (uint64, End) {
 		case top < 0:
 			end = Lost
 		case op.Code == OpLoad:
-			stack[top], end = c.load(stack[top])
+			stack[top], end = c.Load(stack[top])
 		case op.Code == OpDuplicate:
 			stack = append(stack, stack[top])
 		case op.Code == OpDrop:

@@ -9,7 +9,8 @@ import (
 
 // mergeVersions gives all versions of a function one name, without tier marks. A
 // function keeps its line and column in that name only if it needs them: if it is
-// anonymous, or if another in its file has the same name.
+// anonymous, or if another in its file has the same name. A method keeps its parameters
+// only if it is overloaded.
 //
 // Where the short name does not tell a function from all others, the name of one version
 // stays as its system name. That says where it is defined, even for its inlined lines.
@@ -19,7 +20,7 @@ func mergeVersions(p *profile.Profile) {
 	oneVersion := map[profile.Key]string{}
 	for _, f := range p.Functions() {
 		// Where there is no column, the line may be that of a part of the function.
-		if f.Kind.IsGenerated() && f.Column > 0 && oneVersion[f.Key] == "" {
+		if f.Kind.IsGenerated() && (f.Column > 0 || f.Parameters != "") && oneVersion[f.Key] == "" {
 			oneVersion[f.Key] = f.Version
 			inFile[namesake{f.Name, f.File}]++
 			anywhere[f.Name]++
@@ -31,6 +32,10 @@ func mergeVersions(p *profile.Profile) {
 		}
 		name, version := profile.Readable(f.Name), diag.Escape(oneVersion[f.Key])
 		switch {
+		case f.Parameters != "" && anywhere[f.Name] > 1:
+			return profile.NewName(name.Shown+diag.Escape(f.Parameters), version)
+		case f.Parameters != "":
+			return profile.NewName(name.Shown, version)
 		case f.Column == 0:
 			return name
 		case f.Anonymous || inFile[namesake{f.Name, f.File}] > 1:

@@ -24,6 +24,13 @@ func (t Target) isListening() bool {
 	return err == nil && info.Mode().Type() == fs.ModeSocket
 }
 
+// ErrNotAsked matches the error for a JVM that has been left alone, and so may be tried again.
+var ErrNotAsked = errors.New("it has not been asked")
+
+type notAsked struct{ error }
+
+func (notAsked) Is(target error) bool { return target == ErrNotAsked }
+
 // wakeJVM has a JVM open its socket, as jcmd does: with a file, and then SIGQUIT.
 func (t Target) wakeJVM() error {
 	const tries, pause = 200, 10 * time.Millisecond
@@ -31,7 +38,7 @@ func (t Target) wakeJVM() error {
 		return nil
 	}
 	if err := t.checkTakesSignal(); err != nil {
-		return err
+		return notAsked{err}
 	}
 	trigger := t.InTmp(".attach_pid%d")
 	if err := t.createAsItsUser(trigger); err != nil {
@@ -78,7 +85,7 @@ func (t Target) checkTakesSignal() error {
 	case !strings.HasPrefix(textCounter(counters, "sun.rt.jvmCapabilities"), "1"), caught>>(unix.SIGQUIT-1)&1 == 0:
 		return errors.New("it takes no commands")
 	case version < oldestWithMaps:
-		return ErrTooOld
+		return errTooOld
 	case t.isStopped():
 		return errStopped
 	}
@@ -103,14 +110,13 @@ func textCounter(counters []byte, name string) string {
 	return string(value)
 }
 
-// ErrTooOld is that of a JVM which a restart would not help.
-var ErrTooOld = errors.New("it cannot write a map, which takes JDK 17 or later")
+var errTooOld = errors.New("it cannot write a map, which takes JDK 17 or later")
 
 // writeJVMMap has a JVM write its map, as jcmd PID Compiler.perfmap does.
 func (t Target) writeJVMMap() error {
 	answer, err := t.ask(t.InTmp(jvmSocket), []byte("1\x00jcmd\x00Compiler.perfmap\x00\x00\x00"))
 	if err == nil && !bytes.HasPrefix(answer, []byte("0\n")) {
-		return ErrTooOld
+		return errTooOld
 	}
 	return err
 }

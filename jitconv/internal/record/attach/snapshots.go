@@ -43,23 +43,8 @@ func (s *Snapshotter) Add(t Target) error {
 	if err := t.wakeJVM(); err != nil {
 		return err
 	}
-	return s.add(t)
-}
-
-// add takes the first snapshot of a JVM that is listening.
-func (s *Snapshotter) add(t Target) error {
 	s.jvms[t.PID] = &jvm{Target: t, first: time.Now()}
 	return s.take(s.jvms[t.PID])
-}
-
-// AddIfListening adds a process if it is a JVM that takes commands.
-func (s *Snapshotter) AddIfListening(pid int) {
-	if s.jvms[pid] != nil {
-		return
-	}
-	if t := TargetOf(pid); t.isListening() {
-		_ = s.add(t) // the summary tells of samples that lack names
-	}
 }
 
 // TakeDue takes the snapshots whose time has come.

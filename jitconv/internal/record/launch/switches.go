@@ -24,6 +24,8 @@ type Request struct {
 	// Runtimes names those to switch on beyond the usual ones. NoSwitches sets none at all.
 	Runtimes   []string
 	NoSwitches bool
+	// FramePointers is set if stacks will be followed without any knowledge of the runtime.
+	FramePointers bool
 	// Tell and Warn give the user a line of text.
 	Tell, Warn func(format string, args ...any)
 }
@@ -127,23 +129,15 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 			e.set(r, chosen[i])
 		}
 	}
-	if e.Switched[main] {
-		e.addArguments(ctx, main, executable)
-	}
 	return ctx.Err()
-}
-
-// addArguments gives the command its runtime's arguments, if it is that runtime and takes them.
-func (e *Environment) addArguments(ctx context.Context, r *runtimes.Runtime, executable string) {
-	s := r.Switch
-	if s.Arguments != nil && r.IsProgram(filepath.Base(e.Command[0])) && e.accepts(ctx, executable, slices.Concat(s.Arguments, s.ArgumentsProbe), nil) {
-		e.Command = slices.Insert(slices.Clone(e.Command), 1, s.Arguments...)
-	}
 }
 
 // set adds a runtime's setting to the environment.
 func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	e.Switched[r] = true
+	if e.request.FramePointers && r.Switch.WithFramePointers != nil {
+		setting = r.Switch.WithFramePointers
+	}
 	if r.Switch.LogsInCurrentDir {
 		setting = e.guardNode(setting, r.IsProgram(filepath.Base(e.Command[0])))
 	}

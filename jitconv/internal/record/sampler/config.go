@@ -25,6 +25,8 @@ type Config struct {
 	CallGraph string
 	// Unwinds is set if the runtime's stacks cannot be followed by frame pointers.
 	Unwinds bool
+	// HasJVM is set if the program is one. Its stacks need a copy too, but allow the usual rate.
+	HasJVM bool
 	// Wall also records where threads wait.
 	Wall bool
 }
@@ -53,6 +55,8 @@ func (c Config) method() method {
 	case c.CallGraph == "fp", abi == nil:
 		return kernelChains
 	case c.Unwinds, c.Wall: // the C library, in which threads wait, keeps no frame pointers
+		return unwound
+	case c.UsesPerf() && c.HasJVM:
 		return unwound
 	case c.UsesPerf(): // which has no way to get both a chain and a copy
 		return kernelChains

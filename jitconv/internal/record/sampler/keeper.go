@@ -33,7 +33,7 @@ const maxHeld = 2000
 
 // hold opens the file behind a mapping, if it can still be had.
 func (k *keeper) hold(m *perfdata.Mapping) {
-	file := native.File{Path: m.Path, BuildID: string(m.BuildID), Inode: m.Inode}
+	file := native.FileOf(m)
 	_, isKnown := k.held[file]
 	isBinary := m.Executable && !m.Anonymous() && filepath.IsAbs(m.Path) && !runtimes.IsJitdumpName(filepath.Base(m.Path))
 	if isKnown || !isBinary || len(k.held) >= maxHeld {
@@ -70,8 +70,7 @@ func isSame(f *os.File, file native.File) bool {
 		return string(buildIDOf(f)) == file.BuildID
 	}
 	info, err := f.Stat()
-	// Overlay file systems put a number of their own in the upper half.
-	return err == nil && uint32(files.IDOf(info).Inode) == uint32(file.Inode)
+	return err == nil && file.Is(info)
 }
 
 func buildIDOf(f *os.File) (id []byte) {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -26,10 +27,20 @@ type source interface {
 	close()
 }
 
+// An Output is where a recording goes, and what is said about it.
+type Output struct {
+	// Dir takes the recording under Name, and what belongs to it. All that will end up in FinalDir.
+	Dir, Name, FinalDir string
+	// Warn is also told at once if the recording ends early.
+	Tell, Warn func(format string, args ...any)
+}
+
 // A Recorder is a recording under way.
 type Recorder struct {
 	// Ended is closed once the recording has, which it may do by itself.
 	Ended chan struct{}
+	// UnreadJVMs tells of each that has no dump.
+	UnreadJVMs chan UnreadJVM
 	// Helper is the pid of perf, or 0.
 	Helper int
 	// CPU and Elapsed are set once it has been stopped. CPU is 0 for all processes.
@@ -43,20 +54,22 @@ type Recorder struct {
 }
 
 // Start returns once a target is being recorded into a new file. thread is the one that will
-// become the command, if there is one. warn is told at once if the recording ends early.
-func Start(ctx context.Context, config Config, path string, thread int, warn func(string, ...any)) (*Recorder, error) {
+// become the command, if there is one.
+func Start(ctx context.Context, config Config, output Output, thread int) (*Recorder, error) {
+	const mostUnread = 256
+	warn := output.Warn
 	if config.Wall && arch.Host().ABI == nil {
 		return nil, fmt.Errorf("--wall needs to unwind, which jitconv cannot on %s", arch.Host().Name)
 	}
-	r := &Recorder{Ended: make(chan struct{})}
+	r := &Recorder{Ended: make(chan struct{}), UnreadJVMs: make(chan UnreadJVM, mostUnread)}
 	if err := r.openSource(ctx, config, thread, warn); err != nil {
 		return nil, err
 	}
 	r.stop = sync.OnceFunc(r.finish)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(filepath.Join(output.Dir, output.Name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	var out *store
 	if err == nil {
-		out, err = newStore(file, r.source.Header(), config)
+		out, err = newStore(file, r.source.Header(), config, output, r.UnreadJVMs)
 	}
 	if err != nil {
 		r.source.Stop()
@@ -95,8 +108,8 @@ func (r *Recorder) openSource(ctx context.Context, config Config, thread int, wa
 }
 
 func (r *Recorder) run(out *store, config Config) (err error) {
-	// A binary must be opened before it is deleted, and a stack read while its thread still waits.
-	pause := 100 * time.Millisecond
+	// A JVM's code must be read before it is freed, and a stack while its thread still waits.
+	pause := 20 * time.Millisecond
 	if config.Wall && !MaySeeKernel() {
 		pause = 5 * time.Millisecond
 	}

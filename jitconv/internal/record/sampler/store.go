@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -27,10 +28,10 @@ type store struct {
 	out       *perfdata.Writer
 	processes *procs.Tracker
 	keeper    *keeper
-	// walker is nil unless stack copies become call chains, and waits unless those are recorded.
-	walker    *walker
-	completes bool
-	waits     *waits
+	jvms      *jvms
+	// walker is nil if this machine's stacks cannot be unwound, and waits unless those are recorded.
+	walker *walker
+	waits  *waits
 
 	sample perfdata.Sample
 	words  []byte
@@ -49,17 +50,18 @@ func (plainFile) Prepend([]byte) {}
 // OwnCommand starts the command line in each recording that is made here.
 var OwnCommand = []string{"jitconv", "record"}
 
-func newStore(file *os.File, from *perfdata.Header, config Config) (*store, error) {
-	s := &store{processes: procs.NewLiveTracker(), completes: config.method().completes()}
-	s.keeper = &keeper{dir: filepath.Join(filepath.Dir(file.Name()), native.KeptDir), held: map[native.File]*os.File{}}
-	header, waiting, err := from.Stored(s.completes, config.Wall)
+func newStore(file *os.File, from *perfdata.Header, config Config, output Output, unread chan<- UnreadJVM) (*store, error) {
+	s := &store{processes: procs.NewLiveTracker()}
+	s.keeper = &keeper{dir: filepath.Join(output.Dir, native.KeptDir), held: map[native.File]*os.File{}}
+	s.jvms = &jvms{output: output, keeper: s.keeper, all: map[*procs.Process]*jvm{}, unread: unread}
+	header, waiting, err := from.Stored(config.method().completes(), config.Wall)
 	if err != nil {
 		return nil, err
 	}
 	header.SetCommandLine(append(slices.Clone(OwnCommand), os.Args[min(2, len(os.Args)):]...))
 	s.header, s.out = header, perfdata.NewWriter(plainFile{file}, header)
-	if s.completes || config.Wall {
-		s.walker = newWalker(s.processes, s.keeper.dir)
+	if arch.Host().ABI != nil {
+		s.walker = newWalker(s.processes, s.jvms, s.keeper.dir)
 	}
 	if config.Wall {
 		s.waits = &waits{event: waiting, out: s.out, walker: s.walker, open: map[int]*wait{}}
@@ -87,6 +89,7 @@ func (s *store) follow(r *perfdata.Record) {
 	mapsFile := change.Mapped != nil && !change.Mapped.Anonymous()
 	if mapsFile {
 		s.keeper.hold(change.Mapped)
+		s.jvms.noteMapping(s.processes.Running(change.Mapped.PID), change.Mapped)
 	}
 	if s.walker != nil && (mapsFile || r.Type == perfdata.RecordExit) {
 		s.walker.forget()
@@ -103,6 +106,12 @@ func (s *store) storeSample(r *perfdata.Record) error {
 		return nil
 	}
 	event := s.header.EventLike(sample.Event)
+	if j := s.jvms.of(s.processes.Running(sample.PID), sample.Time); j != nil {
+		s.jvms.announce(j, s.out, sample)
+		if !event.IsCompleted() {
+			s.walker.observe(sample, j)
+		}
+	}
 	switch {
 	case s.waits != nil && event == s.waits.event:
 		s.waits.sample(sample)
@@ -119,7 +128,10 @@ func (s *store) round(until uint64) error {
 	const flushEvery = uint64(250 * time.Millisecond)
 	s.until = until
 	if s.waits != nil {
-		s.waits.lookFromOutside()
+		s.waits.lookFromOutside(until)
+	}
+	if err := s.jvms.round(until); err != nil {
+		return err
 	}
 	if s.isInRound {
 		s.isInRound = false
@@ -136,9 +148,9 @@ func (s *store) round(until uint64) error {
 
 // finish ends the recording, and releases all but its file.
 func (s *store) finish() error {
-	var err error
+	err := s.jvms.endAll()
 	if s.waits != nil {
-		err = s.waits.endAll(s.until)
+		err = cmp.Or(err, s.waits.endAll(s.until))
 	}
 	if s.walker != nil {
 		s.walker.binaries.Close()

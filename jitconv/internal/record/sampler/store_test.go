@@ -24,7 +24,7 @@ func TestAnUnfinishedRecordingHasItsSamplesAndWaits(t *testing.T) {
 	Check(t, err)
 	defer file.Close()
 	h := headerWithIDs(t, 1)
-	s, err := newStore(file, h, Config{Wall: true, CallGraph: "fp"})
+	s, err := newStore(file, h, Config{Wall: true, CallGraph: "fp"}, Output{}, nil)
 	Check(t, err)
 	var r perfdata.Record
 	h.Parse(&r, sampleRecord(1, thread, second, perfdata.ContextUser, 0x1000))

@@ -107,7 +107,7 @@ func (w *waits) beginExisting(pids []int, now uint64) {
 }
 
 // lookFromOutside reads the stacks that the kernel has not given, while their threads still wait.
-func (w *waits) lookFromOutside() {
+func (w *waits) lookFromOutside(now uint64) {
 	for _, waiting := range w.open {
 		if !waiting.mayLook {
 			continue
@@ -126,7 +126,7 @@ func (w *waits) lookFromOutside() {
 		cursor.Set(abi.PC, pc)
 		cursor.Start(stack)
 		waiting.lookedAt, waiting.chain.IP = proc.Now(), pc
-		w.walker.unwind(&waiting.chain, waiting.PID)
+		w.walker.unwind(&waiting.chain, waiting.PID, now)
 	}
 }
 

@@ -14,13 +14,14 @@ import (
 
 // A walker turns the stack copy of a sample into a call chain.
 //
-// It needs none of a runtime's records, which may be in a buffer long after their code has run.
-// Generated code keeps frame records, apart from CPython's trampolines, which are all alike.
+// It needs none of a runtime's records, which may be in a buffer long after their code has run. Generated
+// code keeps frame records, apart from CPython's trampolines, which are all alike, and a JVM's.
 type walker struct {
 	ctx       context.Context
 	machine   *arch.Machine
 	processes *procs.Tracker
 	binaries  *native.Binaries
+	jvms      *jvms
 	// kernelLimit is the most frames in one of the kernel's chains.
 	kernelLimit int
 
@@ -51,10 +52,10 @@ type codeAddress struct {
 	isReturn bool
 }
 
-func newWalker(processes *procs.Tracker, keptIn string) *walker {
+func newWalker(processes *procs.Tracker, jvms *jvms, keptIn string) *walker {
 	m, host := arch.Host(), proc.Host()
 	w := &walker{
-		ctx: context.Background(), machine: m, processes: processes, kernelLimit: proc.Setting("perf_event_max_stack", 127),
+		ctx: context.Background(), machine: m, processes: processes, jvms: jvms, kernelLimit: proc.Setting("perf_event_max_stack", 127),
 		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
 		cursor:   unwind.NewCursor(m), rules: map[codeAddress]*unwind.Rule{}, record: unwind.ForRecord(m, m.ABI.Record),
 		binaryOf: map[*perfdata.Mapping]*native.Binary{}, hasTrampolines: map[*procs.Process]bool{},
@@ -84,8 +85,8 @@ func (w *walker) chainOf(s *perfdata.Sample, words []byte) perfdata.Chain {
 	canWalk := s.WordSize() == w.machine.WordSize() && w.cursor.StartAt(s.Register, s.Stack)
 	isAtLimit := framesIn(kernel)+framesIn(user) >= w.kernelLimit
 	switch {
-	case canWalk && s.NeedsUnwinding():
-		w.unwind(&chain, s.PID)
+	case canWalk && (s.NeedsUnwinding() || w.jvms.of(w.processes.Running(s.PID), s.Time) != nil):
+		w.unwind(&chain, s.PID, s.Time)
 	case canWalk && isAtLimit && w.extend(&chain, framesIn(user)):
 	default:
 		chain.Words = append(chain.Words[:len(kernel)], user...)
@@ -121,12 +122,18 @@ func (framePointers) FrameAt(addr uint64, isReturn bool) (frame, bool) {
 
 func (f framePointers) RuleOf(frame) *unwind.Rule { return f.record }
 
-// unwind adds the frames from the cursor's on.
-func (w *walker) unwind(chain *perfdata.Chain, pid int) {
+var endings = [...]perfdata.Ending{unwind.Whole: perfdata.Whole, unwind.Cut: perfdata.Cut, unwind.Lost: perfdata.Lost}
+
+// unwind adds the frames from the cursor's on, which a process had at a time.
+func (w *walker) unwind(chain *perfdata.Chain, pid int, time uint64) {
 	w.process = w.processes.Running(pid)
+	if j := w.jvms.of(w.process, time); j != nil {
+		w.unwindJVM(chain, j, time)
+		return
+	}
 	w.stack.Walk(w.cursor, w)
 	w.addLevels(chain)
-	chain.End(map[unwind.End]perfdata.Ending{unwind.Whole: perfdata.Whole, unwind.Cut: perfdata.Cut, unwind.Lost: perfdata.Lost}[w.stack.End])
+	chain.End(endings[w.stack.End])
 }
 
 func (w *walker) addLevels(chain *perfdata.Chain) {
@@ -169,7 +176,7 @@ func (w *walker) RuleOf(f frame) *unwind.Rule {
 
 func (w *walker) binary(m *perfdata.Mapping) *native.Binary {
 	if w.binaryOf[m] == nil {
-		w.binaryOf[m] = w.binaries.Open(w.ctx, native.File{Path: m.Path, BuildID: string(m.BuildID), Inode: m.Inode}, w.process.PID)
+		w.binaryOf[m] = w.binaries.Open(w.ctx, native.FileOf(m), w.process.PID)
 	}
 	return w.binaryOf[m]
 }

@@ -79,18 +79,25 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 	switch {
 	case src.cursor != nil && src.CutShort:
 		return causeOf("%s is cut short, so newer code may have replaced what it names; "+s.fixCutShort(), src.Path, "each dump")
+	case src.cursor != nil && src.IsObserved:
+		return plainCause("the JVM replaced their code, or ended, before jitconv could look at it; a larger code cache or a less busy machine makes that rarer")
 	case src.cursor != nil:
 		return plainCause(reused + "off-CPU samples have no times")
 	case src.untimed != nil:
 		return plainCause(reused + src.untimed.Error())
 	case src.isSnapshot() && s.maps != nil && len(s.maps.all) > 1:
-		return plainCause("the JVM compiled or freed their code between two snapshots of its map; for exact names, use libperf-jvmti.so")
+		return plainCause("the JVM compiled or freed their code between two snapshots of its map; for exact names, use jitconv record where it may read the JVM's memory")
 	case src.isSnapshot():
 		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; use jitconv record, or libperf-jvmti.so", src.Path, "each map")
 	case src.ELF != nil:
 		return causeOf(reused+"%s has one name for each; give the dump instead", src.Path, "a converted file")
 	}
 	return causeOf(reused+"%s has no times; have the runtime write a jitdump if it can", src.Path, "a map")
+}
+
+// WhyInterpreted says why samples in a JVM's interpreter have no method.
+func (s *Symbols) WhyInterpreted() Cause {
+	return plainCause("they only show the JVM's interpreter; jitconv record names its methods, if it may read the JVM's memory and has no --call-graph")
 }
 
 // WhyUnnamed says why some of the process's JIT code has no name.
@@ -106,6 +113,8 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 			return causeOf("%s is cut short; "+s.fixCutShort(), src.Path, "each dump")
 		case src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable:
 			return plainCause("their code lies outside --start and --end")
+		case src.IsObserved:
+			reason = "the JVM freed it, or ended, before jitconv could look at it"
 		case src.isSnapshot():
 			reason = "a JVM's map lacks what was freed before it was written or compiled after, so use jitconv record, or libperf-jvmti.so"
 		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:

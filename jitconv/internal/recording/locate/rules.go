@@ -1,8 +1,6 @@
 package locate
 
 import (
-	"math"
-
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -71,20 +69,17 @@ func (s *Symbols) unlogged(addr uint64) (*Source, *dump.Region) {
 	return s.maps.at(addr)
 }
 
-// Never is the time from which a name is doubtful that is always right.
-const Never = math.MaxUint64
-
-// DoubtFrom returns the time from which other code than that found may have been at addr.
-func (s *Symbols) DoubtFrom(code Code, addr uint64) uint64 {
+// Certain returns the times at which no other code than that found can have been at addr.
+func (s *Symbols) Certain(code Code, addr uint64) interval.Range {
 	switch src := code.Source; {
 	case src.cursor != nil && src.CutShort && s.maps.confirm(code, addr) > 0:
-		return Never // the map goes on where the dump ends, and has nothing newer
+		return interval.Everything() // the map goes on where the dump ends, and has nothing newer
 	case src.cursor != nil:
-		return src.trustedUntil
+		return src.Certain(code.Region).Intersect(interval.Range{Hi: max(src.trustedUntil, src.trustedUntil+1)})
 	case src.reused().Contains(addr), src.isMovable(code.Region) && s.maps.confirm(code, addr) < 2:
-		return 0
+		return interval.Range{}
 	}
-	return Never
+	return interval.Everything()
 }
 
 // WasReused reports whether addr has ever had another name in the code's source.

@@ -25,6 +25,8 @@ const (
 	Lost
 	// TooDeep is that of frame pointers that lead beyond the stack copy.
 	TooDeep
+	// Gapped is that of a stack which is whole, but for frames that its runtime has moved elsewhere.
+	Gapped
 )
 
 func (e *Event) IsCompleted() bool {
@@ -43,7 +45,7 @@ func (e *Event) CopiedBytes() int { return int(u32(e.attr[:], attrUserStackAt)) 
 
 // Ending returns that of a sample whose event is completed.
 func (s *Sample) Ending() (markers Ending) {
-	for end := len(s.chain); end >= 8 && markers < TooDeep && u64(s.chain, end-8) == ContextUser; end -= 8 {
+	for end := len(s.chain); end >= 8 && markers < Gapped && u64(s.chain, end-8) == ContextUser; end -= 8 {
 		markers++
 	}
 	return markers

@@ -62,7 +62,11 @@ func (t *endTally) warnings() (warnings []diag.Warning) {
 			warnings = append(warnings, w.NoteIf(count*fairShare < t.Total()))
 		}
 	}
-	add(t.Cut, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+	if t.gapped > 0 {
+		const format = "%d of %d stacks lack the frames that their virtual thread had when it last yielded; one frame marks that gap"
+		warnings = append(warnings, diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf(format, t.gapped, t.Total())).NoteIf(true))
+	}
+	add(t.Cut-t.gapped, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
 	add(t.MissingBinary, func() string {
 		return fmt.Sprintf("in a binary that is missing: %s; give a copy of the recorded machine's files with --symfs", diag.List(t.missing.ranked()))
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A frameCache finds the frame at an address of the current sample. It spares nearly all
@@ -79,7 +80,7 @@ func (c *frameCache) lookUp(addr uint64, mode perfdata.Mode, caller bool) *Frame
 }
 
 func (c *frameCache) newFrame(site Site) *Frame {
-	f, processes := &Frame{Site: site, doubtFrom: locate.Never}, c.session.Processes
+	f, processes := &Frame{Site: site, certain: interval.Everything()}, c.session.Processes
 	hasMemory := !c.symbols.Process.Exited || processes.KeepExited
 	switch {
 	case f.Mode == perfdata.ModeKernel:
@@ -88,7 +89,8 @@ func (c *frameCache) newFrame(site Site) *Frame {
 		f.Code = c.symbols.At(f.Addr)
 		f.isJIT = f.IsJIT()
 		if f.Region != nil {
-			f.doubtFrom = c.symbols.DoubtFrom(f.Code, f.Addr)
+			f.certain = c.symbols.Certain(f.Code, f.Addr)
+			f.isInterpreter = f.Source.Name(f.Region) == runtimes.JVMInterpreter
 		}
 	}
 	return f

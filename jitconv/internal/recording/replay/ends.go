@@ -32,6 +32,8 @@ type endTally struct {
 	largest map[string]uint64
 	// limit is the size of the dumps that were asked for.
 	limit int
+	// gapped counts the cut stacks that only lack the earlier frames of a virtual thread.
+	gapped int
 	// untouched counts the cut stacks whose dump is shorter than that.
 	untouched int
 	// completed is set if the stacks were unwound while they were recorded.
@@ -95,6 +97,9 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 	case perfdata.Cut:
 		t.Cut++
 		t.limit = s.Event.CopiedBytes()
+	case perfdata.Gapped:
+		t.Cut++
+		t.gapped++
 	case perfdata.Lost:
 		last := new(Site)
 		if len(s.Frames) > 0 {

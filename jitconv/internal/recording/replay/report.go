@@ -145,9 +145,12 @@ func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summ
 			short.add(&summary, diag.KindUncertain, "uncertain", uncertain, symbols.WhyUncertain(src))
 		}
 	}
+	if t.interpreted > 0 {
+		short.add(&summary, diag.KindUnnamed, "unnamed", t.interpreted, symbols.WhyInterpreted())
+	}
 	switch missing := symbols.MissingDump(); {
-	case t.unnamed > 0:
-		short.add(&summary, diag.KindUnnamed, "unnamed", t.unnamed, s.Finder.WhyUnnamed(symbols))
+	case t.unnamed > t.interpreted:
+		short.add(&summary, diag.KindUnnamed, "unnamed", t.unnamed-t.interpreted, s.Finder.WhyUnnamed(symbols))
 	case missing.Text != "":
 		short.add(&summary, diag.KindNotFound, "", 0, missing)
 	case isMany(t.unnamedCallers, t.named):

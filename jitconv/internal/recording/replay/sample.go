@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -33,8 +34,10 @@ type Frame struct {
 	Site
 	// Mark is for a visitor that must know when it last saw the frame.
 	Mark uint64
-	// doubtFrom is the time from which its name is uncertain.
-	doubtFrom uint64
+	// certain is the times at which its name is.
+	certain interval.Range
+	// isInterpreter is set if that name does not tell which of the program's functions ran.
+	isInterpreter bool
 	// Number is for a visitor that keeps a list of frames.
 	Number uint32
 	// rule is its unwind rule or noRule, once that has been looked up.
@@ -46,10 +49,10 @@ func (f *Frame) IsUncertain(time uint64) bool {
 	switch {
 	case f.Region == nil:
 		return false
-	case f.doubtFrom == 0, f.doubtFrom != locate.Never && time > f.doubtFrom:
-		return true
+	case perfdata.IsTime(time):
+		return !f.certain.Contains(time)
 	}
-	return !perfdata.IsTime(time) && f.WasReused(f.Addr)
+	return f.certain != interval.Everything() || f.WasReused(f.Addr)
 }
 
 // A Sample is a sample with its addresses looked up. It is reused.

@@ -13,6 +13,8 @@ import (
 // unnamed as its innermost such frame is.
 type tally struct {
 	samples, named, unnamed int
+	// interpreted counts those of the unnamed that only show a JVM's interpreter.
+	interpreted int
 	// uncertain counts those of the named in which some frame may have another function's name.
 	uncertain map[*locate.Source]int
 	// unnamedCallers counts those of the named with an unnamed frame further up.
@@ -40,7 +42,7 @@ func (t *tally) count(s *Sample, stacks *stackReader) (hasJIT bool) {
 	for i, f := range s.Frames {
 		if f.isJIT {
 			depth, outermost = depth+1, i
-			allSure = allSure && f.Region != nil && f.doubtFrom == locate.Never
+			allSure = allSure && f.Region != nil && !f.isInterpreter && f.certain.Contains(s.Time)
 		}
 	}
 	if depth == 0 {
@@ -60,7 +62,10 @@ func (t *tally) count(s *Sample, stacks *stackReader) (hasJIT bool) {
 func (t *tally) countShortfalls(s *Sample) {
 	isUnnamed := func(f *Frame) bool { return f.isJIT && f.Region == nil }
 	innermost := slices.IndexFunc(s.Frames, func(f *Frame) bool { return f.isJIT })
-	if isUnnamed(s.Frames[innermost]) {
+	if s.Frames[innermost].isInterpreter {
+		t.interpreted++
+	}
+	if isUnnamed(s.Frames[innermost]) || s.Frames[innermost].isInterpreter {
 		t.unnamed++
 		return
 	}

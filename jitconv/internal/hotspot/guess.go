@@ -1,0 +1,95 @@
+package hotspot
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+)
+
+// Stubs say nothing of their frames, and any code may be stopped while it builds or drops one. The
+// caller is then one of a few candidates. The stack is full of old return addresses, so a candidate
+// only counts if further frames follow from it.
+
+// guess returns the first of some candidates that does.
+func (w *walk) guess(candidates ...iter.Seq[frame]) (site, unwind.End) {
+	for _, group := range candidates {
+		for f := range group {
+			if s, end := w.check(f); end == unwind.More && w.leadsOn(s) {
+				return s, unwind.More
+			}
+		}
+	}
+	return site{}, unwind.Lost
+}
+
+func (w *walk) leadsOn(s site) bool {
+	const proof, mostNested = 2, 2 // frames, and guesses
+	// Between an interpreted frame and its callee there is room for its operands and some locks, but for no other frame.
+	const spareWords = 32
+	if s.kind == inInterpreter && s.fp-s.sp > (s.method.maxStack+spareWords)*wordSize {
+		return false
+	}
+	if w.guesses == mostNested {
+		return s.kind != inStub && !s.isLoose
+	}
+	w.guesses++
+	defer func() { w.guesses-- }()
+	end := unwind.More
+	for i := 0; i < proof && end == unwind.More && s.kind != inNative; i++ {
+		s, end = w.callerOf(s)
+	}
+	return end != unwind.Lost
+}
+
+func only(candidates ...frame) iter.Seq[frame] { return slices.Values(candidates) }
+
+// scanned is how many words may have been pushed: enough for the registers that a barrier saves.
+const scanned = 64
+
+// aboveFrame yields the callers of compiled code that may have pushed more than its frame.
+func (w *walk) aboveFrame(f frame, b *blob) iter.Seq[frame] {
+	return func(yield func(frame) bool) {
+		for pushed := range uint64(scanned) {
+			if !yield(w.below(f.sp + max(b.frameSize, recordSize) + pushed*wordSize)) {
+				return
+			}
+		}
+	}
+}
+
+// onStack yields a caller for each of the words at the top, which need not have a frame pointer below it.
+func (w *walk) onStack(f frame) iter.Seq[frame] {
+	return func(yield func(frame) bool) {
+		for pushed := range uint64(scanned) {
+			caller := w.below(f.sp + (pushed+1)*wordSize)
+			if !yield(caller) || !yield(frame{caller.pc, caller.sp, f.fp}) {
+				return
+			}
+		}
+	}
+}
+
+// guessStubsCaller takes the candidates that a stub has if it was stopped, and so may have no frame.
+func (w *walk) guessStubsCaller(f frame, b *blob, frameless []frame) (site, unwind.End) {
+	const largest = 1 << 13 // with all vector registers
+	likely := slices.Clone(frameless)
+	if b.frameSize > 0 {
+		likely = append(likely, w.below(f.sp+b.frameSize))
+	}
+	if f.fp-f.sp < largest {
+		// The barrier at a method's entry pushes a word before its frame pointer.
+		pastWord := frame{pc: w.word(f.fp + recordSize), sp: f.fp + recordSize + wordSize, fp: w.word(f.fp)}
+		likely = append(likely, w.below(f.fp+recordSize), pastWord)
+	}
+	if s, end := w.guess(slices.Values(likely)); end == unwind.More {
+		return s, end
+	}
+	// The JVM itself calls some stubs.
+	for _, caller := range likely {
+		if caller.pc &= w.machine.abi.AddressMask; !w.Holds(caller.pc) && w.followsCall(caller.pc) {
+			return site{frame: caller}, unwind.More
+		}
+	}
+	return w.guess(w.onStack(f))
+}

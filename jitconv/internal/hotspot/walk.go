@@ -1,0 +1,237 @@
+package hotspot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+)
+
+// A Stack takes frames, innermost first.
+type Stack interface {
+	// Add takes an address that was running, or one that a call returns to. That of an
+	// interpreted method lies in its bytecodes.
+	Add(addr uint64, isReturn bool)
+}
+
+// Walk adds the frames from the cursor's on, which lies in the code cache. It returns [unwind.More]
+// with the cursor at the native code that has called them. hasGap says that it has added a mark.
+func (vm *VM) Walk(c *unwind.Cursor, time uint64, to Stack) (end unwind.End, hasGap bool) {
+	w := &walk{VM: vm, cursor: c, time: time, to: to, isLeaf: c.Interrupted, checks: mostChecks}
+	first := frame{pc: c.PC(), sp: c.SP()}
+	first.fp, _ = c.Get(vm.machine.abi.FP)
+	var s site
+	if c.Interrupted {
+		s, end = w.leaveLeaf(first)
+	} else if s, end = w.check(first); end != unwind.More {
+		w.addCaller(first.pc)
+	}
+	s.isLoose = true // what it has called was perhaps no Java method
+	for end == unwind.More && s.kind != inNative {
+		w.add(s)
+		hasGap = hasGap || s.kind == atBarrier
+		s, end = w.callerOf(s)
+	}
+	if w.isLeaf {
+		w.addLeaf(first.pc)
+	}
+	if end == unwind.More {
+		c.ReturnTo(s.pc, s.sp, s.fp)
+	}
+	return end, hasGap
+}
+
+// A walk is one over part of a stack.
+type walk struct {
+	*VM
+	cursor *unwind.Cursor
+	time   uint64
+	to     Stack
+	// isLeaf is set until the innermost frame has been added.
+	isLeaf bool
+	// checks is how many more frames may be looked at, and guesses how many are being tried out.
+	checks, guesses int
+}
+
+// mostChecks is several times the frames that a copy of the stack can hold.
+const mostChecks = 1 << 14
+
+// A frame is the three registers that lead to all others.
+type frame struct{ pc, sp, fp uint64 }
+
+// A site is a frame that has made a call.
+type site struct {
+	frame
+	kind siteKind
+	blob *blob
+	// isLoose is set if there may be more on the stack than the frame itself.
+	isLoose bool
+	// method and bytecode are set in the interpreter.
+	method   *method
+	bytecode uint64
+}
+
+type siteKind uint8
+
+const (
+	inNative siteKind = iota
+	inInterpreter
+	inCompiled
+	inStub
+	// inCallStub has been called by native code.
+	inCallStub
+	// atBarrier returns to frames of a virtual thread that are not on the stack.
+	atBarrier
+)
+
+func (w *walk) addLeaf(addr uint64) {
+	w.isLeaf = false
+	w.to.Add(addr, false)
+}
+
+// addCaller makes a caller the innermost frame, if its callee has all but returned.
+func (w *walk) addCaller(addr uint64) {
+	if w.isLeaf {
+		w.addLeaf(addr - 1)
+	} else {
+		w.to.Add(addr, true)
+	}
+}
+
+func (w *walk) add(s site) {
+	switch s.kind {
+	case inInterpreter:
+		w.logInterpreted(s.method, w.time)
+		w.addCaller(s.bytecode + 1)
+	case atBarrier:
+		w.addCaller(w.Mark(Unmounted, w.time))
+	default:
+		w.addCaller(s.pc)
+	}
+}
+
+// word returns one in the copy of the stack, or 0.
+func (w *walk) word(addr uint64) uint64 {
+	value, _ := w.cursor.Load(addr)
+	return value
+}
+
+// The slots of an interpreted frame, in bytes below its frame pointer.
+const callersSPSlot, methodSlot = 1 * wordSize, 3 * wordSize
+
+// recordSize is that of a saved frame pointer and a return address.
+const recordSize = 2 * wordSize
+
+// below returns the caller whose frame pointer and address lie just below its stack pointer.
+func (w *walk) below(sp uint64) frame {
+	return frame{pc: w.word(sp - wordSize), sp: sp, fp: w.word(sp - recordSize)}
+}
+
+// ifCopied returns Cut if the stack up to an address is more than its copy has.
+func (w *walk) ifCopied(end uint64) unwind.End {
+	_, outcome := w.cursor.Load(end - wordSize)
+	return outcome
+}
+
+// callerOf returns the next frame, or why there is none.
+func (w *walk) callerOf(s site) (site, unwind.End) {
+	top := s.fp + recordSize
+	if s.kind != inInterpreter && s.kind != inCallStub {
+		top = s.sp + max(s.blob.frameSize, recordSize)
+	}
+	if end := w.ifCopied(top); end != unwind.More {
+		return site{}, end
+	}
+	caller := w.below(top)
+	switch {
+	case s.kind == inCallStub:
+		caller.pc &= w.machine.abi.AddressMask
+		return site{frame: caller}, unwind.More
+	case s.kind == inInterpreter:
+		if caller.sp = w.word(s.fp - callersSPSlot); caller.sp < top {
+			return site{}, unwind.Lost
+		}
+		return w.check(caller)
+	case s.kind == inCompiled && !s.isLoose:
+		return w.check(caller)
+	case s.kind == inCompiled:
+		return w.guess(w.aboveFrame(s.frame, s.blob))
+	}
+	return w.guessStubsCaller(s.frame, s.blob, nil)
+}
+
+// check returns the site of a frame, if its address is one in the code cache that a call can return to.
+func (w *walk) check(f frame) (site, unwind.End) {
+	const mostArguments = 4096 // bytes, with what the call stub saves
+	f.pc &= w.machine.abi.AddressMask
+	if w.checks--; w.checks < 0 || f.sp%wordSize != 0 {
+		return site{}, unwind.Lost
+	}
+	s := site{frame: f, blob: w.codeAt(f.pc, w.time)}
+	isValid := true
+	switch {
+	case s.blob == nil:
+		isValid = false
+	case f.pc == w.callStubReturn:
+		s.kind, isValid = inCallStub, f.fp-f.sp < mostArguments
+	case s.blob.kind == interpreter:
+		return w.checkInterpreted(f)
+	case s.blob.kind.isMethod():
+		return w.checkCompiled(s)
+	case w.followsCall(f.pc):
+		s.kind = inStub
+	default:
+		s.kind, isValid = atBarrier, strings.Contains(strings.ToLower(s.blob.name), "continuation")
+	}
+	return s, moreIf(isValid)
+}
+
+func moreIf(isValid bool) unwind.End {
+	if isValid {
+		return unwind.More
+	}
+	return unwind.Lost
+}
+
+func (w *walk) checkCompiled(s site) (site, unwind.End) {
+	b := s.blob
+	if isDeoptimized := s.pc >= b.stubs; isDeoptimized {
+		var end unwind.End
+		if s.pc, end = w.cursor.Load(s.sp + b.originalPC); end != unwind.More {
+			return s, end
+		}
+		s.pc &= w.machine.abi.AddressMask
+	}
+	if !b.logged.Contains(s.pc) {
+		return s, unwind.Lost
+	}
+	// A call that cannot stop at a safepoint is not described.
+	_, isDescribed := slices.BinarySearch(b.described, uint32(s.pc-b.logged.Lo))
+	s.kind, s.isLoose = inCompiled, !isDescribed
+	return s, moreIf(isDescribed || w.followsCall(s.pc))
+}
+
+func (w *walk) checkInterpreted(f frame) (site, unwind.End) {
+	const largest = 1 << 20
+	s := site{frame: f, kind: inInterpreter}
+	if f.fp%wordSize != 0 || f.fp-f.sp > largest || f.fp-f.sp < w.machine.bytecodeSlot*wordSize {
+		return s, unwind.Lost
+	}
+	if end := w.ifCopied(f.fp); end != unwind.More {
+		return s, end
+	}
+	if s.method = w.methodAt(w.word(f.fp-methodSlot), w.time); s.method == nil {
+		return s, unwind.Lost
+	}
+	s.bytecode = w.word(f.fp - w.machine.bytecodeSlot*wordSize)
+	if isNative := s.method.bytecodes.Len() == 0; isNative {
+		s.bytecode = s.method.bytecodes.Lo
+		return s, unwind.More
+	}
+	return s, moreIf(s.method.bytecodes.Contains(s.bytecode))
+}
+
+func (w *walk) followsCall(addr uint64) bool {
+	const longestCall = 8
+	return w.machine.endsInCall(w.reader().bytes(addr-longestCall, longestCall))
+}
