@@ -25,7 +25,7 @@ bin/released/jitconv: Makefile
 		git archive $(RELEASED) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
 
 fuzz:
-	for package in ./jitconv $$(go list ./jitconv/internal/native/...); do \
+	for package in ./jitconv $$(go list ./jitconv/internal/native/... ./jitconv/internal/hotspot); do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
 			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 		done; \

@@ -50,13 +50,21 @@ const first, later, steady = "long First.work(int)", "long Second.work(int)", "v
 
 func TestOneSnapshotProvesOnlyItsStubs(t *testing.T) {
 	s := newMapScene(t, "java")
-	s.writeMap("perf-70001.map", 9*time.Second, "Interpreter", later)
+	s.writeMap("perf-70001.map", 9*time.Second, "vtable stub", later)
 	s.Sample(2*second, vm, heap)
 	s.Sample(3*second, vm, heap+0x10)
 	s.Sample(4*second, vm, heap, heap+0x14)
-	report := s.expect([]stack{{"Interpreter"}, {later}, {"Interpreter", later}})
+	report := s.expect([]stack{{"vtable stub"}, {later}, {"vtable stub", later}})
 	Equal(t, "named, uncertain, unnamed", counts(report.Processes[0]), [3]int{3, 2, 0})
 	Contains(t, warningOf(t, report.Warnings, jitconv.KindUncertainSamples).Message, "snapshot")
+}
+
+func TestTheInterpreterIsNoName(t *testing.T) {
+	s := newMapScene(t, "java")
+	s.writeMap("perf-70001.map", 9*time.Second, "Interpreter")
+	s.Sample(2*second, vm, heap)
+	report := s.expect([]stack{{"Interpreter"}})
+	Equal(t, "named, uncertain, unnamed", counts(report.Processes[0]), [3]int{0, 0, 1})
 }
 
 func TestSnapshotsAroundASampleMustAgree(t *testing.T) {

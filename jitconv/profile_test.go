@@ -65,7 +65,7 @@ func TestProfileNames(t *testing.T) {
 		raw          string
 		plain, merge function
 	}{
-		{"LHot;alpha(I)J", function{"Hot.alpha(int)", "LHot;alpha(I)J", "", 0}, function{"Hot.alpha(int)", "LHot;alpha(I)J", "", 0}},
+		{"LHot;alpha(I)J", function{"Hot.alpha(int)", "LHot;alpha(I)J", "", 0}, function{"Hot.alpha", "LHot;alpha(I)J", "", 0}},
 		{"JS:*alpha /p/a.js:3:18", function{"JS:*alpha /p/a.js:3:18", "", "/p/a.js", 3}, function{"JS:alpha", "", "/p/a.js", 3}},
 		{"py::<module>:x.py", function{"py::<module>:x.py", "", "x.py", 0}, function{"py::<module>", "", "x.py", 0}},
 		{"bad\xff\nname", function{`bad\xff\nname`, "", "", 0}, function{`bad\xff\nname`, "", "", 0}},

@@ -64,7 +64,7 @@ func TestAReleasedDirectoryOpensWhole(t *testing.T) {
 
 	// With a single map in place of the snapshots, all of the JVM's samples would be uncertain.
 	report := injectWith(t, NewDir(t), file("perf.data"), jitconv.InjectOptions{})
-	Equal(t, "the JVM's named, uncertain, unnamed", counts(report.Processes[1]), [3]int{127, 1, 0})
+	Equal(t, "the JVM's named, uncertain, unnamed", counts(report.Processes[1]), [3]int{126, 1, 1}) // one shows only the interpreter
 
 	var folded bytes.Buffer
 	options := jitconv.ProfileOptions{Format: jitconv.FormatFolded, SymFS: root.Path(".")}

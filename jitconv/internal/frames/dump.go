@@ -49,7 +49,8 @@ func (all functions) addJIT(machine *arch.Machine, d *dump.Dump, region *dump.Re
 		raw = resolve.TrimMarks(raw)
 	}
 	parsed := runtimes.Parse(raw)
-	f := all.at(Place{Name: runtimes.DemangleJVM(parsed.Name), File: parsed.File, Line: parsed.Line, column: parsed.Column, raw: parsed.Name})
+	name := parsed.Name + parsed.Parameters
+	f := all.at(Place{Name: name, File: parsed.File, Line: parsed.Line, column: parsed.Column, raw: name})
 	// Versions start at different lines, so a line from the rows is no part of the key.
 	if parsed.Line == 0 {
 		row := lines.At(d, region, region.Addr)

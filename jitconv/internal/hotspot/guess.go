@@ -51,11 +51,24 @@ const scanned = 64
 func (w *walk) aboveFrame(f frame, b *blob) iter.Seq[frame] {
 	return func(yield func(frame) bool) {
 		for pushed := range uint64(scanned) {
-			if !yield(w.below(f.sp + max(b.frameSize, recordSize) + pushed*wordSize)) {
+			caller := w.below(f.sp + max(b.frameSize, recordSize) + pushed*wordSize)
+			if !yield(caller) || pushed == 0 && w.mayBeGone(caller) {
 				return
 			}
 		}
 	}
+}
+
+// mayBeGone reports whether a frame that cannot be checked may be real, with code or a class that
+// has been unloaded since. To look further would then skip it.
+func (w *walk) mayBeGone(f frame) bool {
+	const largest = 1 << 12
+	pc := f.pc & w.machine.abi.AddressMask
+	b := w.codeAt(pc, w.time)
+	if b == nil {
+		return w.Holds(pc)
+	}
+	return b.kind == interpreter && f.fp-f.sp < largest
 }
 
 // onStack yields a caller for each of the words at the top, which need not have a frame pointer below it.

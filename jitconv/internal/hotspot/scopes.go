@@ -96,7 +96,8 @@ func (vm *VM) readScopes(r *reader, b *blob, header []byte) *scopeTables {
 	return t
 }
 
-// rows returns the source positions of m's code. A descriptor stands at the end of the code that it describes.
+// rows returns the source positions of m's code. A descriptor stands at the end of the code that it
+// describes. Its row includes that end, since a sample has the address after the instruction that took the time.
 func (t *scopeTables) rows(m *method) (rows []dump.Line) {
 	start := m.at(0)
 	add := func(row dump.Line, offset uint32) {
@@ -107,11 +108,11 @@ func (t *scopeTables) rows(m *method) (rows []dump.Line) {
 		rows = append(rows, row)
 	}
 	from := uint32(0)
-	for i, end := range t.offsets {
-		if end > from {
+	for i, last := range t.offsets {
+		if last >= from {
 			add(cmp.Or(t.position(t.scopeAt[i], m, 0), start), from)
 		}
-		from = end
+		from = last + 1
 	}
 	add(start, from)
 	return rows

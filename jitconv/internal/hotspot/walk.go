@@ -148,7 +148,8 @@ func (w *walk) callerOf(s site) (site, unwind.End) {
 		caller.pc &= w.machine.abi.AddressMask
 		return site{frame: caller}, unwind.More
 	case s.kind == inInterpreter:
-		if caller.sp = w.word(s.fp - callersSPSlot); caller.sp < top {
+		// A method handle takes its last argument off the caller's stack.
+		if caller.sp = w.word(s.fp - callersSPSlot); caller.sp < top-wordSize {
 			return site{}, unwind.Lost
 		}
 		return w.check(caller)

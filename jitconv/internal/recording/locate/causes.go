@@ -13,14 +13,25 @@ type Cause struct {
 	Text string
 	// General names no file, so it holds for all processes with the same trouble.
 	General string
+	// IsUsual is set if it costs even a good recording a few samples.
+	IsUsual bool
 }
 
 // plainCause returns a cause that names no file.
-func plainCause(text string) Cause { return Cause{text, text} }
+func plainCause(text string) Cause { return Cause{Text: text, General: text} }
+
+// cameTooLate is the cause of what a JVM's dump lacks, if jitconv has written that.
+var cameTooLate = usual(plainCause("the JVM freed their code, or ended, before jitconv could look at it; " +
+	"a larger code cache or a less busy machine makes that rarer"))
+
+func usual(c Cause) Cause {
+	c.IsUsual = true
+	return c
+}
 
 // causeOf words a cause for a file, whose path or general description replaces %s.
 func causeOf(format, path, general string) Cause {
-	return Cause{fmt.Sprintf(format, path), fmt.Sprintf(format, general)}
+	return Cause{Text: fmt.Sprintf(format, path), General: fmt.Sprintf(format, general)}
 }
 
 // An absence is a file that a process should have, and lacks. The zero value is none.
@@ -80,7 +91,7 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 	case src.cursor != nil && src.CutShort:
 		return causeOf("%s is cut short, so newer code may have replaced what it names; "+s.fixCutShort(), src.Path, "each dump")
 	case src.cursor != nil && src.IsObserved:
-		return plainCause("the JVM replaced their code, or ended, before jitconv could look at it; a larger code cache or a less busy machine makes that rarer")
+		return cameTooLate
 	case src.cursor != nil:
 		return plainCause(reused + "off-CPU samples have no times")
 	case src.untimed != nil:
@@ -97,7 +108,14 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 
 // WhyInterpreted says why samples in a JVM's interpreter have no method.
 func (s *Symbols) WhyInterpreted() Cause {
-	return plainCause("they only show the JVM's interpreter; jitconv record names its methods, if it may read the JVM's memory and has no --call-graph")
+	const onlyInterpreter = "they only show the JVM's interpreter"
+	cause := plainCause(onlyInterpreter + "; jitconv record names its methods, if it may read the JVM's memory")
+	for src := range s.Sources {
+		if src.IsObserved {
+			cause = usual(plainCause(onlyInterpreter + ", as they do with --call-graph, and just before the JVM ends"))
+		}
+	}
+	return cause
 }
 
 // WhyUnnamed says why some of the process's JIT code has no name.
@@ -114,7 +132,7 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		case src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable:
 			return plainCause("their code lies outside --start and --end")
 		case src.IsObserved:
-			reason = "the JVM freed it, or ended, before jitconv could look at it"
+			return cameTooLate
 		case src.isSnapshot():
 			reason = "a JVM's map lacks what was freed before it was written or compiled after, so use jitconv record, or libperf-jvmti.so"
 		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:

@@ -47,8 +47,10 @@ type Report struct {
 type shortfall struct {
 	shortfallKey
 	// text is the cause as its first process has it.
-	text      string
-	samples   int
+	text    string
+	samples int
+	// matters is set unless the cause is a usual one, and has cost each process little.
+	matters   bool
 	processes []string
 }
 
@@ -78,6 +80,7 @@ func (all *shortfalls) add(summary *summaryOf, kind diag.Kind, state string, sam
 		summary.Causes = append(summary.Causes, cause.Text)
 	}
 	short.samples += samples
+	short.matters = short.matters || !cause.IsUsual || isNoticeable(samples, summary.Named+summary.Unnamed)
 }
 
 func (s *shortfall) warning() diag.Warning {
@@ -91,7 +94,13 @@ func (s *shortfall) warning() diag.Warning {
 	if s.state != "" {
 		cause = fmt.Sprintf("%d JIT %s %s: %s", s.samples, samples, s.state, cause)
 	}
-	return diag.NewWarning(s.kind, "", who+": "+cause)
+	return diag.NewWarning(s.kind, "", who+": "+cause).NoteIf(!s.matters)
+}
+
+// isNoticeable reports whether so many samples without a sure name can change what a profile says.
+func isNoticeable(count, of int) bool {
+	const fewest, share = 25, 100
+	return count >= fewest && count*share >= of
 }
 
 // Report sums up. Call it last: line records are only checked as they are used.
