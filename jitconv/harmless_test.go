@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,10 +95,8 @@ func harmlessCases(t *testing.T) []harmlessCase {
 	for _, node := range Nodes(t) {
 		cases = append(cases, harmlessCase{name: "node", command: []string{node, "app.cjs"}})
 	}
-	for _, java := range append([]string{"java"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_JAVA")+":"+os.Getenv("JITCONV_OLD_JAVA"))...) {
-		if java != "" {
-			cases = append(cases, harmlessCase{name: "java", command: []string{java, "Main"}, build: "javac --release 8 Main.java"})
-		}
+	for _, java := range javas(t) {
+		cases = append(cases, harmlessCase{name: "java", command: []string{java, "Main"}, build: "javac --release 8 Main.java"})
 	}
 	return cases
 }
@@ -184,11 +181,11 @@ setTimeout(process.exit, 30000);`))
 		"is given by a thread's id":       {says: "recording process"},
 		"has attaching off in an argfile": {options: "-XX:+DisableAttachMechanism", says: "takes no commands"},
 		"does not describe itself":        {options: "-XX:-UsePerfData", says: "no hsperfdata"},
-		"is stopped":                      {says: "it is stopped", isStopped: true},
+		"is stopped":                      {says: "no samples", isStopped: true},
 	} {
 		t.Run("no threads are printed by a JVM that "+name, func(t *testing.T) {
 			dir := NewDir(t)
-			dir.Write("Main.java", []byte(waitingJava))
+			dir.Write("Main.java", []byte(strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e10; i++);", 1)))
 			dir.Write("options", []byte(c.options))
 			dir.Run("javac", "Main.java")
 			jvm, output := startBehind(t, dir, "java", "@options", "Main")
@@ -196,7 +193,8 @@ setTimeout(process.exit, 30000);`))
 			if c.isStopped {
 				Check(t, jvm.Signal(syscall.SIGSTOP))
 			}
-			_, said := dir.Output(command, "record", "-p", threads[1], "--duration", "300ms")
+			asking := withoutMemory(t, command)
+			_, said := dir.Output(asking[0], asking[1], "record", "-p", threads[1], "--duration", "300ms")
 			Contains(t, said, c.says)
 			Equal(t, "has snapshots", glob(t, dir.Path("jitconv.out/perf-*.map")) != nil, c.options == "" && !c.isStopped)
 			Check(t, jvm.Signal(syscall.SIGCONT))

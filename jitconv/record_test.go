@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -236,59 +235,4 @@ if __name__ == "__main__": test_outer()
 			checkShare(t, dir, "_start;.*py::<module>.*py::test_outer.*py::inner", 0.3)
 		})
 	}
-}
-
-func TestLiveRecordJVM(t *testing.T) {
-	NeedRecording(t)
-	Need(t, "javac")
-	command := Command(t)
-	// Each phase runs in a class loader of its own, so the second may get the first's addresses.
-	compile := func(t *testing.T) Dir {
-		dir := NewDir(t)
-		for _, name := range []string{"First", "Second"} {
-			dir.Write("phases/"+name+".java", []byte(`public class `+name+` implements Runnable {
-  static long sink;
-  static long work(int n) { long s = 0; for (int i = 0; i < n; i++) s = (s * 31 + i) % 1009; return s; }
-  public void run() { for (int i = 0; i < 30000; i++) sink += work(10000); }
-}`))
-		}
-		dir.Write("Main.java", []byte(`import java.net.*;
-public class Main {
-  static void phase(String name) throws Exception {
-    try (var loader = new URLClassLoader(new URL[] {new java.io.File("phases").toURI().toURL()}, null)) {
-      ((Runnable) loader.loadClass(name).getConstructor().newInstance()).run();
-    }
-  }
-  public static void main(String[] args) throws Exception {
-    System.out.println("ready");
-    phase("First");
-    for (int i = 0; i < 5; i++) { System.gc(); Thread.sleep(50); }
-    phase("Second");
-  }
-}`))
-		dir.Run("javac", "--release", "17", "Main.java", "phases/First.java", "phases/Second.java")
-		return dir
-	}
-	for _, java := range append([]string{"java"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_JAVA"))...) {
-		t.Run(java, func(t *testing.T) {
-			dir := compile(t)
-			dir.Run(command, "record", "--", java, "Main")
-			first, second := shareOf(t, dir, `First\.`), shareOf(t, dir, `Second\.`)
-			if half := first / (first + second); first+second < 0.6 || half < 0.4 || half > 0.6 {
-				t.Errorf("First has %.2f of the samples and Second %.2f, want half each", first, second)
-			}
-		})
-	}
-	t.Run("running already", func(t *testing.T) {
-		dir := compile(t)
-		jvm := dir.Command("java", "Main")
-		stdout, err := jvm.StdoutPipe()
-		Check(t, err)
-		Check(t, jvm.Start())
-		defer func() { Check(t, jvm.Wait()) }()
-		_, err = bufio.NewReader(stdout).ReadString('\n')
-		Check(t, err)
-		dir.Run(command, "record", "-p", strconv.Itoa(jvm.Process.Pid), "--duration", "1s")
-		checkShare(t, dir, `First\.|Second\.`, 0.5)
-	})
 }

@@ -85,6 +85,16 @@ func TestCodeIsLoggedWithItsLinesAndChains(t *testing.T) {
 	}
 }
 
+func TestALambdaWithoutSourceKeepsWhatItHasInlined(t *testing.T) {
+	p := newProgram(17)
+	lambda := p.addMethod("app/Main$$Lambda+0x7f00", "run", "()V", 0)
+	p.dropSource(lambda)
+	code := p.compile(3, 8, stretch{afterCall, []scope{{lambda, 0}, {p.leaf, 0}}})
+	vm, log := p.mustOpen(t)
+	logAll(vm)
+	Equal(t, "its code", log.describe(code), "boolean lib.Util.leaf() lib/File.java:3000 in void app.Main$$Lambda/0x7f00.run() [tier4] :0")
+}
+
 func TestAJVMThatCannotBeReadSaysWhy(t *testing.T) {
 	starting := newImage(17)
 	starting.set(0, "StubRoutines", values{"_call_stub_return_address": 0})

@@ -71,8 +71,10 @@ func (w *walk) register(r arch.Register) uint64 {
 
 // stackIn returns the address in a register, if that lies on the stack.
 func (w *walk) stackIn(r arch.Register, f frame) (sp uint64, isOnStack bool) {
-	const mostLocals = 1 << 19 // bytes
-	sp = w.register(r)
+	const mostLocals, mostLent = 1 << 19, 1 << 10 // bytes
+	if sp = w.register(r); f.sp-sp < mostLent && w.machine.returnSize == 0 {
+		return f.sp, true
+	}
 	return sp, sp-f.sp < mostLocals
 }
 
@@ -131,10 +133,9 @@ func (w *walk) leaveMethodEntry(f frame) (site, unwind.End) {
 	if !isEarly {
 		return w.callerOf(site{frame: f, kind: inInterpreter})
 	}
-	if hasRecord := f.fp >= f.sp && f.fp < callersSP; hasRecord {
-		caller := w.below(f.fp + recordSize)
-		caller.sp = callersSP
-		return w.check(caller)
+	savedSP := w.register(w.machine.callersSP)
+	if isOwnFrame := f.fp >= f.sp && (f.fp < savedSP || w.word(f.fp-callersSPSlot) == savedSP); isOwnFrame {
+		return w.callerOfInterpreted(w.below(f.fp+recordSize), savedSP)
 	}
 	abovePushedFP := frame{w.word(f.sp + wordSize), callersSP, f.fp}
 	return w.guess(w.returnsWith(f, callersSP), only(abovePushedFP))

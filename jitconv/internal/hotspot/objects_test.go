@@ -41,6 +41,12 @@ func (im *image) addMethod(class, name, descriptor string, first uint32) uint64 
 	return im.object("Method", values{"_constMethod": constant})
 }
 
+// dropSource makes a method one of a generated class, which has no file and no lines.
+func (im *image) dropSource(method uint64) {
+	constant := im.set(order.Uint64(im.data[method-imageBase:]), "ConstMethod", values{"_flags": 0})
+	im.set(order.Uint64(im.data[constant-imageBase:]), "ConstantPool", values{"_source_file_name_index": 0})
+}
+
 func (im *image) bytecodesOf(method uint64) uint64 {
 	return order.Uint64(im.data[method-imageBase:]) + im.sizes["ConstMethod"]
 }

@@ -73,7 +73,7 @@ type scopeTables struct {
 	offsets, scopeAt []uint32
 	scopes, metadata []byte
 
-	decoded map[uint32]dump.Line
+	decoded map[uint32]*dump.Line
 	calls   map[dump.Call]*dump.Call
 }
 
@@ -81,7 +81,7 @@ type scopeTables struct {
 func (vm *VM) readScopes(r *reader, b *blob, header []byte) *scopeTables {
 	l := &vm.layout.scopes
 	descriptors, scopes, metadata := l.tablesOf(header, b.block+vm.layout.heap.blockSize, b.extent().Hi)
-	t := &scopeTables{vm: vm, since: b.first, decoded: map[uint32]dump.Line{}, calls: map[dump.Call]*dump.Call{}}
+	t := &scopeTables{vm: vm, since: b.first, decoded: map[uint32]*dump.Line{}, calls: map[dump.Call]*dump.Call{}}
 	t.scopes, t.metadata = r.bytes(scopes.Lo, scopes.Len()), r.bytes(metadata.Lo, metadata.Len())
 	previous := int32(math.MinInt32)
 	for descriptor := range slices.Chunk(r.bytes(descriptors.Lo, descriptors.Len()), int(l.descriptorSize)) {
@@ -110,7 +110,7 @@ func (t *scopeTables) rows(m *method) (rows []dump.Line) {
 	from := uint32(0)
 	for i, last := range t.offsets {
 		if last >= from {
-			add(cmp.Or(t.position(t.scopeAt[i], m, 0), start), from)
+			add(*cmp.Or(t.position(t.scopeAt[i], m, 0), &start), from)
 		}
 		from = last + 1
 	}
@@ -118,8 +118,8 @@ func (t *scopeTables) rows(m *method) (rows []dump.Line) {
 	return rows
 }
 
-// position returns that of a scope in outermost's code, or a zero one if it makes no sense.
-func (t *scopeTables) position(at uint32, outermost *method, depth int) dump.Line {
+// position returns that of a scope in outermost's code, or nil if it makes no sense.
+func (t *scopeTables) position(at uint32, outermost *method, depth int) *dump.Line {
 	row, known := t.decoded[at]
 	if !known && depth < dump.MaxDepth {
 		row = t.decode(at, outermost, depth)
@@ -128,26 +128,27 @@ func (t *scopeTables) position(at uint32, outermost *method, depth int) dump.Lin
 	return row
 }
 
-func (t *scopeTables) decode(at uint32, outermost *method, depth int) dump.Line {
+func (t *scopeTables) decode(at uint32, outermost *method, depth int) *dump.Line {
 	numbers := packed{t.scopes[at:], t.vm.layout.numberBias()}
 	caller, index, bciPlusOne := numbers.next(), numbers.next(), numbers.next()
 	m := t.vm.methodAt(field{(uint64(index) - 1) * wordSize, wordSize}.in(t.metadata), t.since)
-	switch {
-	case m == nil, caller >= at, caller == 0 && m.name != outermost.name:
-		return dump.Line{}
-	case caller == 0:
-		return m.at(max(bciPlusOne, 1) - 1)
+	if m == nil || caller >= at || caller == 0 && m.name != outermost.name {
+		return nil
 	}
-	call := dump.Call{Function: dump.Text(m.name), From: t.position(caller, outermost, depth+1)}
-	if call.From == (dump.Line{}) {
-		return dump.Line{}
+	row := m.at(max(bciPlusOne, 1) - 1)
+	if caller == 0 {
+		return &row
 	}
+	from := t.position(caller, outermost, depth+1)
+	if from == nil {
+		return nil
+	}
+	call := dump.Call{Function: dump.Text(m.name), From: *from}
 	if t.calls[call] == nil {
 		t.calls[call] = &call
 	}
-	row := m.at(max(bciPlusOne, 1) - 1)
 	row.Call = t.calls[call]
-	return row
+	return &row
 }
 
 // packed is numbers of one to five bytes each. It gives zeros at its end.

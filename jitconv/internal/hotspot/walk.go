@@ -148,17 +148,25 @@ func (w *walk) callerOf(s site) (site, unwind.End) {
 		caller.pc &= w.machine.abi.AddressMask
 		return site{frame: caller}, unwind.More
 	case s.kind == inInterpreter:
-		// A method handle takes its last argument off the caller's stack.
-		if caller.sp = w.word(s.fp - callersSPSlot); caller.sp < top-wordSize {
-			return site{}, unwind.Lost
-		}
-		return w.check(caller)
+		return w.callerOfInterpreted(caller, w.word(s.fp-callersSPSlot))
 	case s.kind == inCompiled && !s.isLoose:
 		return w.check(caller)
 	case s.kind == inCompiled:
 		return w.guess(w.aboveFrame(s.frame, s.blob))
 	}
 	return w.guessStubsCaller(s.frame, s.blob, nil)
+}
+
+// callerOfInterpreted takes the caller whose frame starts just above, and the stack pointer that it has saved.
+func (w *walk) callerOfInterpreted(above frame, savedSP uint64) (site, unwind.End) {
+	lowest := above.sp - wordSize // a method handle takes its last argument off the caller's stack
+	above.sp = max(savedSP, lowest)
+	s, end := w.check(above)
+	// On AArch64, an interpreted caller lends the part of its frame that it is not using.
+	if savedSP < lowest && s.kind != inInterpreter && s.kind != inCallStub {
+		return s, unwind.Lost
+	}
+	return s, end
 }
 
 // check returns the site of a frame, if its address is one in the code cache that a call can return to.

@@ -8,6 +8,11 @@ const JVMExactInlining = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
 // JVMInterpreter is what a JVM calls the code that runs all methods which are not compiled.
 const JVMInterpreter = "Interpreter"
 
+// IsJVMBundle reports whether a name is that of many routines in one piece, whose start says nothing of the rest.
+func IsJVMBundle(name string) bool {
+	return name == JVMInterpreter || strings.HasPrefix(name, "StubRoutines")
+}
+
 // The versions of a method, beside those from a compiler's tier, such as "tier4".
 const (
 	JVMInterpreted = "interpreted"

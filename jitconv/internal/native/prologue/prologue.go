@@ -102,7 +102,8 @@ func New(m *arch.Machine, code []byte, options Options) *Function {
 
 // OfJIT is New for code that comes with only its name.
 func OfJIT(m *arch.Machine, code []byte, name string) *Function {
-	if bytes.HasPrefix(code, make([]byte, 4)) { // Julia and .NET log some code before it is there
+	isUnwritten := bytes.HasPrefix(code, make([]byte, 4)) // Julia and .NET log some code before it is there
+	if isUnwritten || runtimes.IsJVMBundle(name) {
 		code = nil
 	}
 	framed := runtimes.IsFramed(name)

@@ -23,7 +23,7 @@ func (c *javaChain) Add(addr uint64, isReturn bool) {
 }
 
 // unwindJVM adds the frames from the cursor's on. Native and Java code may call each other many times.
-func (w *walker) unwindJVM(to *perfdata.Chain, j *jvm, time uint64) {
+func (w *walker) unwindJVM(to *perfdata.Chain, j *jvm, time uint64) perfdata.Ending {
 	chain, c := &javaChain{Chain: to}, w.cursor
 	end, hasGap := unwind.More, false
 	for end == unwind.More {
@@ -41,10 +41,9 @@ func (w *walker) unwindJVM(to *perfdata.Chain, j *jvm, time uint64) {
 		chain.Add(j.Mark(hotspot.TooDeep, time), true)
 	}
 	if hasGap && end == unwind.Whole {
-		chain.End(perfdata.Gapped)
-	} else {
-		chain.End(endings[end])
+		return perfdata.Gapped
 	}
+	return endings[end]
 }
 
 func (w *walker) leaveNative(chain *javaChain, f frame) unwind.End {

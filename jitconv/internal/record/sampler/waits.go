@@ -126,7 +126,7 @@ func (w *waits) lookFromOutside(now uint64) {
 		cursor.Set(abi.PC, pc)
 		cursor.Start(stack)
 		waiting.lookedAt, waiting.chain.IP = proc.Now(), pc
-		w.walker.unwind(&waiting.chain, waiting.PID, now)
+		waiting.chain.End(w.walker.unwind(&waiting.chain, waiting.PID, now))
 	}
 }
 

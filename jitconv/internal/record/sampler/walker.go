@@ -86,7 +86,11 @@ func (w *walker) chainOf(s *perfdata.Sample, words []byte) perfdata.Chain {
 	isAtLimit := framesIn(kernel)+framesIn(user) >= w.kernelLimit
 	switch {
 	case canWalk && (s.NeedsUnwinding() || w.jvms.of(w.processes.Running(s.PID), s.Time) != nil):
-		w.unwind(&chain, s.PID, s.Time)
+		ending := w.unwind(&chain, s.PID, s.Time)
+		if ending == perfdata.Cut && len(s.Stack) < s.StackLimit() {
+			ending = perfdata.Untouched
+		}
+		chain.End(ending)
 	case canWalk && isAtLimit && w.extend(&chain, framesIn(user)):
 	default:
 		chain.Words = append(chain.Words[:len(kernel)], user...)
@@ -125,15 +129,14 @@ func (f framePointers) RuleOf(frame) *unwind.Rule { return f.record }
 var endings = [...]perfdata.Ending{unwind.Whole: perfdata.Whole, unwind.Cut: perfdata.Cut, unwind.Lost: perfdata.Lost}
 
 // unwind adds the frames from the cursor's on, which a process had at a time.
-func (w *walker) unwind(chain *perfdata.Chain, pid int, time uint64) {
+func (w *walker) unwind(chain *perfdata.Chain, pid int, time uint64) perfdata.Ending {
 	w.process = w.processes.Running(pid)
 	if j := w.jvms.of(w.process, time); j != nil {
-		w.unwindJVM(chain, j, time)
-		return
+		return w.unwindJVM(chain, j, time)
 	}
 	w.stack.Walk(w.cursor, w)
 	w.addLevels(chain)
-	chain.End(endings[w.stack.End])
+	return endings[w.stack.End]
 }
 
 func (w *walker) addLevels(chain *perfdata.Chain) {

@@ -27,6 +27,8 @@ const (
 	TooDeep
 	// Gapped is that of a stack which is whole, but for frames that its runtime has moved elsewhere.
 	Gapped
+	// Untouched is that of a copy which the kernel has ended early, at a page that was never used.
+	Untouched
 )
 
 func (e *Event) IsCompleted() bool {
@@ -45,7 +47,7 @@ func (e *Event) CopiedBytes() int { return int(u32(e.attr[:], attrUserStackAt)) 
 
 // Ending returns that of a sample whose event is completed.
 func (s *Sample) Ending() (markers Ending) {
-	for end := len(s.chain); end >= 8 && markers < Gapped && u64(s.chain, end-8) == ContextUser; end -= 8 {
+	for end := len(s.chain); end >= 8 && markers < Untouched && u64(s.chain, end-8) == ContextUser; end -= 8 {
 		markers++
 	}
 	return markers

@@ -62,11 +62,14 @@ func (t *endTally) warnings() (warnings []diag.Warning) {
 			warnings = append(warnings, w.NoteIf(count*fairShare < t.Total()))
 		}
 	}
-	if t.gapped > 0 {
-		const format = "%d of %d stacks lack the frames that their virtual thread had when it last yielded; one frame marks that gap"
-		warnings = append(warnings, diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf(format, t.gapped, t.Total())).NoteIf(true))
+	note := func(count int, what string) {
+		if count > 0 {
+			warnings = append(warnings, diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks %s", count, t.Total(), what)).NoteIf(true))
+		}
 	}
-	add(t.Cut-t.gapped, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+	note(t.gapped, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
+	note(t.unused, "end at a page that was never touched, where the kernel stops copying")
+	add(t.Cut-t.gapped-t.unused, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
 	add(t.MissingBinary, func() string {
 		return fmt.Sprintf("in a binary that is missing: %s; give a copy of the recorded machine's files with --symfs", diag.List(t.missing.ranked()))
 	})

@@ -34,6 +34,8 @@ type endTally struct {
 	limit int
 	// gapped counts the cut stacks that only lack the earlier frames of a virtual thread.
 	gapped int
+	// unused counts those that jitconv record has found to end at a page which was never touched.
+	unused int
 	// untouched counts the cut stacks whose dump is shorter than that.
 	untouched int
 	// completed is set if the stacks were unwound while they were recorded.
@@ -100,6 +102,9 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 	case perfdata.Gapped:
 		t.Cut++
 		t.gapped++
+	case perfdata.Untouched:
+		t.Cut++
+		t.unused++
 	case perfdata.Lost:
 		last := new(Site)
 		if len(s.Frames) > 0 {
