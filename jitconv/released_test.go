@@ -95,3 +95,10 @@ func TestAReleasedDirectoryKeepsItsWaitsAndSources(t *testing.T) {
 	dump := openDump(t, fromPath(Fixture("released/0.3.0/inlined.elf")))
 	Equal(t, "symbols", exercise(t, dump), elfRows(t, openELF(t, Fixture("released/0.3.0/inlined.elf"))))
 }
+
+func TestAReleasedJVMDumpKeepsItsChains(t *testing.T) {
+	recording := Fixture("released/0.3.0/java.out/perf.data")
+	checkBetween(t, "the share of the inlined method", foldedShare(t, recording, `Mix.main.*Mix.loop.*;long Mix.mix`, `Mix\.`), 0.8, 1)
+	_, report := makeProfile(t, fromPath(recording), jitconv.ProfileOptions{})
+	Equal(t, "uncertain", report.Processes[0].Uncertain, 0)
+}

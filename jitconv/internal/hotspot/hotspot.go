@@ -58,6 +58,9 @@ type VM struct {
 	methods     map[uint64]*method
 	interpreted *interval.Tree[*method]
 	marks       map[Mark]bool
+	// classes holds the pages with methods that have been read since classesRead.
+	classes     *pageCache
+	classesRead uint64
 
 	pieces []Piece
 	buffer []byte
@@ -81,6 +84,7 @@ func Open(p Process) (*VM, error) {
 		memory: p.Memory, now: p.Now, layout: l, machine: newMachine(p.Machine, l.version), scanned: p.Start,
 		blobs: interval.NewTree[*blob](), former: interval.NewTree[*blob](), blobNames: map[uint64]string{},
 		methods: map[uint64]*method{}, interpreted: interval.NewTree[*method](), marks: map[Mark]bool{},
+		classes: newPageCache(p.Memory),
 	}
 	if vm.callStubReturn = r.number(0, l.callStubReturn); vm.callStubReturn == 0 {
 		return nil, ErrStarting

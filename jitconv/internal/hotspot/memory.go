@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"maps"
+	"slices"
 )
 
 // Memory is that of a process. It may change between any two reads, and hold anything.
@@ -93,26 +95,45 @@ func (f field) in(object []byte) uint64 {
 // within returns f as a field of an object that holds f's object.
 func (f field) within(outer field) field { return field{outer.offset + f.offset, f.size} }
 
-// pageCache is for the many small reads of what never changes.
+// A pageCache makes many small reads cheap. What it gives was true at some time since it was last emptied.
 type pageCache struct {
 	Memory
-	pages map[int64][]byte
+	pages map[int64]*[pageSize]byte
+	spare []*[pageSize]byte
 }
 
-func newPageCache(m Memory) pageCache { return pageCache{m, map[int64][]byte{}} }
+func newPageCache(m Memory) *pageCache {
+	return &pageCache{Memory: m, pages: map[int64]*[pageSize]byte{}}
+}
 
-func (c pageCache) ReadAt(into []byte, addr int64) (n int, err error) {
+func (c *pageCache) empty() {
+	c.spare = slices.AppendSeq(c.spare, maps.Values(c.pages))
+	clear(c.pages)
+}
+
+func (c *pageCache) ReadAt(into []byte, addr int64) (n int, err error) {
 	for n < len(into) {
 		at := addr + int64(n)
-		start := at &^ (pageSize - 1)
-		if c.pages[start] == nil {
-			page := make([]byte, pageSize)
-			if _, err := c.Memory.ReadAt(page, start); err != nil {
-				return n, err
-			}
-			c.pages[start] = page
+		page, err := c.page(at &^ (pageSize - 1))
+		if err != nil {
+			return n, err
 		}
-		n += copy(into[n:], c.pages[start][at-start:])
+		n += copy(into[n:], page[at%pageSize:])
 	}
 	return n, nil
+}
+
+func (c *pageCache) page(start int64) (*[pageSize]byte, error) {
+	if page := c.pages[start]; page != nil {
+		return page, nil
+	}
+	if len(c.spare) == 0 {
+		c.spare = append(c.spare, new([pageSize]byte))
+	}
+	page := c.spare[len(c.spare)-1]
+	if _, err := c.Memory.ReadAt(page[:], start); err != nil {
+		return nil, err
+	}
+	c.pages[start], c.spare = page, c.spare[:len(c.spare)-1]
+	return page, nil
 }

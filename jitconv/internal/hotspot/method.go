@@ -74,8 +74,16 @@ func (m *method) at(bci uint32) dump.Line {
 
 // methodAt returns the one that has been at an address since a time, or nil.
 func (vm *VM) methodAt(addr, since uint64) *method {
+	const mostPages = 1024
 	known := vm.methods[addr]
-	if known != nil && (known.seen >= since || vm.confirmMethod(known)) {
+	if known != nil && known.seen >= since {
+		return known
+	}
+	if vm.classesRead < since || len(vm.classes.pages) > mostPages {
+		vm.classes.empty()
+		vm.classesRead = vm.now()
+	}
+	if known != nil && vm.confirmMethod(known) {
 		return known
 	}
 	if known != nil && vm.HasEnded() {
@@ -86,26 +94,22 @@ func (vm *VM) methodAt(addr, since uint64) *method {
 		vm.logLoss(&known.sighting)
 		delete(vm.methods, addr)
 	}
-	before := vm.now()
 	m := vm.readMethod(addr)
 	if m != nil {
-		m.seen, m.first = before, vm.now()
+		m.seen, m.first = vm.classesRead, vm.now()
 		vm.methods[addr] = m
 	}
 	return m
 }
 
 func (vm *VM) confirmMethod(m *method) bool {
-	before := vm.now()
-	vm.pieces, vm.buffer = vm.pieces[:0], vm.buffer[:0]
 	for _, p := range m.proof {
-		vm.addPiece(p.Addr, uint64(len(p.Data)))
+		vm.buffer = slices.Grow(vm.buffer[:0], len(p.Data))[:len(p.Data)]
+		if _, err := vm.classes.ReadAt(vm.buffer, int64(p.Addr)); err != nil || !bytes.Equal(vm.buffer, p.Data) {
+			return false
+		}
 	}
-	isSame := func(a, b Piece) bool { return bytes.Equal(a.Data, b.Data) }
-	if read := vm.memory.ReadPieces(vm.pieces); !slices.EqualFunc(vm.pieces[:read], m.proof, isSame) {
-		return false
-	}
-	m.seen = before
+	m.seen = vm.classesRead
 	return true
 }
 
@@ -141,7 +145,7 @@ func (r *methodReader) symbolInPool(pool, index uint64, read func(addr, size uin
 // readMethod returns nil unless the address is a method's.
 func (vm *VM) readMethod(addr uint64) *method {
 	const hasLines, largest = 1, 1 << 20
-	r := &methodReader{reader: vm.reader(), methodLayout: &vm.layout.method}
+	r := &methodReader{reader: &reader{memory: vm.classes}, methodLayout: &vm.layout.method}
 	r.require(addr%wordSize == 0)
 	constant := r.provenPointer(addr, r.constant)
 	header := r.bytes(constant, r.constantSize)

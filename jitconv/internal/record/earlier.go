@@ -90,8 +90,7 @@ func readEarlierRun(ctx context.Context, dir string) *earlierRun {
 	for _, p := range session.Processes.All {
 		run.pids[p.PID] = true
 		for _, f := range p.Files {
-			file := native.File{Path: f.Path, BuildID: string(session.BuildID(f.Mapping)), Inode: f.Inode}
-			run.binaries[filepath.Join(native.KeptDir, file.KeptName())] = true
+			run.binaries[filepath.Join(native.KeptDir, session.FileOf(f.Mapping).KeptName())] = true
 		}
 	}
 	if injected, err := openRegular(ctx, filepath.Join(dir, Injected)); err == nil {

@@ -183,7 +183,7 @@ func (b *Builder) frameOf(site *replay.Site) profile.FrameID {
 var allJITCode = perfdata.Mapping{Range: interval.Range{Hi: math.MaxUint64}, Path: profile.JITFile}
 
 func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
-	key := mappingKey{m.Lo, m.Hi, m.Offset, native.File{Path: m.Path, BuildID: string(b.session.BuildID(m)), Inode: m.Inode}}
+	key := mappingKey{m.Lo, m.Hi, m.Offset, b.session.FileOf(m)}
 	if known := b.mappings[key]; known != nil {
 		return known
 	}

@@ -146,12 +146,19 @@ func (s *Session) BuildID(m *perfdata.Mapping) []byte {
 	return s.buildIDs[m.Path]
 }
 
+// FileOf returns what is known of the file behind a mapping.
+func (s *Session) FileOf(m *perfdata.Mapping) native.File {
+	file := native.FileOf(m)
+	file.BuildID = string(s.BuildID(m))
+	return file
+}
+
 // Binary returns the real file behind a mapping.
 func (s *Session) Binary(ctx context.Context, m *perfdata.Mapping) *native.Binary {
 	if binary := s.binaryOf[m]; binary != nil {
 		return binary
 	}
-	file := native.File{Path: m.Path, BuildID: string(s.BuildID(m)), Inode: m.Inode}
+	file := s.FileOf(m)
 	if m.Path == native.VDSOPath && m.Hi>>32 == 0 && s.Machine != nil && s.Machine.WordSize() == 8 {
 		file = native.File{Path: "[vdso32]", BuildID: string(s.buildIDs["[vdso32]"])} // as perf calls it
 	}
