@@ -30,10 +30,11 @@ const (
 	KindBadLine           = string(diag.KindBadLine)
 	KindCompression       = string(diag.KindCompression)
 
-	KindCodeLeftOut = string(diag.KindNoCode)
-	KindNoTimes     = string(diag.KindNoTimes)
-	KindDumpKept    = string(diag.KindDumpKept)
-	KindDumpLocked  = string(diag.KindDumpInUse)
+	KindCodeLeftOut  = string(diag.KindNoCode)
+	KindNoTimes      = string(diag.KindNoTimes)
+	KindOutputFormat = string(diag.KindOutputFormat)
+	KindDumpKept     = string(diag.KindDumpKept)
+	KindDumpLocked   = string(diag.KindDumpInUse)
 
 	KindUnfinishedRecording = string(diag.KindUnfinished)
 	KindFeatureLost         = string(diag.KindFeatureLost)

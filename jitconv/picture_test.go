@@ -86,7 +86,7 @@ func TestPictureKeepsNamesAsText(t *testing.T) {
 	for name, want := range map[string]string{
 		`</title><script>"a" & 'b'</script>]]>`: `</title><script>"a" & 'b'</script>]]>`,
 		"a\nb\x1b[31m\xff\\":                    `a\nb\x1b[31m\xff\`,
-		"no\uffffcharacter":                     "no\ufffdcharacter",
+		"no\uffffcharacter":                     `no\uffffcharacter`,
 	} {
 		d := dumptest.NewJitdump(vm)
 		d.Load(second, 0x1000, 0x10, name)

@@ -1,9 +1,6 @@
 package jitconv
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
@@ -27,24 +24,8 @@ type Warning struct {
 
 // String returns the warning as one line, with control characters escaped.
 func (w Warning) String() string {
-	const longestName = 120
-	var parts []string
-	if w.File != "" {
-		parts = append(parts, w.File)
-	}
-	if w.Line > 0 {
-		parts = append(parts, fmt.Sprintf("line %d", w.Line))
-	} else if w.Offset > 0 {
-		parts = append(parts, fmt.Sprintf("offset %d", w.Offset))
-	}
-	if w.Function != "" {
-		parts = append(parts, "in "+diag.Shorten(w.Function, longestName))
-	}
-	text := strings.Join(append(parts, w.Message), ": ")
-	if w.Count > 1 {
-		text += fmt.Sprintf(" (%d times)", w.Count)
-	}
-	return diag.Escape(text)
+	place := diag.Place{Offset: w.Offset, Line: w.Line, Function: w.Function}
+	return diag.Warning{File: w.File, Place: place, Message: w.Message, Count: w.Count}.String()
 }
 
 func exportWarnings(warnings []diag.Warning) []Warning {

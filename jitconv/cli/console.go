@@ -26,7 +26,7 @@ type console struct {
 	json, quiet, strict, verbose bool
 	warned                       bool
 	// earlier holds warnings that have been printed, and belong in the JSON report too.
-	earlier []jitconv.Warning
+	earlier []diag.Warning
 }
 
 func newConsole(c *cli.Context) *console {

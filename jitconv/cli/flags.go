@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,15 @@ func symbolsFlag() cli.Flag {
 func noInlineFlag() cli.Flag {
 	return toggle("no-inline", "give the time in inlined functions to the functions that hold them")
 }
+
+func sourceFlags() []cli.Flag {
+	return []cli.Flag{
+		toggle("no-source", "leave the source of the sampled functions out of the page"),
+		pathOption("source-path", "look for source files with relative names, such as Java's, in `DIRS`, separated by colons"),
+	}
+}
+
+func sourceRoots(c *cli.Context) []string { return filepath.SplitList(c.String("source-path")) }
 
 func symFSFlag() cli.Flag {
 	return pathOption("symfs", "look for the recorded binaries under `DIR`, and by build id in DIR/.debug")

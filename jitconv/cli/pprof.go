@@ -5,28 +5,26 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
 func pprofCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pprof",
 		Usage:     "turn a recording into a pprof profile or folded stacks, with names",
-		UsageText: "jitconv pprof [OPTIONS] [perf.data | PROFILE]",
+		UsageText: "jitconv pprof [OPTIONS] [perf.data | DIR | PROFILE]",
 		Description: `From a recording it makes a self-contained profile, with JIT, native and kernel
 frames named. In a pprof profile it names the JIT addresses from --symbols.
 --keep, --start and --end apply only where a dump's times cannot be used.
@@ -36,8 +34,8 @@ Example:
   jitconv pprof
   go tool pprof -top perf.pb.gz`,
 		Flags: profileFlags(
-			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or perf.folded)", "o"),
-			option("format", "write `FORMAT`: pprof (the default) or folded (the default for -o NAME.folded)"),
+			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or a name to suit the format)", "o"),
+			option("format", "write `FORMAT`: pprof (the default), folded, firefox or cpuprofile; -o NAME.folded and -o NAME.cpuprofile pick theirs"),
 			toggle("merge-versions", "give all versions of a function one name, without tier marks"),
 			toggle("source-maps", "give JavaScript its original names, files and lines"),
 		),
@@ -47,7 +45,7 @@ Example:
 
 // profileFlags returns a command's own flags, among those of all that make a profile.
 func profileFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat([]cli.Flag{pathOption("input", "read `FILE`, or - for standard input (default: perf.data)", "i")}, own, []cli.Flag{
+	return slices.Concat([]cli.Flag{pathOption("input", "read `FILE`, record's directory, or - for standard input (default: perf.data)", "i")}, own, selectionFlags(), []cli.Flag{
 		option("from", "start each stack at the outermost function that matches `REGEXP`, and drop the others"),
 		toggle("only-jit", "keep only the program's own functions; other time goes to their callers"),
 		option("event", "use only the samples of the event `NAME`", "e"),
@@ -80,6 +78,9 @@ func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, er
 	if options.Build.Options, err = replayOptions(c); err != nil {
 		return files.Input{}, options, err
 	}
+	if options.Build.Selection, err = selectionOptions(c); err != nil {
+		return files.Input{}, options, err
+	}
 	options.Shape = shape.Options{
 		NoInline:      c.Bool("no-inline"),
 		OnlyJIT:       c.Bool("only-jit"),
@@ -99,25 +100,37 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	format, err := choice(c, "format", jitconv.FormatPprof, jitconv.FormatFolded)
+	f, err := chooseFormat(c, pprofFormat, foldedFormat, firefoxFormat, cpuProfileFormat)
 	if err != nil {
 		return err
 	}
-	isFolded := format == jitconv.FormatFolded || format == "" && strings.HasSuffix(c.String("output"), ".folded")
-	output, write := "perf.pb.gz", export.Pprof
-	if isFolded {
-		output, write, options.Build.OneEvent = "perf.folded", export.Folded, true
-	}
-	out, err := outputAt(c, cmp.Or(c.String("output"), output), !isFolded)
+	options.Build.OneEvent, options.Build.KeepTimes = f == foldedFormat, f.hasTimes
+	out, err := checkedOutput(c, cmp.Or(c.String("output"), f.usualOutput), f == pprofFormat)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(ballast(12 << 20)) // nearly all that is allocated stays in use
 	bulk.PrepareHeap(48 << 20)
-	report, err := pipeline.Run(c.Context, in, files.Output(out), options, write)
+	result, err := loadProfile(c, in, options)
 	if err != nil {
 		return err
 	}
+	if f.hasTimes {
+		view.Prepare(result.Profile)
+	}
 	con := newConsole(c)
-	return con.finish(con.summarize(asReport(report, files.Output(out).Name())))
+	report, err := con.writeProfile(c.Context, out, result, *f)
+	if err != nil {
+		return err
+	}
+	return con.finish(con.summarize(report))
+}
+
+// checkedOutput is outputAt, and finds a bad path before the long work.
+func checkedOutput(c *cli.Context, path string, binary bool) (files.Output, error) {
+	out, err := outputAt(c, path, binary)
+	if err != nil {
+		return files.Output{}, err
+	}
+	return files.Output(out), files.CheckOutput(files.Output(out))
 }

@@ -18,7 +18,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/record"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
@@ -55,7 +54,7 @@ Examples:
 			noInlineFlag(),
 			symbolsFlag(),
 			toggle("verbose", "list the files that were read, and print notes", "v"),
-		}, reportFlags()),
+		}, sourceFlags(), reportFlags()),
 		Action: runRecord,
 	}
 }
@@ -167,7 +166,10 @@ func runRecord(c *cli.Context) error {
 		defer stop()
 		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
 		var results *record.Results
-		results, err = session.Finish(ctx, symbols, c.Bool("no-inline"))
+		results, err = session.Finish(ctx, record.ResultOptions{
+			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"), SourceRoots: sourceRoots(c),
+			Warned: func() []diag.Warning { return con.earlier },
+		})
 		plan.Close() // before the summary, at which a closed pipe may end jitconv
 		if err == nil {
 			err = con.finish(con.present(results))
@@ -186,8 +188,8 @@ func runRecord(c *cli.Context) error {
 
 // warnOfRecording warns at once, since a recording may go on for long.
 func (c *console) warnOfRecording(format string, args ...any) {
-	warning := []jitconv.Warning{{Kind: jitconv.KindRecord, Message: fmt.Sprintf(format, args...), Count: 1}}
-	c.warn(warning)
+	warning := []diag.Warning{diag.NewWarning(diag.KindRecord, "", fmt.Sprintf(format, args...))}
+	c.warn(asWarnings(warning))
 	c.earlier = append(c.earlier, warning...)
 }
 
@@ -216,10 +218,17 @@ func (c *console) present(results *record.Results) error {
 	if !c.summarizes() || results.Report.Samples == 0 {
 		return nil
 	}
+	hottest, upkeep := view.Hottest(results.Profile, listed)
 	c.line("\nThe hottest functions, with the native and built-in code that they call:")
-	for _, f := range view.Hottest(results.Profile, listed) {
+	for _, f := range hottest {
 		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
 	}
-	page, recording := filepath.Join(results.Dir, record.FlameGraph), filepath.Join(results.Dir, record.Recording)
-	return c.line("\nOpen %s in a browser, or run: jitconv view --only-jit %s", page, launch.Quote(recording))
+	if len(upkeep) > 0 {
+		c.line("The runtime's own work:")
+	}
+	for _, work := range upkeep {
+		c.line("%8.1f%%  %s", work.Percent, work.Name)
+	}
+	page := filepath.Join(results.Dir, record.FlameGraph)
+	return c.line("\nOpen %s in a browser, or run: jitconv view %s", page, launch.Quote(results.Dir))
 }

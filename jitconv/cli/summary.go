@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
@@ -14,7 +15,7 @@ import (
 func (c *console) summarize(report *jitconv.Report) error {
 	defer c.warn(report.Warnings)
 	if c.json {
-		report.Warnings = append(report.Warnings, c.earlier...)
+		report.Warnings = append(report.Warnings, asWarnings(c.earlier)...)
 		return printJSON(c, report)
 	}
 	if c.quiet {
@@ -84,18 +85,23 @@ func also(n int, what string) string {
 func asReport(r *replay.Report, output string) *jitconv.Report {
 	report := &jitconv.Report{Input: r.Input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles}
 	report.CPUSeconds, report.WaitingSeconds, report.ElapsedSeconds = r.CPU.Seconds(), r.Waiting.Seconds(), r.Elapsed.Seconds()
-	report.Processes, report.Warnings = []jitconv.ProcessReport{}, []jitconv.Warning{}
+	report.Processes, report.Warnings = []jitconv.ProcessReport{}, asWarnings(r.Warnings)
 	for _, summary := range r.Processes {
 		report.Processes = append(report.Processes, jitconv.ProcessReport(summary))
-	}
-	for _, w := range r.Warnings {
-		report.Warnings = append(report.Warnings, jitconv.Warning{
-			Kind: string(w.Kind), File: w.File, Offset: w.Offset, Line: w.Line, Function: w.Function,
-			Message: w.Message, Count: w.Count, Note: w.Note,
-		})
 	}
 	if r.Stacks.Total() > 0 {
 		report.Stacks = new(jitconv.StackReport(r.Stacks))
 	}
 	return report
+}
+
+func asWarnings(warnings []diag.Warning) []jitconv.Warning {
+	converted := []jitconv.Warning{}
+	for _, w := range warnings {
+		converted = append(converted, jitconv.Warning{
+			Kind: string(w.Kind), File: w.File, Offset: w.Offset, Line: w.Line, Function: w.Function,
+			Message: w.Message, Count: w.Count, Note: w.Note,
+		})
+	}
+	return converted
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"io/fs"
 	"net"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -16,51 +16,51 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
+	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
 func viewCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "view",
 		Usage:     "show a recording or a profile as a flame graph, a list or a call graph",
-		UsageText: "jitconv view [OPTIONS] [perf.data | PROFILE]",
+		UsageText: "jitconv view [OPTIONS] [perf.data | DIR | PROFILE]",
 		Description: `Takes what jitconv pprof takes, merges versions and applies source maps, and
-shows the result. By default it serves pprof's pages, and prints their address.
+shows the result. By default it serves its page, and prints the address.
 
 Examples:
-  jitconv view --format top
-  jitconv view --only-jit -o flamegraph.html
-  jitconv view --only-jit -o calls.dot`,
-		Flags: profileFlags(
-			option("format", "show `FORMAT`: web (the default), html, top or dot; -o NAME.html and -o NAME.dot pick theirs"),
-			pathOption("output", "write to `PATH` (default: flamegraph.html, or standard output for top and dot)", "o"),
+  jitconv view --only-jit --format top --time +0.5s,+1s
+  jitconv view -o flamegraph.html
+  jitconv view --diff-base before/perf.data -o change.html
+  jitconv view -o main.cpuprofile`,
+		Flags: profileFlags(slices.Concat([]cli.Flag{
+			option("format", "show `FORMAT`: web (the default), html, top, dot, firefox or cpuprofile; -o NAME.html, .dot or .cpuprofile picks its own"),
+			pathOption("output", "write to `PATH` (default: a name to suit the format, or standard output for top and dot)", "o"),
 			option("http", "serve on `ADDRESS` (default: a free port on localhost)"),
+			pathOption("diff-base", "show the change since the recording or profile at `PATH`"),
 			toggle("no-merge-versions", "keep the tiers of a function apart"),
 			toggle("no-source-maps", "keep the names in generated JavaScript"),
 			&cli.BoolFlag{Name: "merge-versions", Value: true, Hidden: true},
 			&cli.BoolFlag{Name: "source-maps", Value: true, Hidden: true},
-		),
+		}, sourceFlags())...),
 		Action: runView,
 	}
 }
 
-// viewFormat returns what to show, and where. The output is empty for the web pages.
-func viewFormat(c *cli.Context) (format, output string, err error) {
-	if format, err = choice(c, "format", "web", "html", "top", "dot"); err != nil {
-		return "", "", err
+// viewFormat returns what to show, and sets the output for it.
+func viewFormat(c *cli.Context) (*format, error) {
+	f, err := chooseFormat(c, webFormat, htmlFormat, topFormat, dotFormat, firefoxFormat, cpuProfileFormat)
+	switch output := c.String("output"); {
+	case err != nil:
+		return nil, err
+	case f == webFormat && output != "":
+		return nil, usagef("give --format html, top, dot, firefox or cpuprofile for the output %s", output)
+	case f != webFormat && c.IsSet("http"):
+		return nil, usagef("--http serves the format web, not %s", f.name)
+	case c.IsSet("diff-base") && (f == firefoxFormat || f == cpuProfileFormat):
+		return nil, usagef("the format %s cannot hold a difference; use html, top or dot", f.name)
+	default:
+		return f, c.Set("output", cmp.Or(output, f.usualOutput))
 	}
-	output = c.String("output")
-	format = cmp.Or(format, map[string]string{".html": "html", ".htm": "html", ".dot": "dot", ".gv": "dot"}[filepath.Ext(output)], "web")
-	switch {
-	case format == "web" && output != "":
-		return "", "", usagef("give --format html, top or dot for the output %s", output)
-	case format != "web" && c.IsSet("http"):
-		return "", "", usagef("--http serves the format web, not %s", format)
-	case format == "html":
-		output = cmp.Or(output, "flamegraph.html")
-	case format != "web":
-		output = cmp.Or(output, standardStream)
-	}
-	return format, output, c.Set("output", output)
 }
 
 func runView(c *cli.Context) error {
@@ -68,31 +68,51 @@ func runView(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	format, output, err := viewFormat(c)
+	f, err := viewFormat(c)
 	if err != nil {
 		return err
 	}
-	if format == "web" {
+	options.Build.KeepTimes, options.Shape.SplitUpkeep = f.hasTimes, true
+	if c.IsSet("diff-base") {
+		options.Base = new(files.Input(inputAt(c.String("diff-base"))))
+	}
+	if f == webFormat {
 		return serve(c, in, options)
 	}
-	out, err := outputAt(c, output, false)
+	return writeView(c, in, options, *f)
+}
+
+func writeView(c *cli.Context, in files.Input, options pipeline.Options, f format) error {
+	out, err := checkedOutput(c, c.String("output"), false)
 	if err != nil {
 		return err
 	}
-	result, err := profileToShow(c.Context, in, options)
+	result, err := profileToShow(c, in, options)
 	if err != nil {
 		return err
 	}
-	draw := map[string]pipeline.Format{"html": view.HTML, "top": view.Top, "dot": view.Dot}[format]
-	if err := pipeline.Write(c.Context, files.Output(out), result, draw); err != nil {
-		return err
+	if f.write == nil {
+		var shown *page.Page
+		shown, result.Perm = withSources(c, page.New(result.Profile, result.Report), result.Perm)
+		f.write = shown.Format
 	}
-	report := asReport(result.Report, files.Output(out).Name())
 	con := newConsole(c)
-	if output == standardStream {
+	report, err := con.writeProfile(c.Context, out, result, f)
+	if err != nil {
+		return err
+	}
+	if c.String("output") == standardStream {
 		return con.finish(con.summarizeInput(*report))
 	}
 	return con.finish(con.summarize(report))
+}
+
+// withSources adds them to a page, unless the user wants none.
+func withSources(c *cli.Context, bare *page.Page, perm fs.FileMode) (*page.Page, fs.FileMode) {
+	if c.Bool("no-source") {
+		return bare, perm
+	}
+	return bare.WithSources(sourceRoots(c), perm)
 }
 
 // summarizeInput heads the summary with the input, for a view that goes to no file.
@@ -103,9 +123,9 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 	return c.summarize(&report)
 }
 
-func profileToShow(ctx context.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
+func profileToShow(c *cli.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
 	defer runtime.KeepAlive(ballast(128 << 20))
-	result, err := pipeline.Load(ctx, in, options)
+	result, err := loadProfile(c, in, options)
 	if err == nil {
 		view.Prepare(result.Profile)
 	}
@@ -127,11 +147,13 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 		return err
 	}
 	defer listener.Close()
-	result, err := profileToShow(c.Context, in, options)
+	result, err := profileToShow(c, in, options)
 	if err != nil {
 		return err
 	}
-	report := asReport(result.Report, fmt.Sprintf("http://%s/flamegraph", listener.Addr()))
+	site := view.Site{Profile: result.Profile, BarePage: page.New(result.Profile, result.Report), Perm: result.Perm}
+	site.Page, _ = withSources(c, site.BarePage, result.Perm)
+	report := asReport(result.Report, fmt.Sprintf("http://%s/", listener.Addr()))
 	con := newConsole(c)
 	err = con.summarizeInput(*report)
 	if !con.json {
@@ -143,5 +165,5 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 	if !con.quiet {
 		message("serving; press Ctrl-C to stop")
 	}
-	return view.Serve(c.Context, listener, result.Profile)
+	return view.Serve(c.Context, listener, site)
 }

@@ -1,16 +1,13 @@
 package cli_test
 
 import (
-	"bufio"
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
-	"html"
-	"io"
 	"maps"
-	"math/rand/v2"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -30,7 +27,7 @@ var hostile = map[string]string{
 	`say "hi"]; planted [label="x`:                         `say "hi"]; planted [label="x`,
 	`back\Nslash\`:                                         `back\Nslash\`,
 	`a &lt; b`:                                             `a &lt; b`,
-	`initConfigManager();`:                                 `initConfigManager();`,
+	"not\uFFFEXML":                                         `not\ufffeXML`,
 	"two\nlines":                                           `two\nlines`,
 	"\x1b[31mred\xff\u202e":                                `\x1b[31mred\xff\u202e`,
 }
@@ -103,23 +100,46 @@ func topCounts(t *testing.T, top string) map[string]int {
 	return counts
 }
 
-// flameCounts reads the samples of each function from the data in a flame graph's page.
+// pageData is a part of what a page holds.
+type pageData struct {
+	Functions []struct{ Name string }
+	Files     []struct{ Lines map[int]string }
+	Sites     []struct{ Function int }
+	Nodes     struct{ Site []int }
+	Tracks    []struct{ Node, Weight []int }
+}
+
+func unpackPage(t *testing.T, page string) (data pageData) {
+	t.Helper()
+	_, packed, _ := strings.Cut(page, `<script type="application/gzip">`)
+	packed, _, _ = strings.Cut(packed, "<")
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
+	Check(t, err)
+	Check(t, json.NewDecoder(unpacked).Decode(&data))
+	return data
+}
+
+// flameCounts reads the samples of each function from the data in a page.
 func flameCounts(t *testing.T, page string) map[string]int {
 	t.Helper()
-	var data struct {
-		Stacks []struct {
-			Value   int
-			Sources []int
+	data, counts := unpackPage(t, page), map[string]int{}
+	for _, track := range data.Tracks {
+		for i, node := range track.Node {
+			counts[data.Functions[data.Sites[data.Nodes.Site[node]].Function].Name] += track.Weight[i]
 		}
-		Sources []struct{ FullName string }
-	}
-	call := page[strings.LastIndex(page, "stackViewer(")+len("stackViewer("):]
-	Check(t, json.NewDecoder(strings.NewReader(call)).Decode(&data))
-	counts := map[string]int{}
-	for _, stack := range data.Stacks {
-		counts[data.Sources[stack.Sources[len(stack.Sources)-1]].FullName] += stack.Value
 	}
 	return counts
+}
+
+// sourceIn returns the lines of source that a page holds.
+func sourceIn(t *testing.T, page string) (lines []string) {
+	t.Helper()
+	for _, file := range unpackPage(t, page).Files {
+		for _, number := range slices.Sorted(maps.Keys(file.Lines)) {
+			lines = append(lines, file.Lines[number])
+		}
+	}
+	return lines
 }
 
 func TestViewTopWithHostileNames(t *testing.T) {
@@ -133,23 +153,6 @@ func TestViewHTMLWithHostileNames(t *testing.T) {
 	Equal(t, "samples", flameCounts(t, page), onceEach())
 	checkNoMarkup(t, page)
 	Equal(t, "links to other pages or files", regexp.MustCompile(`\b(href|src)="[^?#"][^"]*`).FindAllString(page, -1), nil)
-}
-
-func TestViewHTMLInABrowser(t *testing.T) {
-	dir := hostileProfile(t)
-	dir.Run("jitconv", "view", "-o", "flame.html", "in.pb.gz")
-	dom, log := dir.Output("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--disable-component-update",
-		"--user-data-dir="+dir.Path("chromium"), "--enable-logging=stderr", "--window-size=4000,600", "--dump-dom", "file://"+dir.Path("flame.html"))
-	// Only the page's script makes these boxes.
-	boxes := map[string]int{}
-	for _, box := range regexp.MustCompile(`<div class="boxtext"[^>]*>([^<]*)</div>`).FindAllStringSubmatch(dom, -1) {
-		boxes[html.UnescapeString(box[1])]++
-	}
-	want := onceEach()
-	want["root"] = 1
-	Equal(t, "boxes", boxes, want)
-	Equal(t, "signs of a name that ran", regexp.MustCompile(`<title>hacked|<b id="planted"></`).FindAllString(dom, -1), nil)
-	Equal(t, "script errors", regexp.MustCompile(`Uncaught.*`).FindAllString(log, -1), nil)
 }
 
 func TestViewDotWithHostileNames(t *testing.T) {
@@ -189,40 +192,6 @@ func TestViewDotFitsAScreen(t *testing.T) {
 	graph := p.dir(t).Run("jitconv", "view", "--format", "dot", "in.pb.gz")
 	Equal(t, "nodes", len(regexp.MustCompile(`(?m)^\s*N\d+ \[`).FindAllString(graph, -1)), 40)
 	Contains(t, graph, "top 40 nodes out of 100")
-}
-
-func TestViewServesOnLoopback(t *testing.T) {
-	server := hostileProfile(t).Command("jitconv", "view", "in.pb.gz")
-	stdout, err := server.StdoutPipe()
-	Check(t, err)
-	Check(t, server.Start())
-	defer server.Process.Kill()
-	var site string
-	for lines := bufio.NewScanner(stdout); site == "" && lines.Scan(); {
-		site = regexp.MustCompile(`^http://127\.0\.0\.1:\d+`).FindString(lines.Text())
-	}
-	if site == "" {
-		t.Fatal("no address on loopback was printed")
-	}
-	get := func(path, host string, want int) string {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, site+path, nil)
-		Check(t, err)
-		request.Host = host
-		response, err := http.DefaultClient.Do(request)
-		Check(t, err)
-		defer response.Body.Close()
-		page, err := io.ReadAll(response.Body)
-		Check(t, err)
-		Equal(t, "status of "+path, response.StatusCode, want)
-		checkNoMarkup(t, string(page))
-		return string(page)
-	}
-	Equal(t, "samples", flameCounts(t, get("/flamegraph", "", http.StatusOK)), onceEach())
-	Contains(t, get("/top", "localhost", http.StatusOK), `two\\nlines`)
-	Contains(t, get("/peek?f=lines", "", http.StatusOK), `two\nlines`)
-	Contains(t, get("/flamegraph", "other.invalid", http.StatusForbidden), "localhost")
-	Check(t, server.Process.Signal(os.Interrupt))
-	Check(t, server.Wait())
 }
 
 func TestViewKeepsNamesakesApart(t *testing.T) {
@@ -272,23 +241,40 @@ func TestViewNamesBareFramesForTheirFile(t *testing.T) {
 	Equal(t, "samples", topCounts(t, p.dir(t).Run("jitconv", "view", "--format", "top", "in.pb.gz")), map[string]int{"[libx.so]": 3})
 }
 
-func TestViewShortensALargeFlameGraph(t *testing.T) {
-	p, random, want := newProfile(), rand.New(rand.NewPCG(1, 1)), map[string]int{}
-	for i := range 20 {
-		p.frame(fmt.Sprint("f", i), "", 0)
-	}
-	for range 6000 {
-		stack := make([]*pprof.Location, 100)
-		for i := range stack {
-			stack[i] = p.Location[random.IntN(len(p.Location))]
+func TestThePageHoldsOnlyTheSourceOfSampledFunctions(t *testing.T) {
+	dir := NewDir(t)
+	source := dir.Write("app.js", []byte("const secret = 1;\nfunction hot() {\n\treturn 2;\n}\nfunction cold() {}\n"))
+	Check(t, os.Chmod(source, 0o600))
+	p := newProfile()
+	p.add(1, p.frame("hot", source, 2))
+	in := p.dir(t).Path("in.pb.gz")
+	Check(t, os.Chmod(in, 0o644))
+	dir.Run("jitconv", "view", "-o", "with.html", in)
+	dir.Run("jitconv", "view", "-o", "without.html", "--no-source", in)
+	Equal(t, "source", sourceIn(t, string(ReadFile(t, dir.Path("with.html")))), []string{"function hot() {", "    return 2;", "}"})
+	Equal(t, "source after --no-source", sourceIn(t, string(ReadFile(t, dir.Path("without.html")))), nil)
+	info, err := os.Stat(dir.Path("with.html"))
+	Check(t, err)
+	Equal(t, "mode of a page with private source", info.Mode().Perm(), 0o600)
+}
+
+func TestViewMatchesFunctionsThatHaveMoved(t *testing.T) {
+	run := func(dir string, shift, parse, first, second int64) string {
+		p := newProfile()
+		add := func(count int64, name string, line int64) {
+			location := p.frame(fmt.Sprintf("JS:*%s %s/app.js:%d:5", name, dir, line+shift), "", 0)
+			location.Mapping = p.Mapping[0]
+			p.add(count, location)
 		}
-		p.add(1, stack...)
-		want[stack[0].Line[0].Function.Name]++
+		p.Mapping = []*pprof.Mapping{{ID: 1, File: "[jit]", HasFunctions: true}}
+		add(parse, "parse", 10)
+		add(first, "", 20)
+		add(second, "", 30)
+		return p.dir(t).Path("in.pb.gz")
 	}
-	page := p.dir(t).Run("jitconv", "view", "--format", "html", "-o", "-", "in.pb.gz")
-	Equal(t, "samples", flameCounts(t, page), want)
-	Contains(t, page, "[rare call paths]", "are shortened")
-	if len(page) > 10<<20 {
-		t.Errorf("the page has %d bytes", len(page))
-	}
+	before, after := run("/old", 0, 1000, 400, 100), run("/new", 10, 1020, 100, 600)
+	top := NewDir(t).Run("jitconv", "view", "--format", "top", "--diff-base", before, after)
+	Equal(t, "rows", strings.Split(regexp.MustCompile(` +`).ReplaceAllString(top, " "), "\n")[3:], []string{
+		" +500 100 600 +500 JS:(anonymous) app:40:5", " -300 400 100 -300 JS:(anonymous) app:30:5", " ~+20 1000 1020 ~+20 JS:parse", "",
+	})
 }

@@ -8,9 +8,12 @@ import (
 )
 
 // IsUnsafe reports whether a character can move the cursor, end a line, or change the
-// direction of the text around it.
+// direction of the text around it, or has no place in XML.
 func IsUnsafe(r rune) bool {
-	return r < ' ' || r >= 0x7f && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r))
+	if r < 0x7f {
+		return r < ' '
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || strings.ContainsRune("\u2028\u2029\uFFFE\uFFFF", r)
 }
 
 // Escape returns s with unsafe characters and invalid UTF-8 written as

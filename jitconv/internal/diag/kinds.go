@@ -34,10 +34,11 @@ const (
 
 // Limits of the output.
 const (
-	KindNoCode    Kind = "code-left-out"
-	KindNoTimes   Kind = "no-times"
-	KindDumpKept  Kind = "dump-kept"
-	KindDumpInUse Kind = "dump-locked"
+	KindNoCode       Kind = "code-left-out"
+	KindNoTimes      Kind = "no-times"
+	KindOutputFormat Kind = "output-format"
+	KindDumpKept     Kind = "dump-kept"
+	KindDumpInUse    Kind = "dump-locked"
 )
 
 // Problems with a recording, and with naming its samples.

@@ -3,6 +3,7 @@
 package diag
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -38,6 +39,28 @@ type Warning struct {
 // NewWarning returns a problem that has no place. file may be empty.
 func NewWarning(kind Kind, file, message string) Warning {
 	return Warning{Kind: kind, File: file, Message: message, Count: 1}
+}
+
+// String returns the warning as one line that is safe to show.
+func (w Warning) String() string {
+	const longestName = 120
+	var parts []string
+	if w.File != "" {
+		parts = append(parts, w.File)
+	}
+	if w.Line > 0 {
+		parts = append(parts, fmt.Sprintf("line %d", w.Line))
+	} else if w.Offset > 0 {
+		parts = append(parts, fmt.Sprintf("offset %d", w.Offset))
+	}
+	if w.Function != "" {
+		parts = append(parts, "in "+Shorten(w.Function, longestName))
+	}
+	text := strings.Join(append(parts, w.Message), ": ")
+	if w.Count > 1 {
+		text += fmt.Sprintf(" (%d times)", w.Count)
+	}
+	return Escape(text)
 }
 
 // NoteIf returns w, as a note if there is nothing to do about it.

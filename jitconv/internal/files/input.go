@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -137,4 +138,21 @@ func (in *Content) Perm() fs.FileMode {
 		return 0o600
 	}
 	return in.Info.Mode().Perm() & 0o666
+}
+
+// IsPublic reports whether every user may read the file at a path.
+func IsPublic(path string) bool {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	for needed := fs.FileMode(0o004); err == nil; path, needed = filepath.Dir(path), 0o001 {
+		if info, err := os.Stat(path); err != nil || info.Mode()&needed == 0 {
+			return false
+		}
+		if path == filepath.Dir(path) {
+			return true
+		}
+	}
+	return false
 }

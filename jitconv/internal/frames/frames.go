@@ -49,7 +49,7 @@ type Report struct {
 
 // Run reads a recording or a dump.
 func Run(ctx context.Context, src files.Input, options Options) (*Report, error) {
-	in, err := files.Open(ctx, src)
+	in, err := perfdata.OpenContent(ctx, src)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,7 @@ import (
 // A Function is one version of a function.
 type Function struct {
 	Key
-	// Tier is its runtime's mark for how far it was optimised, or "".
-	Tier string
+	Tier runtimes.Tier
 	// Version is the name that Key was made from.
 	Version string
 	// Given is what its runtime, its binary, its source map or another profile calls it.
@@ -43,6 +42,8 @@ const (
 	Native Kind = iota
 	// Placeholder stands for time that has no function.
 	Placeholder
+	// Unnamed stands for code whose name is unknown.
+	Unnamed
 	// Program is a function that a runtime has compiled from source.
 	Program
 	// Stub is code that a runtime has generated for itself.
@@ -108,14 +109,14 @@ func NewGenerated(given Name) *Function {
 			f.Function, f.Version = system, given.System
 		}
 	}
-	f.File, f.Tier = runtimes.LocalPath(f.File), runtimes.V8Tier(f.Version)
+	f.File = runtimes.LocalPath(f.File)
 	switch r := runtimes.OfFunction(given.Raw()); {
 	case r == nil:
 		f.Kind = Unfamiliar
 	case r.IsStub(given.Raw()):
 		f.Runtime, f.Kind = r.Engine, Stub
 	default:
-		f.Runtime, f.Kind = r.Engine, Program
+		f.Runtime, f.Kind, f.Tier = r.Engine, Program, r.TierOf(given.Shown)
 	}
 	return f
 }
@@ -165,45 +166,4 @@ func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
 	}
 	hasOddStubs := slices.ContainsFunc(slices.Collect(maps.Keys(engines)), runtimes.HasOddStubs)
 	return func(f *Function) bool { return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs }
-}
-
-// OwnTimes returns the time in each function, and that of the whole profile. The program's
-// own functions get the time in the native code and the runtime's library that they call.
-func (p *Profile) OwnTimes() (times map[*Function]int64, total int64) {
-	isOwn, shown := p.OwnTest(), p.ShownIndex()
-	times = map[*Function]int64{}
-	var stack []FrameID
-	for i, sample := range p.Samples.List {
-		time := p.Samples.Values(i)[shown]
-		total += time
-		stack = p.Stacks.Append(stack[:0], sample.Stack)
-		if f := p.charged(stack, isOwn); f != nil {
-			times[f] += time
-		}
-	}
-	return times, total
-}
-
-// charged returns the innermost function on a stack that says the most of the program.
-func (p *Profile) charged(stack []FrameID, isOwn func(*Function) bool) (best *Function) {
-	const inKernel, outsideProgram, inRuntimesLibrary = 1, 2, 3
-	bestRank := 0
-	for _, id := range stack {
-		frame := p.Frame(id)
-		for _, line := range frame.Lines {
-			rank := outsideProgram
-			switch f := line.Function; {
-			case isOwn(f) && !runtimes.IsBuiltIn(f.File):
-				return f
-			case isOwn(f):
-				rank = inRuntimesLibrary
-			case frame.Mapping != nil && strings.HasPrefix(frame.Mapping.File, native.KernelPath):
-				rank = inKernel
-			}
-			if rank > bestRank {
-				best, bestRank = line.Function, rank
-			}
-		}
-	}
-	return best
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A Profile is samples of the stacks of some threads.
@@ -32,6 +34,8 @@ type Header struct {
 	Counted int
 	// Start is in nanoseconds since 1970, or 0.
 	Start, Duration int64
+	// Origin is the time of the recording's first sample on its own clock. It is 0 unless the samples have times.
+	Origin uint64
 
 	// The rest is as in pprof's format.
 	PeriodType                     Value
@@ -42,6 +46,36 @@ type Header struct {
 
 // A Value is something that samples measure.
 type Value struct{ Name, Unit string }
+
+const (
+	// SamplesValue is the name of a first value that counts the samples of all events.
+	SamplesValue = "samples"
+	// WallTime is that of the value which adds the waits from jitconv record --wall to CPU time.
+	WallTime = "wall-time"
+	// Nanoseconds is the unit of times.
+	Nanoseconds = "nanoseconds"
+)
+
+// Count returns how many samples have gone into some values, or 0 if that is unknown.
+func (h *Header) Count(values []int64) int64 {
+	if h.Values[0].Name != SamplesValue {
+		return 0
+	}
+	return max(values[0], -values[0])
+}
+
+// Waited returns how much of the value to show is time off the processor.
+func (h *Header) Waited(values []int64) int64 {
+	shown := h.ShownIndex()
+	waiting := slices.IndexFunc(h.Values, func(v Value) bool { return strings.HasPrefix(v.Name, perfdata.WaitingEvent) })
+	switch {
+	case waiting < 0, shown != waiting && h.Values[shown].Name != WallTime:
+		return 0
+	case values[shown] < 0:
+		return max(values[shown], values[waiting])
+	}
+	return min(values[shown], values[waiting])
+}
 
 // ShownIndex returns the index of the value to show by default.
 func (h *Header) ShownIndex() int {
@@ -57,6 +91,11 @@ type Mapping struct {
 	File, BuildID        string
 
 	HasFunctions, HasFiles, HasLines, HasInlined bool
+}
+
+// IsAnonymous reports whether the memory is no file's, as that of generated code is.
+func (m *Mapping) IsAnonymous() bool {
+	return m != nil && perfdata.IsAnonymous(m.File)
 }
 
 // JITFile stands for the file of all named JIT code. The brackets keep pprof from
@@ -75,6 +114,8 @@ type Frame struct {
 	Lines []Line
 	// Folded says that a linker has put several functions at the address.
 	Folded bool
+	// IsUncertain says that other code may have been there.
+	IsUncertain bool
 }
 
 // A Line is a place in a function. Its numbers are 0 where they are unknown.
@@ -167,4 +208,21 @@ const (
 func NewThread(pid, tid int, name string) Thread {
 	labels := []Label{{Key: NameLabel, Text: name}, {Key: PIDLabel, Number: int64(pid)}, {Key: TIDLabel, Number: int64(tid)}}
 	return Thread{PID: pid, TID: tid, Name: name, Labels: labels}
+}
+
+// baseLabel marks the samples that have been subtracted, as pprof does.
+var baseLabel = Label{Key: "pprof::base", Text: "true"}
+
+// IsBase reports whether the thread is one of the earlier run in a comparison.
+func (t *Thread) IsBase() bool { return slices.Contains(t.Labels, baseLabel) }
+
+// AsBase returns the thread as such a one.
+func (t Thread) AsBase() Thread {
+	t.Labels = append(slices.Clip(t.Labels), baseLabel)
+	return t
+}
+
+// IsComparison reports whether the profile is the difference between two runs.
+func (p *Profile) IsComparison() bool {
+	return slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.IsBase() })
 }

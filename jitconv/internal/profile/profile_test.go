@@ -27,7 +27,7 @@ func TestAKeyOutlastsTiersAndSpellings(t *testing.T) {
 	} {
 		Equal(t, f.Given.Shown, f.Key, want)
 	}
-	Equal(t, "tier", generated("JS:^f /a.js:3:9", "").Tier, "^")
+	Equal(t, "tier", generated("JS:^f /a.js:3:9", "").Tier, runtimes.Baseline)
 }
 
 func TestWhichFunctionsAreTheProgramsOwn(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
+	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
 // earlierResults returns all that lies in the directory apart from the new recording,
@@ -160,6 +161,7 @@ func (run *earlierRun) isOwnProfile(path string) bool {
 }
 
 func isOwnPage(path string) bool {
-	page, err := os.ReadFile(path)
-	return err == nil && bytes.Contains(page, []byte(`title="Show all">jitconv</a>`))
+	const earlierSignature = `title="Show all">jitconv</a>` // that of 0.2.0
+	text, _ := os.ReadFile(path)                            // one that cannot be read has neither
+	return bytes.Contains(text, []byte(page.Signature)) || bytes.Contains(text, []byte(earlierSignature))
 }

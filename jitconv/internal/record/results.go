@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -21,6 +22,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
+	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
 // Results are what has been made of a recording.
@@ -32,9 +34,19 @@ type Results struct {
 	Profile *profile.Profile
 }
 
+// ResultOptions say what to make of a recording.
+type ResultOptions struct {
+	replay.Options
+	NoInline, NoSource bool
+	// SourceRoots are where to look for source files with relative names.
+	SourceRoots []string
+	// Warned returns what the user has been warned of so far.
+	Warned func() []diag.Warning
+}
+
 // Finish gathers the logs, and makes all results in one pass over the recording.
-func (s *Session) Finish(ctx context.Context, options replay.Options, noInline bool) (*Results, error) {
-	replayed, err := s.open(ctx, options)
+func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, error) {
+	replayed, err := s.open(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +54,7 @@ func (s *Session) Finish(ctx context.Context, options replay.Options, noInline b
 	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
 	s.warnOfSurvivors()
 
-	builder, err := build.NewBuilder(ctx, replayed, build.Options{})
+	builder, err := build.NewBuilder(ctx, replayed, build.Options{KeepTimes: true})
 	if err != nil {
 		return nil, err
 	}
@@ -57,10 +69,10 @@ func (s *Session) Finish(ctx context.Context, options replay.Options, noInline b
 	}
 	built.Report.CPU, built.Report.Elapsed = cmp.Or(s.recorder.CPU, built.Report.CPU), s.recorder.Elapsed
 	s.removeUnsampledBinaries(replayed.Binaries)
-	if noInline {
+	if options.NoInline {
 		shape.DropInlined(built.Profile)
 	}
-	if err := s.writeProfiles(ctx, built); err != nil {
+	if err := s.writeProfiles(ctx, built, options); err != nil {
 		return nil, err
 	}
 	return &Results{Dir: s.dir.Work, Report: built.Report, Profile: built.Profile}, nil
@@ -84,7 +96,7 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 	return replay.Open(ctx, recording, options)
 }
 
-func (s *Session) writeProfiles(ctx context.Context, built *build.Result) error {
+func (s *Session) writeProfiles(ctx context.Context, built *build.Result, options ResultOptions) error {
 	if err := pipeline.Write(ctx, s.output(Profile), built, export.Pprof); err != nil {
 		return err
 	}
@@ -102,7 +114,14 @@ func (s *Session) writeProfiles(ctx context.Context, built *build.Result) error 
 		}
 	}
 	view.Prepare(built.Profile)
-	return pipeline.Write(ctx, s.output(FlameGraph), built, view.HTML)
+	// The page also tells of what went wrong while recording.
+	report := *built.Report
+	report.Warnings = slices.Concat(options.Warned(), report.Warnings)
+	shown := page.New(built.Profile, &report)
+	if !options.NoSource {
+		shown, built.Perm = shown.WithSources(options.SourceRoots, built.Perm)
+	}
+	return pipeline.Write(ctx, s.output(FlameGraph), built, shown.Format)
 }
 
 // removeUnsampledBinaries removes the copies that no stack has needed.

@@ -88,8 +88,3 @@ func LocalPath(location string) string {
 	}
 	return location
 }
-
-// IsBuiltIn reports whether a script is part of its runtime, and in no file.
-func IsBuiltIn(script string) bool {
-	return strings.HasPrefix(script, "node:") || strings.HasPrefix(script, "ext:") || strings.HasPrefix(script, "<frozen ")
-}

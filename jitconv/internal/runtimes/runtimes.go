@@ -39,6 +39,10 @@ type Runtime struct {
 	oddStubs bool
 	// shapes takes those names apart. The first that matches counts.
 	shapes []shape
+	// label shortens them, or returns "".
+	label func(Function) string
+	roles roles
+	tiers tiers
 	// dumpName matches the names of its dumps, if they are not jit-PID.dump.
 	// The first group is the pid.
 	dumpName pattern

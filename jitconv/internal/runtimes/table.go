@@ -26,6 +26,7 @@ var table = []*Runtime{
 			},
 		},
 		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, framed: true,
+		label: v8Label, roles: v8Roles,
 		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
@@ -48,7 +49,8 @@ var table = []*Runtime{
 			Settings: [][]Variable{{{"BUN_JSC_useJITDump", "1", ""}}},
 		},
 		function: re(`^JSC[-:]`), stub: re(`^JSC-(InlineCache|\w*Thunk|Uncategorized|CSSJIT|BoundFunction|WasmCallsite)`),
-		shapes:   []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
+		shapes: []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
+		label:  without(`^JSC(: |-)`), roles: javaScriptCoreRoles, tiers: javaScriptCoreTiers,
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
@@ -61,9 +63,9 @@ var table = []*Runtime{
 		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
 		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
 		Flushing:  "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
-		function:  re(`^py::`),
-		idle:      re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
-		shapes:    []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
+		function:  re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers,
+		idle:   re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
+		shapes: []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
@@ -74,7 +76,7 @@ var table = []*Runtime{
 			Settings:          [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
 			WithFramePointers: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
-		shapes:   []shape{parseJVM},
+		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers,
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|Interpreter$|StubRoutines|flush_icache_stub$)`),
@@ -86,6 +88,7 @@ var table = []*Runtime{
 			Name: "dotnet", Attach: AttachDotnet, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
+		label: dotnetLabel, roles: dotnetRoles, tiers: dotnetTiers,
 		idle:     re(`LowLevelLifoSemaphore::Wait|GateThread::GateThreadStart`),
 		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),
 		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
@@ -96,7 +99,7 @@ var table = []*Runtime{
 			Name: "erl", Probe: []string{"-noshell", "-boot", "no_dot_erlang", "-s", "erlang", "halt"}, ownDump: re(`\+JPperf`), ownMap: re(`\+JPperf`),
 			Settings: [][]Variable{{{"ERL_AFLAGS", "+JPperf true", " "}}},
 		},
-		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`),
+		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`), label: without(`^\$`), roles: erlangRoles,
 	},
 	{
 		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20",
@@ -106,7 +109,7 @@ var table = []*Runtime{
 			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + FilesDir + "/php", ":"}}},
 		},
 		Callers:  "PHP's has no unwind tables either, so no option of perf gives its callers",
-		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`),
+		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`), label: without(`^(TRACE|JIT)\$+`), roles: phpRoles,
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
 	{
@@ -115,7 +118,7 @@ var table = []*Runtime{
 			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
 			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", RunDir, ""}}},
 		},
-		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias,
+		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias, label: without(`^julia_`), roles: juliaRoles,
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
 	{
@@ -129,8 +132,8 @@ var table = []*Runtime{
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
-		function: re(`^(\[JIT\] |zjit::)`),
-		shapes:   []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
+		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles,
+		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
 	},
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
@@ -140,6 +143,7 @@ var table = []*Runtime{
 		},
 		Callers:  "set MONO_DEBUG=disable_omit_fp",
 		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`), stub: re(`^\(wrapper `), oddStubs: true,
+		label: without(`^[\w.]*\.| \(.*\)$`), roles: monoRoles,
 	},
 	{
 		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
@@ -148,7 +152,7 @@ var table = []*Runtime{
 	},
 	{
 		Engine: "SpiderMonkey", program: re(`^(firefox|libxul\.|libmozjs)`), Logging: "set IONPERF=func, in a build that supports it",
-		function: re(`^(Interpreter|Baseline|Ion): `),
+		function: re(`^(Interpreter|Baseline|Ion): `), tiers: spiderMonkeyTiers,
 		shapes: []shape{
 			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*) \((?P<file>.*):(?P<line>\d+):(?P<column>\d+)\)$`, "$name"),
 			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*)$`, "$name"),

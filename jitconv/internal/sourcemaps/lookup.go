@@ -46,6 +46,14 @@ func withoutLines(file string) (*Script, error) { return &Script{files: []string
 // HasNoLines reports whether the script's positions are known to be in no file.
 func (s *Script) HasNoLines() bool { return s.m == nil }
 
+// Source returns the text of one of the original files, if the map holds it.
+func (s *Script) Source(file string) string {
+	if i := slices.Index(s.files, file); i >= 0 && s.m != nil {
+		return s.m.sources[i].content
+	}
+	return ""
+}
+
 // segmentAt takes a line that counts from 1, and an index in it.
 func (s *Script) segmentAt(line, index int) (segment, bool) {
 	if s.m == nil {

@@ -99,17 +99,18 @@ func nameBareFrames(p *profile.Profile) {
 		name := f.BareName()
 		if byName[name] == nil {
 			byName[name] = profile.NewPlaceholder(name)
+			byName[name].Kind = profile.Unnamed
 		}
 		f.Lines = []profile.Line{{Function: byName[name]}}
 	}
 }
 
 // byFunction returns a profile with only what a view of functions needs. Samples that
-// differ only in lines, addresses or threads become one, so pages stay small.
+// differ only in lines, addresses or threads become one, which saves pprof the work.
 func byFunction(p *profile.Profile) *profile.Profile {
 	small := &profile.Profile{
 		Header: p.Header, Mappings: p.Mappings[:min(len(p.Mappings), 1)], Spelling: p.Spelling,
-		Threads: []profile.Thread{{}}, Samples: profile.NewSamples(len(p.Values), 0),
+		Threads: []profile.Thread{{}, new(profile.Thread).AsBase()}, Samples: profile.NewSamples(len(p.Values), 0),
 	}
 	small.Comments = nil
 	byName := map[string]profile.FrameID{}
@@ -130,7 +131,11 @@ func byFunction(p *profile.Profile) *profile.Profile {
 		for _, id := range frames {
 			functions = append(functions, functionsAt[id-1]...)
 		}
-		small.Samples.AddTo(0, small.Stacks.Intern(functions), p.Samples.Values(i))
+		var thread int32
+		if p.Threads[sample.Thread].IsBase() {
+			thread = 1
+		}
+		small.Samples.AddTo(thread, small.Stacks.Intern(functions), p.Samples.Values(i))
 	}
 	return small
 }

@@ -1,5 +1,5 @@
-// Package view shows a profile with pprof's own pages and reports. pprof keeps its
-// settings in global variables and may run other programs, so only the command uses this.
+// Package view shows a profile as text, as a call graph and through a server. It uses pprof, which
+// keeps its settings in global variables and may run other programs, so only the command uses this.
 package view
 
 import (
@@ -15,11 +15,15 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 )
 
-// Top writes the hottest functions as text.
+// Top writes the hottest functions as text, or of a comparison those that have changed most.
 func Top(w io.Writer, p *profile.Profile) error {
+	if p.IsComparison() {
+		return topChanges(w, calls.New(p))
+	}
 	return report(w, p, "-top", "-nodecount=30", "-nodefraction=0")
 }
 
@@ -36,21 +40,25 @@ func Dot(w io.Writer, p *profile.Profile) error {
 }
 
 func report(w io.Writer, p *profile.Profile, args ...string) error {
-	return run(byFunction(p), driver.Options{Writer: output{w}, Obj: noTools{}}, append(args, "-output=-")...)
-}
-
-// run has pprof show p, given its command line.
-func run(p *profile.Profile, options driver.Options, args ...string) error {
-	if _, err := os.UserConfigDir(); err != nil { // without which pprof does not start
-		os.Setenv("XDG_CONFIG_HOME", os.DevNull)
-	}
-	var encoded bytes.Buffer
-	if err := export.UncompressedPprof(&encoded, p); err != nil {
-		return err
-	}
-	theirs, err := pprof.ParseUncompressed(encoded.Bytes())
+	theirs, err := asPprofs(byFunction(p))
 	if err != nil {
 		return err
+	}
+	return run(theirs, driver.Options{Writer: output{w}, Obj: noTools{}}, append(args, "-output=-")...)
+}
+
+func asPprofs(p *profile.Profile) (*pprof.Profile, error) {
+	var encoded bytes.Buffer
+	if err := export.UncompressedPprof(&encoded, p); err != nil {
+		return nil, err
+	}
+	return pprof.ParseUncompressed(encoded.Bytes())
+}
+
+// run has pprof show a profile, given its command line.
+func run(theirs *pprof.Profile, options driver.Options, args ...string) error {
+	if _, err := os.UserConfigDir(); err != nil { // without which pprof does not start
+		os.Setenv("XDG_CONFIG_HOME", os.DevNull)
 	}
 	options.Fetch, options.Sym, options.UI = given{theirs}, given{theirs}, silent{}
 	options.Flagset = &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError), args: append(args, "-functions", "profile")}

@@ -1,10 +1,7 @@
 package view
 
 import (
-	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
@@ -20,25 +17,22 @@ func TestNamesakesGetAsMuchOfTheirPathAsTheyNeed(t *testing.T) {
 }
 
 func TestNativeTimeGoesToTheProgramsInnermostFunction(t *testing.T) {
-	p := dumptest.Profile("c:main;JS:f>JS:g;Builtin:Sort;c:qsort", "c:main;JS:g", "c:main;JS:f", "c:start;c:collect")
-	Equal(t, "hottest", Hottest(p, 2), []Hot{{"JS:g", 50}, {"JS:f", 25}})
-}
-
-func TestShorteningKeepsEachFunctionsOwnTime(t *testing.T) {
-	var stacks []string
-	for i := range 6000 {
-		stacks = append(stacks, fmt.Sprintf("root;branch%d;%sleaf%d", i, strings.Repeat("deep;", 50), i%2))
-	}
-	short := shortened(byFunction(dumptest.Profile(stacks...)))
-	Equal(t, "stacks", dumptest.StacksOf(short), []string{"root;[rare call paths];leaf0", "root;[rare call paths];leaf1"})
-	Equal(t, "hottest", Hottest(short, 2), []Hot{{"leaf0", 50}, {"leaf1", 50}})
+	const collector, compiler = "c:v8::internal::Heap::CollectGarbage", "c:v8::internal::Compiler::Compile"
+	p := dumptest.Profile("c:main;JS:f>JS:g;Builtin:Sort;c:qsort", "c:main;JS:g", "c:main;JS:f", "c:main;JS:g;"+collector+";c:memcpy", compiler)
+	hottest, upkeep := Hottest(p, 2)
+	Equal(t, "hottest", hottest, []Hot{{"JS:g", 40}, {"JS:f", 20}})
+	Equal(t, "upkeep", upkeep, []Hot{{"garbage collection", 20}, {"compiling", 20}})
 }
 
 func TestOnlyLocalNamesReachThePages(t *testing.T) {
-	pages := onlyLocalNames(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	for host, want := range map[string]int{"localhost:80": 200, "127.0.0.1:80": 200, "[::1]:80": 200, "rebound.example": 403} {
-		answer := httptest.NewRecorder()
-		pages.ServeHTTP(answer, &http.Request{Host: host})
-		Equal(t, host, answer.Code, want)
+	for host, want := range map[string]bool{"localhost:80": true, "127.0.0.1:80": true, "[::1]:80": true, "rebound.example": false} {
+		Equal(t, host, hasLocalName(&http.Request{Host: host}), want)
 	}
+}
+
+func TestAChangeIsNoiseUpToThreeDeviations(t *testing.T) {
+	// Counts of 200 and 200 differ by chance with a deviation of 20.
+	Equal(t, "170 against 230", change{before: 170, after: 230, samples: 400}.isNoise(), true)
+	Equal(t, "169 against 231", change{before: 169, after: 231, samples: 400}.isNoise(), false)
+	Equal(t, "without counts", change{before: 200, after: 201}.isNoise(), false)
 }

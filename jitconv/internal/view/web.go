@@ -3,42 +3,35 @@ package view
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
-	"strings"
+	"os"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/google/pprof/driver"
-
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
-// pages returns pprof's web pages for p.
-func pages(p *profile.Profile, tools driver.ObjTool) (*http.ServeMux, error) {
-	mux := http.NewServeMux()
-	collect := func(args *driver.HTTPServerArgs) error {
-		for pattern, handler := range args.Handlers {
-			mux.Handle(pattern, handler)
-		}
-		return nil
-	}
-	// pprof does not listen on this address itself.
-	return mux, run(p, driver.Options{HTTPServer: collect, Obj: tools}, "-http=localhost:1", "-no_browser")
+// A Site is what the server shows.
+type Site struct {
+	Profile *profile.Profile
+	// Page is for the user who runs the server. BarePage has no source, and is for anyone else.
+	Page, BarePage *page.Page
+	// Perm says who may read the profile's inputs.
+	Perm fs.FileMode
 }
 
-// Serve serves those pages until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, p *profile.Profile) error {
-	mux, err := pages(p, nil)
-	if err != nil {
-		return err
-	}
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	if addr, isTCP := listener.Addr().(*net.TCPAddr); isTCP && addr.IP.IsLoopback() {
-		server.Handler = onlyLocalNames(mux)
-	}
+// Serve serves jitconv's page at the root, and pprof's at their own paths, until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, site Site) error {
+	addr, isTCP := listener.Addr().(*net.TCPAddr)
+	isLocal := isTCP && addr.IP.IsLoopback()
+	server := &http.Server{Handler: site.handler(isLocal), ReadHeaderTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -46,63 +39,48 @@ func Serve(ctx context.Context, listener net.Listener, p *profile.Profile) error
 	return nil
 }
 
-// onlyLocalNames keeps a web site from reading the profile by pointing its own name at
-// this machine.
-func onlyLocalNames(pages http.Handler) http.Handler {
+// usersOwnPaths are those of pprof's pages that read or write files.
+var usersOwnPaths = []string{"/source", "/disasm", "/saveconfig", "/deleteconfig"}
+
+func (site Site) handler(isLocal bool) http.Handler {
+	// Most users never open these, and they take long to make.
+	pprofs := sync.OnceValues(func() (http.Handler, error) { return pprofPages(site.Profile) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := (&url.URL{Host: r.Host}).Hostname(); host != "localhost" && net.ParseIP(host) == nil {
+		visitor, isKnown := visitorOf(r)
+		isOwner := isKnown && (visitor == os.Geteuid() || visitor == 0)
+		isPrivate := isLocal && site.Perm&0o004 == 0
+		switch {
+		case isLocal && !hasLocalName(r):
 			http.Error(w, "open this page as localhost", http.StatusForbidden)
-			return
+		case !isOwner && (isKnown && isPrivate || slices.Contains(usersOwnPaths, r.URL.Path)):
+			http.Error(w, "only the user who ran jitconv view may see this, and only on its machine", http.StatusForbidden)
+		case r.URL.RequestURI() == "/" && isOwner:
+			site.Page.Write(w) // which fails only if the browser has gone
+		case r.URL.RequestURI() == "/":
+			site.BarePage.Write(w)
+		default:
+			pages, err := pprofs()
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+				return
+			}
+			pages.ServeHTTP(w, r)
 		}
-		pages.ServeHTTP(w, r)
 	})
 }
 
-// HTML writes a flame graph that is one file, and needs no server.
-func HTML(w io.Writer, p *profile.Profile) error {
-	mux, err := pages(shortened(byFunction(p)), noTools{})
-	if err != nil {
-		return err
-	}
-	page := &response{header: http.Header{}, status: http.StatusOK}
-	mux.ServeHTTP(page, &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/flamegraph"}})
-	if page.status != http.StatusOK {
-		return fmt.Errorf("pprof cannot draw the profile: %s", strings.TrimSpace(page.String()))
-	}
-	standalone, err := withoutServerControls(page.String())
-	if err == nil {
-		_, err = io.WriteString(w, standalone)
-	}
-	return err
+// hasLocalName is false for a web site that has pointed its own name at this machine.
+func hasLocalName(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	return host == "localhost" || net.ParseIP(host) != nil
 }
 
-// A response takes a page from a handler.
-type response struct {
-	strings.Builder
-	header http.Header
-	status int
-}
-
-func (r *response) Header() http.Header    { return r.header }
-func (r *response) WriteHeader(status int) { r.status = status }
-
-// withoutServerControls leaves what works in the page itself: zooming, searching and the
-// legend. Names cannot be mistaken for these marks, since pprof escapes them.
-func withoutServerControls(page string) (string, error) {
-	for _, edit := range []struct{ from, upTo, with string }{
-		{`<a href="./">pprof</a>`, `</h1>`, `<a href="?" title="Show all">jitconv</a>`},
-		{`<div id="view"`, "<div>\n    <input id=\"search\"", ""},
-		{`<div id="dialog-overlay">`, `<div id="errors">`, ""},
-		// The script needs the menu for a right click to exist.
-		{`<div id="action-menu"`, "</div>", `<div id="action-menu" style="visibility:hidden"><span id="action-title"></span>`},
-		{"initConfigManager();", "\n", ""},
-	} {
-		start := strings.Index(page, edit.from)
-		length := strings.Index(page[max(start, 0):], edit.upTo)
-		if start < 0 || length < 0 {
-			return "", fmt.Errorf("pprof's page has changed, and lacks %s", edit.from)
-		}
-		page = page[:start] + edit.with + page[start+length:]
+// visitorOf returns the id of the user on this machine who has sent a request.
+func visitorOf(r *http.Request) (uid int, isKnown bool) {
+	server, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	client, err := netip.ParseAddrPort(r.RemoteAddr)
+	if !isTCP || err != nil {
+		return 0, false
 	}
-	return page, nil
+	return proc.UserOfConnection(client, server.AddrPort())
 }

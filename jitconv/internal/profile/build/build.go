@@ -19,7 +19,7 @@ type Options struct {
 	// Event is the only one to use, unless it is empty. OneEvent picks one even then.
 	Event    string
 	OneEvent bool
-	// KeepTimes keeps each sample of a recording apart.
+	// KeepTimes keeps each sample of a recording apart, and marks its uncertain frames.
 	KeepTimes bool
 }
 

@@ -11,16 +11,10 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
-// samplesValue is the name of a first value that counts the samples of all events.
-const samplesValue = "samples"
-
 // isWaiting reports whether a value is time off the CPU, which a count of samples says nothing of.
 func isWaiting(value string) bool {
-	return value == wallTime || strings.HasPrefix(value, perfdata.WaitingEvent)
+	return value == profile.WallTime || strings.HasPrefix(value, perfdata.WaitingEvent)
 }
-
-// wallTime is the name of the value that adds the waits from jitconv record --wall to CPU time.
-const wallTime = "wall-time"
 
 // A column is one of a profile's values after the count of samples: the sum of the
 // periods of some events.
@@ -38,7 +32,7 @@ func columnsOf(events []*perfdata.Event) (columns []column, shown int) {
 		}
 		c := column{e.Name, "count", []*perfdata.Event{e}}
 		if e.CountsTime() || e.IsOffCPU() {
-			c.unit = "nanoseconds"
+			c.unit = profile.Nanoseconds
 		}
 		columns = append(columns, c)
 	}
@@ -57,7 +51,7 @@ func columnsOf(events []*perfdata.Event) (columns []column, shown int) {
 	}
 	waits := slices.IndexFunc(events, (*perfdata.Event).IsRecordedWait)
 	if waits >= 0 && first.CountsTime() {
-		return append(columns, column{wallTime, "nanoseconds", []*perfdata.Event{first, events[waits]}}), len(columns)
+		return append(columns, column{profile.WallTime, profile.Nanoseconds, []*perfdata.Event{first, events[waits]}}), len(columns)
 	}
 	return columns, shown
 }
@@ -158,7 +152,7 @@ func selectValue(p *profile.Profile, options Options) ([]diag.Warning, error) {
 	if shown <= 0 {
 		return nil, nil
 	}
-	if names[0] != samplesValue { // as in a heap profile
+	if names[0] != profile.SamplesValue { // as in a heap profile
 		if picked {
 			p.Counted = shown
 		}

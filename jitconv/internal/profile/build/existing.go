@@ -3,6 +3,7 @@ package build
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,7 +23,7 @@ func fromProfile(ctx context.Context, in *files.Content, options Options) (*Resu
 	}
 	p := importProfile(parsed)
 	warnings, err := selectValue(p, options)
-	if err != nil {
+	if err = cmp.Or(err, selectThreads(p, &options.Selection)); err != nil {
 		return nil, diag.InFile(in.Name, err)
 	}
 	tables, err := locate.OpenTables(ctx, options.Options.Options)
@@ -43,6 +44,23 @@ func fromProfile(ctx context.Context, in *files.Content, options Options) (*Resu
 	report := reportOn(countSamples(p, outcomes), tables, hasBare && !hasNames)
 	report.Input, report.Warnings = in.Name, append(report.Warnings, warnings...)
 	return &Result{Profile: p, Report: report, Inputs: append(tables.Files.Contents(), in), Perm: in.Perm()}, nil
+}
+
+// selectThreads drops the samples of all others.
+func selectThreads(p *profile.Profile, selection *replay.Selection) error {
+	if selection.IsAll() {
+		return nil
+	}
+	if selection.HasTimes() {
+		return diag.Errorf(diag.ErrNoTimes, "a pprof profile has no times to select by; give the recording that it was made from")
+	}
+	p.EditStacks(func(t *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
+		return frames, selection.HasThread(t.PID, t.TID)
+	})
+	if len(p.Samples.List) == 0 {
+		return errors.New("no sample has such a pid and tid among its labels")
+	}
+	return nil
 }
 
 type outcome uint8
@@ -73,7 +91,7 @@ func nameFrames(p *profile.Profile, tables *locate.Tables) []outcome {
 		code, doubtful := tables.At(f.Address, mapping)
 		switch {
 		case doubtful:
-			outcomes[i] = uncertain
+			outcomes[i], p.Frames[i].IsUncertain = uncertain, true
 		case code.Region != nil:
 			outcomes[i] = named
 		case code.IsJIT():
@@ -93,7 +111,7 @@ func countSamples(p *profile.Profile, outcomes []outcome) replay.Summary {
 	var stack []profile.FrameID
 	for i, sample := range p.Samples.List {
 		count := 1 // where the values are bytes or times
-		if p.Values[0].Name == samplesValue {
+		if p.Values[0].Name == profile.SamplesValue {
 			count = int(p.Samples.Values(i)[0])
 		}
 		stack = p.Stacks.Append(stack[:0], sample.Stack)

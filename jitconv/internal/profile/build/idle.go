@@ -13,7 +13,7 @@ import (
 // leaveOutIdleWaits takes the waits of threads that have nothing to do out of a profile's
 // elapsed time. A runtime has dozens of those, which would bury the ones that work.
 func leaveOutIdleWaits(p *profile.Profile) []diag.Warning {
-	wall := slices.IndexFunc(p.Values, func(v profile.Value) bool { return v.Name == wallTime })
+	wall := slices.IndexFunc(p.Values, func(v profile.Value) bool { return v.Name == profile.WallTime })
 	waiting := slices.IndexFunc(p.Values, func(v profile.Value) bool { return v.Name == perfdata.WaitingEvent })
 	if wall < 0 || waiting < 0 {
 		return nil

@@ -24,7 +24,9 @@ type Builder struct {
 	session   *replay.Session
 	profile   *profile.Profile
 	keepTimes bool
-	warnings  []diag.Warning
+	// end is the last time that is selected.
+	end      uint64
+	warnings []diag.Warning
 
 	// columns holds the indexes in a sample's values for each event.
 	columns map[*perfdata.Event][]int
@@ -47,10 +49,11 @@ type mappingKey struct {
 }
 
 type frameKey struct {
-	addr    uint64
-	caller  bool
-	region  *dump.Region
-	mapping *profile.Mapping
+	addr        uint64
+	caller      bool
+	isUncertain bool
+	region      *dump.Region
+	mapping     *profile.Mapping
 }
 
 type threadKey struct {
@@ -70,7 +73,7 @@ func NewBuilder(ctx context.Context, session *replay.Session, options Options) (
 		Samples: profile.NewSamples(1+len(columns), expected),
 	}
 	b := &Builder{
-		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, warnings: warnings,
+		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, end: min(session.Span().Hi, session.Window.Last), warnings: warnings,
 		columns: map[*perfdata.Event][]int{}, totals: map[perfdata.CounterKey]uint64{},
 		mappings: map[mappingKey]*profile.Mapping{}, frames: make(map[frameKey]profile.FrameID, expected),
 		threads: map[threadKey]int32{}, natives: newNatives(session, p, options.NativeLines),
@@ -82,7 +85,7 @@ func NewBuilder(ctx context.Context, session *replay.Session, options Options) (
 // describe fills the profile's header.
 func (b *Builder) describe(columns []column, shown int) {
 	p, window := b.profile, b.session.Window
-	p.Values = []profile.Value{{Name: samplesValue, Unit: "count"}}
+	p.Values = []profile.Value{{Name: profile.SamplesValue, Unit: "count"}}
 	for _, c := range columns {
 		for _, e := range c.events {
 			b.columns[e] = append(b.columns[e], len(p.Values))
@@ -95,6 +98,9 @@ func (b *Builder) describe(columns []column, shown int) {
 		p.Counted = 1 + shown
 	}
 	p.Duration = int64(window.Last - window.First)
+	if b.keepTimes {
+		p.Origin = window.First
+	}
 	if wall, known := b.session.Recording.WallTime(window.First); known {
 		p.Start = int64(wall)
 	}
@@ -108,6 +114,13 @@ func (b *Builder) Other(r *perfdata.Record, _ procs.Change) error {
 	if r.Type == perfdata.RecordMmap || r.Type == perfdata.RecordMmap2 {
 		b.natives.noteKernel(r)
 	}
+	// A sample that is not selected still moves its group's counters.
+	var skipped perfdata.Sample
+	if r.Type == perfdata.RecordSample && r.DecodeSample(&skipped) {
+		for c := range b.session.Recording.Counters(&skipped) {
+			b.totals[c.CounterKey] = c.Total
+		}
+	}
 	return nil
 }
 
@@ -116,14 +129,19 @@ func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 	frames := b.stack[:0]
 	for _, f := range s.Frames {
 		if f.Number == 0 {
-			f.Number = uint32(b.frameOf(&f.Site))
+			f.Number = uint32(b.frameOf(&f.Site, false))
 		}
-		frames = append(frames, profile.FrameID(f.Number))
+		id := profile.FrameID(f.Number)
+		if b.keepTimes && f.IsUncertain(s.Time) {
+			id = b.frameOf(&f.Site, true)
+		}
+		frames = append(frames, id)
 	}
 	b.stack = frames
 	thread, stack := b.threadOf(s), b.profile.Stacks.Intern(frames)
 	if b.keepTimes {
-		b.measure(s, b.profile.Samples.Add(profile.Sample{Thread: thread, Stack: stack, Time: s.Time}))
+		time := max(min(s.Time, b.end), b.profile.Origin)
+		b.measure(s, b.profile.Samples.Add(profile.Sample{Thread: thread, Stack: stack, Time: time}))
 	} else {
 		b.measure(s, b.profile.Samples.Sum(thread, stack))
 	}
@@ -159,8 +177,8 @@ func (b *Builder) threadOf(s *replay.Sample) int32 {
 	return index
 }
 
-func (b *Builder) frameOf(site *replay.Site) profile.FrameID {
-	key := frameKey{addr: site.Addr, caller: site.Caller, region: site.Region}
+func (b *Builder) frameOf(site *replay.Site, isUncertain bool) profile.FrameID {
+	key := frameKey{addr: site.Addr, caller: site.Caller, isUncertain: isUncertain, region: site.Region}
 	if site.Region != nil {
 		key.mapping = b.mappingOf(&allJITCode)
 	} else if site.Mapping != nil {
@@ -170,7 +188,7 @@ func (b *Builder) frameOf(site *replay.Site) profile.FrameID {
 	if id != 0 {
 		return id
 	}
-	id = b.profile.AddFrame(profile.Frame{Address: site.Addr, Mapping: key.mapping})
+	id = b.profile.AddFrame(profile.Frame{Address: site.Addr, Mapping: key.mapping, IsUncertain: isUncertain})
 	b.frames[key] = id
 	if site.Region != nil {
 		b.generated = append(b.generated, generatedFrame{id, site.Source, site.Region, site.Within()})

@@ -3,9 +3,7 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"io"
-	"syscall"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
@@ -20,6 +18,8 @@ import (
 type Options struct {
 	Build build.Options
 	Shape shape.Options
+	// Base is an earlier run to subtract, or nil.
+	Base *files.Input
 }
 
 // A Format writes a profile.
@@ -27,18 +27,39 @@ type Format func(io.Writer, *profile.Profile) error
 
 // Load builds a profile and shapes it.
 func Load(ctx context.Context, src files.Input, options Options) (*build.Result, error) {
-	in, err := files.Open(ctx, src)
-	if errors.Is(err, syscall.EISDIR) {
-		return nil, diag.InFile(src.Name(), perfdata.ErrDirectory)
-	} else if err != nil {
-		return nil, err
+	load := func(src files.Input, shaping shape.Options) (*build.Result, error) {
+		in, err := perfdata.OpenContent(ctx, src)
+		if err != nil {
+			return nil, err
+		}
+		defer in.Close()
+		result, err := build.From(ctx, in, options.Build)
+		if err != nil {
+			return nil, err
+		}
+		return result, diag.InFile(in.Name, Shape(ctx, result, shaping))
 	}
-	defer in.Close()
-	result, err := build.From(ctx, in, options.Build)
+	if options.Base == nil {
+		return load(src, options.Shape)
+	}
+
+	// Each run has its own source maps. All else must treat the two alike.
+	apart, together := shape.Options{SourceMaps: options.Shape.SourceMaps}, options.Shape
+	together.SourceMaps = false
+	base, err := load(*options.Base, apart)
 	if err != nil {
 		return nil, err
 	}
-	return result, diag.InFile(in.Name, Shape(ctx, result, options.Shape))
+	result, err := load(src, apart)
+	if err != nil {
+		return nil, err
+	}
+	result.Inputs, result.Perm = append(result.Inputs, base.Inputs...), result.Perm&base.Perm
+	result.Report.Warnings = append(result.Report.Warnings, base.Report.Warnings...)
+	if err := shape.Subtract(result.Profile, base.Profile); err != nil {
+		return nil, diag.InFile(src.Name(), err)
+	}
+	return result, diag.InFile(src.Name(), Shape(ctx, result, together))
 }
 
 // Shape changes a profile, and adds to its report.

@@ -29,7 +29,7 @@ func keepOnly(p *profile.Profile, keep func(*profile.Function) bool) {
 		f := &p.Frames[i]
 		f.Lines = slices.DeleteFunc(f.Lines, func(line profile.Line) bool { return !keep(line.Function) })
 	}
-	placeholders := map[string]profile.FrameID{}
+	frameFor := placeholders(p)
 	p.EditStacks(func(thread *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
 		frames = slices.DeleteFunc(frames, func(id profile.FrameID) bool { return len(p.Frame(id).Lines) == 0 })
 		if len(frames) > 0 {
@@ -39,10 +39,32 @@ func keepOnly(p *profile.Profile, keep func(*profile.Function) bool) {
 		if thread.Name != "" {
 			name = "[thread " + diag.Escape(thread.Name) + "]"
 		}
-		if placeholders[name] == 0 {
-			placeholders[name] = p.AddFrame(profile.Frame{Lines: []profile.Line{{Function: profile.NewPlaceholder(name)}}})
+		return append(frames, frameFor(name)), true
+	})
+}
+
+// placeholders returns what gives the frame of one by its name.
+func placeholders(p *profile.Profile) func(name string) profile.FrameID {
+	known := map[string]profile.FrameID{}
+	return func(name string) profile.FrameID {
+		if known[name] == 0 {
+			known[name] = p.AddFrame(profile.Frame{Lines: []profile.Line{{Function: profile.NewPlaceholder(name)}}})
 		}
-		return append(frames, placeholders[name]), true
+		return known[name]
+	}
+}
+
+// nameUpkeep replaces each stack of a collector or a compiler with one frame, unless the program has called that.
+func nameUpkeep(p *profile.Profile, isOwn func(*profile.Function) bool) {
+	classifier, frameFor := profile.NewClassifier(p), placeholders(p)
+	hasOwn := func(id profile.FrameID) bool {
+		return slices.ContainsFunc(p.Frame(id).Lines, func(line profile.Line) bool { return isOwn(line.Function) })
+	}
+	p.EditStacks(func(thread *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
+		if category, _ := classifier.OfStack(thread, frames); category.IsUpkeep() && !slices.ContainsFunc(frames, hasOwn) {
+			return append(frames[:0], frameFor(category.Placeholder())), true
+		}
+		return frames, true
 	})
 }
 

@@ -15,6 +15,8 @@ import (
 // Options say what to do. The zero value changes nothing.
 type Options struct {
 	SourceMaps, MergeVersions, OnlyJIT, NoInline bool
+	// SplitUpkeep has OnlyJIT tell garbage collection and compiling from a thread's other time.
+	SplitUpkeep bool
 	// Maps finds the source maps. It may be nil.
 	Maps *sourcemaps.Finder
 	// From, if set, matches the functions at which stacks start.
@@ -42,7 +44,10 @@ func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings [
 		}
 	}
 	if options.OnlyJIT {
-		keepOnly(p, isOwn)
+		if options.SplitUpkeep {
+			nameUpkeep(p, isOwn)
+		}
+		keepOnly(p, func(f *profile.Function) bool { return isOwn(f) || f.Kind == profile.Placeholder })
 	}
 	return warnings, ctx.Err()
 }

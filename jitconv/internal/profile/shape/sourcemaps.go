@@ -23,8 +23,10 @@ func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps
 	originals := map[*profile.Function]*profile.Function{}
 	for _, f := range functions {
 		if script := scripts[homeOf(f)]; script != nil {
-			shown := diag.Escape(runtimes.Respell(f.Version, originalOf(f.Function, script)))
+			original := originalOf(f.Function, script)
+			shown := diag.Escape(runtimes.Respell(f.Version, original))
 			originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()))
+			originals[f].Script = &dump.Script{Location: original.File, Text: script.Source(original.File)}
 		}
 	}
 	for line := range p.Lines {
@@ -94,10 +96,10 @@ func openScripts(
 
 // sharesByHome returns the part of all time that each script's functions take, with the native code that they call.
 func sharesByHome(p *profile.Profile) map[home]float64 {
-	times, total := p.OwnTimes()
+	charges := p.Charge()
 	shares := map[home]float64{}
-	for f, time := range times {
-		shares[homeOf(f)] += float64(time) / float64(max(total, 1))
+	for f, time := range charges.ByFunction {
+		shares[homeOf(f)] += float64(time) / float64(max(charges.Total, 1))
 	}
 	return shares
 }

@@ -9,6 +9,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -59,13 +61,27 @@ type File struct {
 
 // Open opens a recording.
 func Open(ctx context.Context, src files.Input) (*File, error) {
-	in, err := files.Open(ctx, src)
-	if errors.Is(err, unix.EISDIR) {
-		return nil, diag.InFile(src.Name(), ErrDirectory)
-	} else if err != nil {
+	in, err := OpenContent(ctx, src)
+	if err != nil {
 		return nil, err
 	}
 	return Read(ctx, in)
+}
+
+// UsualName is that of a recording, unless its user has chosen another.
+const UsualName = "perf.data"
+
+// OpenContent opens an input that may be a recording, or a directory that holds one.
+func OpenContent(ctx context.Context, src files.Input) (*files.Content, error) {
+	in, err := files.Open(ctx, src)
+	if !errors.Is(err, unix.EISDIR) {
+		return in, err
+	}
+	in, err = files.Open(ctx, files.Input{Path: filepath.Join(src.Path, UsualName)})
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EISDIR) {
+		return nil, diag.InFile(src.Name(), fmt.Errorf("it holds no file %s, and %w", UsualName, errDirectory))
+	}
+	return in, err
 }
 
 // Read is Open for an input that is open already. It takes the input over.
@@ -89,8 +105,8 @@ func Read(ctx context.Context, in *files.Content) (*File, error) {
 func (f *File) Close() error { return f.Content.Close() }
 
 var (
-	// ErrDirectory is the error for a recording that is a directory.
-	ErrDirectory = diag.Errorf(diag.ErrUnsupported, "directory recordings (perf record --threads or --kcore) are not supported; record into one file")
+	// errDirectory is the error for a recording that is a directory.
+	errDirectory = diag.Errorf(diag.ErrUnsupported, "directory recordings (perf record --threads or --kcore) are not supported; record into one file")
 	errTrace     = diag.Errorf(diag.ErrUnsupported, "hardware traces (Intel PT, ARM SPE, CoreSight) are not supported; make samples of it first with perf inject --itrace --strip")
 	errHeader    = diag.Errorf(diag.ErrDamaged, "the recording's header is cut short or damaged")
 )
@@ -116,7 +132,7 @@ func (f *File) readHeader() error {
 	case err != nil:
 		return err
 	case f.features[featureDirectory] != nil:
-		return ErrDirectory
+		return errDirectory
 	case f.features[featureAuxTrace] != nil:
 		return errTrace
 	case len(f.Events) == 0:

@@ -31,7 +31,9 @@ type summaryOf struct {
 // A Report is the outcome of a replay.
 type Report struct {
 	// Input is what messages call the recording.
-	Input                    string
+	Input string
+	// Command is what has made it, if that is known.
+	Command                  []string
 	Samples, Lost, Throttles int
 	// CPU is 0 if no event has counted it.
 	CPU, Waiting, Elapsed time.Duration
@@ -106,8 +108,9 @@ func isNoticeable(count, of int) bool {
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
 	report := &Report{
-		Input: s.Recording.Content.Name, Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
-		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.Window.Elapsed(),
+		Input: s.Recording.Content.Name, Command: s.Recording.CommandLine(),
+		Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
+		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
 	short := shortfalls{byKey: map[shortfallKey]*shortfall{}}

@@ -21,12 +21,16 @@ func Run(ctx context.Context, s *Session, visitors ...Visitor) error {
 	r := &run{ctx: ctx, session: s, visitors: visitors}
 	r.frames = newFrameCache(ctx, s)
 	r.stacks = newStackReader(r.frames, needs)
-	return s.Recording.WalkInTimeOrder(ctx, func(record *perfdata.Record) error {
+	err := s.Recording.WalkInTimeOrder(ctx, func(record *perfdata.Record) error {
 		if record.Type == perfdata.RecordSample {
 			return r.replaySample(record)
 		}
 		return r.replayOther(record)
 	})
+	if err == nil && len(s.tallies) == 0 && !s.selection.IsAll() {
+		return s.errNoneSelected()
+	}
+	return err
 }
 
 // A run is the state of the second pass.
@@ -52,6 +56,9 @@ func (r *run) replaySample(record *perfdata.Record) error {
 	}
 	if session.Only != nil && !slices.Contains(session.Only, s.Event) && !s.HasCounters() {
 		return nil
+	}
+	if !session.selects(&s.Sample) {
+		return r.replayOther(record)
 	}
 	if err := r.enterProcess(); err != nil {
 		return err

@@ -77,7 +77,7 @@ func (s *Sample) Rebuilt() []*Frame { return s.Frames[len(s.Frames)-s.rebuilt:] 
 type Visitor interface {
 	Needs() Needs
 	Sample(r *perfdata.Record, s *Sample) error
-	// Other gets every whole record that is no sample.
+	// Other gets every whole record that is no sample, or is not selected.
 	Other(r *perfdata.Record, change procs.Change) error
 }
 

@@ -39,8 +39,9 @@ type Session struct {
 	// Written holds the paths of the files that a job has made for each process.
 	Written map[*procs.Process][]string
 
-	buildIDs map[string][]byte
-	binaryOf map[*perfdata.Mapping]*native.Binary
+	selection Selection
+	buildIDs  map[string][]byte
+	binaryOf  map[*perfdata.Mapping]*native.Binary
 	// generated covers all anonymous code, and all that any source names.
 	generated *footprint
 	tallies   map[*procs.Process]*tally
@@ -64,12 +65,13 @@ type Options struct {
 	// ReleaseDumps takes each dump out of resident memory once it has been read. That suits
 	// a job which needs little of it, or goes through it in order.
 	ReleaseDumps bool
+	Selection    Selection
 }
 
 // Open makes the first pass over a recording, and takes it over.
 func Open(ctx context.Context, recording *perfdata.File, options Options) (*Session, error) {
 	s := &Session{
-		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(),
+		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(), selection: options.Selection,
 		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{}, deferred: map[perfdata.Cookie]int{},
 		binaryOf: map[*perfdata.Mapping]*native.Binary{},
 	}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+func selectionFlags() []cli.Flag {
+	return []cli.Flag{
+		option("time", "use only the samples in `START,END`: seconds on perf's clock, or +2.5s from the first sample"),
+		option("pid", "use only the samples of the processes `PIDS`, separated by commas"),
+		option("tid", "use only the samples of the threads `TIDS`, separated by commas"),
+	}
+}
+
+// selectionOptions reads those flags.
+func selectionOptions(c *cli.Context) (selection replay.Selection, err error) {
+	if selection.PIDs, err = idsFlag(c, "pid"); err != nil {
+		return selection, err
+	}
+	if selection.TIDs, err = idsFlag(c, "tid"); err != nil || !c.IsSet("time") {
+		return selection, err
+	}
+	start, end, hasComma := strings.Cut(c.String("time"), ",")
+	start, end = strings.TrimSpace(start), strings.TrimSpace(end)
+	from, isFromValid := optionalMoment(start)
+	until, isUntilValid := optionalMoment(end)
+	areAlike := strings.HasPrefix(start, "+") == strings.HasPrefix(end, "+")
+	switch {
+	case !hasComma || !isFromValid || !isUntilValid:
+		return selection, usagef("--time takes START,END such as +2s,+2.5s or 462.7,463, where either may be left out; not %q", c.String("time"))
+	case areAlike && !until.IsZero() && from.From(0) > until.From(0):
+		return selection, usagef("--time: %s is after %s", start, end)
+	}
+	selection.From, selection.Until = from, until
+	return selection, nil
+}
+
+func optionalMoment(text string) (m dump.Moment, isValid bool) {
+	m, err := dump.ParseMoment(text)
+	return m, err == nil || text == ""
+}
+
+func idsFlag(c *cli.Context, name string) (ids []int, err error) {
+	if !c.IsSet(name) {
+		return nil, nil
+	}
+	for text := range strings.SplitSeq(c.String(name), ",") {
+		id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
+		if err != nil {
+			return nil, usagef("--%s takes numbers with commas between them, not %q", name, c.String(name))
+		}
+		ids = append(ids, int(id))
+	}
+	return ids, nil
+}
+
+// loadProfile is [pipeline.Load]. It adds a warning if --start and --end have done nothing,
+// since they are easily taken for a selection of samples.
+func loadProfile(c *cli.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
+	var hasTable atomic.Bool
+	tableOptions := options.Build.Table
+	options.Build.Table = func(d *dump.Dump) (resolve.Options, error) {
+		hasTable.CompareAndSwap(false, d.Format.Timed())
+		return tableOptions(d)
+	}
+	result, err := pipeline.Load(c.Context, in, options)
+	if err == nil && !hasTable.Load() && (c.IsSet("start") || c.IsSet("end")) {
+		const text = "--start and --end have no effect here: they choose among a dump's code, where its times " +
+			"do not fit the samples; to select samples, use --time START,END"
+		result.Report.Warnings = append(result.Report.Warnings, diag.NewWarning(diag.KindNoTimes, "", text))
+	}
+	return result, err
+}

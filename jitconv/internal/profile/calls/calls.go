@@ -1,0 +1,239 @@
+// Package calls lays a profile out as viewers want it: a tree of calls, and each thread's samples in time order.
+package calls
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// A Tree holds each distinct start of a stack once.
+type Tree struct {
+	Functions []Function
+	Sites     []Site
+	// Nodes has each after its parent.
+	Nodes []Node
+	// Tracks starts with the busiest thread of the busiest process, and keeps each process together.
+	Tracks []*Track
+	// Value is what the samples measure.
+	Value profile.Value
+}
+
+// A Function is all that has one name in a profile.
+type Function struct {
+	// Function is one of its versions.
+	*profile.Function
+	Shown string
+	// Home is the file that holds it, or "".
+	Home     string
+	Category profile.Category
+	// MayBeOwn is set for the program's functions, for generated code without a name, and for placeholders.
+	MayBeOwn bool
+}
+
+// Label returns a short name.
+func (f *Function) Label() string {
+	switch {
+	case f.Kind.IsGenerated():
+		return runtimes.Label(f.Runtime, f.Key.Function)
+	case f.Kind == profile.Unnamed && f.MayBeOwn:
+		return "[unnamed code]"
+	}
+	return runtimes.NativeLabel(f.Shown)
+}
+
+// A Site is a place in a function, and how it ran.
+type Site struct {
+	Function int32
+	// Line is 0 if it is unknown, or not in the function's home.
+	Line                   int32
+	Tier                   runtimes.Tier
+	IsInlined, IsUncertain bool
+}
+
+// A Node is a site, as it was called from its parent.
+type Node struct {
+	Parent, Site int32
+	Category     profile.Category
+}
+
+// Root is the parent of the outermost nodes.
+const Root = -1
+
+// A Track is the samples of one thread.
+type Track struct {
+	profile.Thread
+	Samples []Sample
+	// Busy is the sum of their weights, without waits.
+	Busy int64
+}
+
+// A Sample is a node at one time, or a sum of such samples.
+type Sample struct {
+	Node int32
+	// Time is in nanoseconds from the recording's first sample. That of a wait is its end.
+	Time int64
+	// Weight is in the unit of the tree's value. Count is how many samples it stands for, or 0 if unknown.
+	Weight, Count int64
+}
+
+// New lays out the value that a profile shows. Each of its frames must have a function.
+func New(p *profile.Profile) *Tree {
+	b := &builder{
+		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
+		functions: map[string]int32{}, sites: map[Site]int32{}, nodes: map[Node]int32{},
+		sitesOf: make([][]int32, len(p.Frames)), leaves: map[stackKey]int32{},
+	}
+	tracks, shown := b.addTracks(), p.ShownIndex()
+	for i, sample := range p.Samples.List {
+		values := p.Samples.Values(i)
+		if values[shown] == 0 {
+			continue
+		}
+		track, waited := tracks[sample.Thread], p.Waited(values)
+		add := func(weight int64, isWait bool) {
+			node := b.leafOf(stackKey{sample.Stack, b.classifier.OfThread(&track.Thread), isWait})
+			track.Samples = append(track.Samples, Sample{node, int64(sample.Time - p.Origin), weight, p.Count(values)})
+		}
+		if waited != 0 {
+			add(waited, true)
+		}
+		if busy := values[shown] - waited; busy != 0 {
+			add(busy, false)
+			track.Busy += busy
+		}
+	}
+	b.sortTracks()
+	return b.Tree
+}
+
+// IsTime reports whether weights are nanoseconds.
+func (t *Tree) IsTime() bool { return t.Value.Unit == profile.Nanoseconds }
+
+// FunctionOf returns that of a node.
+func (t *Tree) FunctionOf(node int32) *Function {
+	return &t.Functions[t.Sites[t.Nodes[node].Site].Function]
+}
+
+type builder struct {
+	*Tree
+	profile    *profile.Profile
+	classifier *profile.Classifier
+
+	// These hold the indexes of what has been added.
+	functions map[string]int32
+	sites     map[Site]int32
+	nodes     map[Node]int32
+	leaves    map[stackKey]int32
+	// sitesOf holds those of each frame, callers first.
+	sitesOf [][]int32
+	stack   []profile.FrameID
+}
+
+type stackKey struct {
+	stack  profile.StackID
+	start  profile.Category
+	isWait bool
+}
+
+// addTracks returns the track for each of the profile's threads. One that has been renamed keeps its last name.
+func (b *builder) addTracks() (tracks []*Track) {
+	type identity struct {
+		pid, tid int
+		isBase   bool
+	}
+	known := map[identity]*Track{}
+	for _, thread := range b.profile.Threads {
+		id := identity{thread.PID, thread.TID, thread.IsBase()}
+		if known[id] == nil {
+			known[id] = &Track{}
+			b.Tracks = append(b.Tracks, known[id])
+		}
+		known[id].Thread = thread
+		tracks = append(tracks, known[id])
+	}
+	return tracks
+}
+
+func (b *builder) sortTracks() {
+	b.Tracks = slices.DeleteFunc(b.Tracks, func(t *Track) bool { return len(t.Samples) == 0 })
+	byProcess := map[int]int64{}
+	for _, t := range b.Tracks {
+		byProcess[t.PID] += t.Busy
+		slices.SortStableFunc(t.Samples, func(a, b Sample) int { return cmp.Compare(a.Time, b.Time) })
+	}
+	slices.SortStableFunc(b.Tracks, func(a, b *Track) int {
+		return cmp.Or(cmp.Compare(byProcess[b.PID], byProcess[a.PID]), cmp.Compare(a.PID, b.PID), cmp.Compare(b.Busy, a.Busy))
+	})
+}
+
+// leafOf returns the innermost node of a stack. A wait has one more, for the waiting itself.
+func (b *builder) leafOf(key stackKey) int32 {
+	if leaf, isKnown := b.leaves[key]; isKnown {
+		return leaf
+	}
+	leaf, category := int32(Root), key.start
+	enter := func(site int32) {
+		category = category.Calling(b.Functions[b.Sites[site].Function].Category)
+		leaf = intern(b.nodes, &b.Nodes, Node{leaf, site, category})
+	}
+	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
+	for _, id := range slices.Backward(b.stack) {
+		for _, site := range b.sitesIn(id) {
+			enter(site)
+		}
+	}
+	if key.isWait {
+		enter(b.placeholder(profile.Waiting.Placeholder(), profile.Waiting))
+	} else if leaf == Root {
+		enter(b.placeholder(profile.UnknownName, profile.NativeCode))
+	}
+	b.leaves[key] = leaf
+	return leaf
+}
+
+func (b *builder) sitesIn(id profile.FrameID) []int32 {
+	if b.sitesOf[id-1] != nil {
+		return b.sitesOf[id-1]
+	}
+	frame := b.profile.Frame(id)
+	outermost := len(frame.Lines) - 1
+	for i, line := range slices.Backward(frame.Lines) {
+		f := line.Function
+		category := b.classifier.OfFunction(frame, f)
+		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || f.Kind == profile.Unnamed && frame.Mapping.IsAnonymous()
+		index := b.addFunction(Function{f, b.profile.NameOf(f).Shown, f.File, category, mayBeOwn})
+		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}
+		home := &b.Functions[index].Home
+		if *home = cmp.Or(*home, line.File); *home == line.File {
+			site.Line = line.Line
+		}
+		b.sitesOf[id-1] = append(b.sitesOf[id-1], intern(b.sites, &b.Sites, site))
+	}
+	return b.sitesOf[id-1]
+}
+
+func (b *builder) placeholder(name string, category profile.Category) (site int32) {
+	return intern(b.sites, &b.Sites, Site{Function: b.addFunction(Function{profile.NewPlaceholder(name), name, "", category, true})})
+}
+
+func (b *builder) addFunction(f Function) int32 {
+	index, isKnown := b.functions[f.Shown]
+	if !isKnown {
+		index = int32(len(b.Functions))
+		b.functions[f.Shown], b.Functions = index, append(b.Functions, f)
+	}
+	return index
+}
+
+// intern returns the index of a value in a list, to which it adds a new one.
+func intern[T comparable](indexes map[T]int32, list *[]T, value T) int32 {
+	index, isKnown := indexes[value]
+	if !isKnown {
+		index = int32(len(*list))
+		indexes[value], *list = index, append(*list, value)
+	}
+	return index
+}

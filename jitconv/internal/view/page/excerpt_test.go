@@ -1,0 +1,33 @@
+package page
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
+	const script = "function a(\n  x,\n) {\n  b();\n\n}\nfunction b() {}\na();"
+	const java = "class A {\n  int f(int x) {\n    if (x > 0) {\n      return f(0);\n    }\n  }\n  int g() {}\n}"
+	const python = "def run():\n  pass\nclass A:\n  async def run(self):\n    def inner():\n      pass\n  def x(s): pass\n  def x(s, v): pass"
+	long := "function a() {\n" + strings.Repeat("  b();\n", 500) + "}"
+	for what, c := range map[string]struct {
+		text          string
+		f             runtimes.Function
+		sampled, want []int
+	}{
+		"a function":          {script, runtimes.Function{Line: 1}, []int{4}, []int{1, 2, 3, 4, 5, 6}},
+		"one line":            {script, runtimes.Function{Line: 7}, nil, []int{7}},
+		"the top of a script": {script, runtimes.Function{Line: 1, Column: 1, Anonymous: true}, []int{8}, []int{8}},
+		"another text":        {script, runtimes.Function{Line: 1}, []int{80}, nil},
+		"a long function":     {long, runtimes.Function{Line: 1}, []int{100}, []int{1, 97, 98, 99, 100, 101, 102, 103}},
+		"a Java method":       {java, runtimes.Function{Name: "A.f"}, []int{4}, []int{2, 3, 4, 5, 6}},
+		"a Python function":   {python, runtimes.Function{Name: "py::run"}, nil, []int{1, 2}},
+		"a nested one":        {python, runtimes.Function{Name: "py::A.run.<locals>.inner"}, nil, []int{5, 6}},
+		"one defined twice":   {python, runtimes.Function{Name: "py::A.x"}, nil, nil},
+	} {
+		Equal(t, what, excerpt(strings.Split(c.text, "\n"), c.f, c.sampled), c.want)
+	}
+}

@@ -1,0 +1,119 @@
+// The profile, as the Go file data.go has packed it into the page.
+
+/**
+ * @typedef {object} Func
+ * @property {string} name Unique in the profile.
+ * @property {string} label A short name.
+ * @property {number} category
+ * @property {number} file An index into the files. The first has no path.
+ * @property {number} line Where it starts, or 0.
+ * @property {boolean} isUnnamed
+ * @property {boolean} isOwn Whether it is shown when other frames are hidden.
+ * @property {number[]} [source] The numbers of the lines to show of it.
+ */
+
+/**
+ * @typedef {object} SourceFile
+ * @property {string} path
+ * @property {Record<number, string>} [lines]
+ * @property {boolean} isNewer Whether it has changed since the recording.
+ */
+
+/**
+ * @typedef {object} Site A place in a function, and how it ran.
+ * @property {number} function
+ * @property {number} line 0 if unknown.
+ * @property {number} tier An index into TIERS.
+ * @property {boolean} isInlined
+ * @property {boolean} isUncertain
+ */
+
+/**
+ * @typedef {object} Track The samples of one thread, in time order.
+ * @property {string} name
+ * @property {string} process
+ * @property {number} pid
+ * @property {number} tid
+ * @property {boolean} isBase Whether it is from the earlier run of a comparison. Its weights are then negative.
+ * @property {number[]} node
+ * @property {number[]} weight
+ * @property {number[]} [gap] Microseconds since the sample before. The time of a wait is its end.
+ * @property {number[]} [count] How many samples each entry of a comparison stands for.
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} title
+ * @property {string} command
+ * @property {number} start Milliseconds since 1970, or 0.
+ * @property {number} duration Microseconds.
+ * @property {number} samples
+ * @property {string[]} warnings
+ * @property {string} value What the weights measure.
+ * @property {string} unit
+ * @property {boolean} hasTimes
+ * @property {boolean} isComparison
+ * @property {string[]} categories
+ * @property {Func[]} functions
+ * @property {SourceFile[]} files
+ * @property {Site[]} sites
+ * @property {{toParent: number[], site: number[], category: number[]}} nodes The tree of calls. Each node follows its parent.
+ * @property {Track[]} tracks
+ */
+
+/** @returns {Promise<Profile>} */
+async function unpack() {
+  const text = atob(document.querySelector('script[type="application/gzip"]')?.textContent ?? "");
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+export const profile = await unpack();
+
+export const TIERS = ["", "interpreted", "baseline", "optimised"];
+export const WAITING = profile.categories.indexOf("waiting");
+export const isTime = profile.unit === "nanoseconds";
+export const hasWaits = profile.nodes.category.includes(WAITING);
+
+/** The time of each track's samples, in microseconds. */
+export const times = profile.tracks.map((track) => {
+  let now = 0;
+  return Float64Array.from(track.gap ?? [], (gap) => (now += gap));
+});
+
+/** For each category, the function that stands for its time where its frames are hidden. */
+export const placeholders = profile.categories.map((categoryName, category) => {
+  const name = `[${categoryName}]`;
+  if (!profile.functions.some((f) => f.name === name)) {
+    profile.functions.push({ name, label: name, category, file: 0, line: 0, isUnnamed: false, isOwn: true });
+  }
+  return profile.functions.findIndex((f) => f.name === name);
+});
+
+/** @param {number} func */
+export function isPlaceholder(func) {
+  return placeholders.includes(func);
+}
+
+/** @param {number} category */
+export function isProgram(category) {
+  return ["own code", "dependencies"].includes(profile.categories[category]);
+}
+
+/**
+ * Reports whether a category's time is not that of the function which happened to be running.
+ * @param {number} category
+ */
+export function standsApart(category) {
+  return ["garbage collection", "compiling"].includes(profile.categories[category]);
+}
+
+/**
+ * Returns a function's file and line, or "".
+ * @param {Func} f
+ */
+export function placeOf(f) {
+  const path = profile.files[f.file].path;
+  return path && f.line > 0 ? `${path}:${f.line}` : path;
+}

@@ -1,0 +1,87 @@
+// The panel for the selected function.
+
+import { TIERS, isPlaceholder, placeOf, profile } from "script/data.js";
+import { element, find, redraw } from "script/dom.js";
+import { functionCell, inFull, share, sumCell } from "script/format.js";
+import { scrollToHottestLine, sourceOf } from "script/source.js";
+import { siteOf } from "script/stacks.js";
+import { Sum, addTo, largestFirst } from "script/sum.js";
+import { NONE } from "script/tree.js";
+
+/** @import {Selection} from "script/selection.js" */
+
+const LONGEST_LIST = 20;
+
+/**
+ * @param {Selection} selection
+ * @param {number | null} selected
+ */
+export function drawDetails(selection, selected) {
+  const panel = find("#details");
+  if (selected === null) {
+    const heading = profile.isComparison ? "The largest changes" : "The hottest functions";
+    const hint = element("p", "faint", "Click a function for its source, callers and callees.");
+    const functions = new Map([...selection.selfByFunction].filter(([func]) => !isPlaceholder(func)));
+    redraw(panel, ...list(heading, functions, selection.whole), hint);
+    return;
+  }
+  const { stacks, whole } = selection;
+  const f = profile.functions[selected];
+  /** @param {number} stack */
+  const callerOf = (stack) => stacks.functionAt(stacks.tree.parent[stack]);
+  const callers = selection.sumBy((stack) => (stacks.functionAt(stack) === selected ? callerOf(stack) : NONE));
+  const callees = selection.sumBy((stack) => (callerOf(stack) === selected ? stacks.functionAt(stack) : NONE));
+  redraw(
+    panel,
+    element("h2", "", f.label),
+    element("p", "faint", f.name === f.label ? "" : f.name),
+    element("p", "place", placeOf(f)),
+    element("p", "total", `Total: ${inFull(selection.totalByFunction.get(selected) ?? new Sum(), whole)}`),
+    element("p", "self", `Self: ${inFull(selection.selfByFunction.get(selected) ?? new Sum(), whole)}`),
+    element("p", "tiers", howItRan(selection, selected)),
+    ...sourceOf(selection, selected),
+    ...list("Callers", callers, whole),
+    ...list("Callees", callees, whole),
+  );
+  scrollToHottestLine();
+}
+
+/**
+ * Returns the shares of a function's own time in each tier, and inlined, uncertain or waiting.
+ * @param {Selection} selection
+ * @param {number} func
+ */
+function howItRan(selection, func) {
+  const { stacks, nodeSelf } = selection;
+  /** @type {Map<string, Sum>} */
+  const ways = new Map();
+  nodeSelf.forEach((sum, node) => {
+    if (sum.size === 0 || stacks.ownerOf(stacks.ofSamples[node]) !== func || stacks.shownNode[node] === NONE) return;
+    const site = siteOf(stacks.shownNode[node]);
+    if (site.function !== func) {
+      addTo(ways, profile.categories[profile.nodes.category[node]], sum);
+      return;
+    }
+    if (site.tier > 0) addTo(ways, TIERS[site.tier], sum);
+    if (site.isInlined) addTo(ways, "inlined", sum);
+    if (site.isUncertain) addTo(ways, "uncertain", sum);
+  });
+  const self = selection.selfByFunction.get(func) ?? new Sum();
+  const shares = largestFirst(ways).map(([way, sum]) => `${share(sum, self)} ${way}`);
+  return shares.length > 0 ? `Of that: ${shares.join(", ")}` : "";
+}
+
+/**
+ * @param {string} heading
+ * @param {Map<number, Sum>} sums By function.
+ * @param {Sum} whole
+ */
+function list(heading, sums, whole) {
+  if (sums.size === 0) return [];
+  const listed = [...sums].sort(([, a], [, b]) => Math.abs(b.change) - Math.abs(a.change)).slice(0, LONGEST_LIST);
+  const rows = listed.map(([func, sum]) => element("tr", "", sumCell(sum, whole), functionCell(func)));
+  const table = element("table", "list", ...rows);
+  table.ariaLabel = heading;
+  const more = sums.size > listed.length ? `and ${sums.size - listed.length} more` : "";
+  return [element("h3", "", heading), table, element("p", "faint", more)];
+}

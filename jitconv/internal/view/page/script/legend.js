@@ -1,0 +1,48 @@
+// What was recorded, and what the colours and marks mean.
+
+import { profile } from "script/data.js";
+import { element, find } from "script/dom.js";
+import { brief, categoryColour, count, inFull, share, swatch } from "script/format.js";
+import { MICROSECONDS } from "script/selection.js";
+
+/** @import {Selection} from "script/selection.js" */
+
+export function drawHeader() {
+  const facts = [
+    profile.isComparison ? "change between two runs" : "",
+    profile.duration > 0 ? `${(profile.duration / MICROSECONDS).toFixed(2)} s` : "",
+    profile.samples > 0 ? `${count(profile.samples, "sample")} of ${profile.value}` : profile.value,
+    profile.start > 0 ? new Date(profile.start).toLocaleString() : "",
+    profile.command,
+  ];
+  const about = find("#about");
+  about.textContent = about.title = facts.filter(Boolean).join(" · ");
+  find("#warnings").hidden = profile.warnings.length === 0;
+  find("#warnings summary").textContent = count(profile.warnings.length, "warning");
+  find("#warnings ul").append(...profile.warnings.map((text) => element("li", "", text)));
+}
+
+/** The marks that this profile has any use for. */
+const marks = Object.entries({
+  inlined: profile.sites.some((site) => site.isInlined),
+  uncertain: profile.sites.some((site) => site.isUncertain),
+  unnamed: profile.functions.some((f) => f.isUnnamed),
+}).filter(([, isUsed]) => isUsed);
+
+const changeKey = Object.entries({ "--more": "more", "--less": "less", "--noise": "~ within sampling noise" });
+
+/** @param {Selection} selection */
+export function drawLegend({ byCategory, whole }) {
+  const items = profile.isComparison ? changeKey.map(([colour, text]) => element("li", "", swatch(`var(${colour})`), text)) : [];
+  profile.categories.forEach((name, category) => {
+    const sum = byCategory.get(category);
+    if (!sum) return;
+    const colour = profile.isComparison ? "" : swatch(categoryColour(category));
+    const total = profile.isComparison ? brief(sum) : `${brief(sum)} · ${share(sum, whole)}`;
+    const item = element("li", "category", colour, `${name} `, element("span", "faint", total));
+    item.title = inFull(sum, whole);
+    items.push(item);
+  });
+  items.push(...marks.map(([mark]) => element("li", "", element("span", `sample ${mark}`, mark))));
+  find("#legend").replaceChildren(...items);
+}

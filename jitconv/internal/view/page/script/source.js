@@ -1,0 +1,61 @@
+// A function's source, with the time on each line.
+
+import { profile } from "script/data.js";
+import { element, find } from "script/dom.js";
+import { brief, inFull } from "script/format.js";
+import { nodeTree, siteOf } from "script/stacks.js";
+import { largestFirst } from "script/sum.js";
+import { NONE } from "script/tree.js";
+
+/** @import {Selection} from "script/selection.js" */
+
+/**
+ * Returns a heading and a listing, or nothing. Without the text, the listing has the sampled lines' numbers.
+ * @param {Selection} selection
+ * @param {number} func
+ */
+export function sourceOf(selection, func) {
+  const f = profile.functions[func];
+  const file = profile.files[f.file];
+  /** @param {number} node */
+  const lineOf = (node) => (siteOf(node).function === func && siteOf(node).line > 0 ? siteOf(node).line : NONE);
+  // Two runs may have the same code on different lines.
+  const byLine = nodeTree.sumBy(selection.nodeTotal, profile.isComparison ? () => NONE : lineOf);
+  const numbers = f.source ?? [...byLine.keys()].sort((a, b) => a - b);
+  if (numbers.length === 0) return [];
+
+  const hottest = largestFirst(byLine).at(0)?.[1];
+  const texts = withoutCommonIndent(numbers.map((number) => file.lines?.[number] ?? ""));
+  const rows = numbers.flatMap((number, i) => {
+    const sum = byLine.get(number);
+    const cells = [element("td", "number", sum ? brief(sum) : ""), element("td", "number faint", String(number))];
+    const row = element("tr", sum && sum === hottest ? "hottest" : "", ...cells, element("td", "", texts[i]));
+    if (sum && hottest) {
+      row.title = inFull(sum, selection.whole);
+      row.style.background = `color-mix(in srgb, var(--more) ${(45 * sum.size) / hottest.size}%, transparent)`;
+    }
+    const followsGap = i > 0 && numbers[i - 1] < number - 1;
+    return followsGap && f.source ? [element("tr", "faint", element("td", "", "⋮")), row] : [row];
+  });
+  const listing = element("div", "", element("table", "", ...rows));
+  listing.id = "source";
+  const remarks = [
+    f.source ? "" : "The page does not hold this source.",
+    f.source && file.isNewer ? "The file has changed since the recording." : "",
+    byLine.size > 0 || profile.isComparison ? "" : "No line has a time here.",
+  ];
+  const heading = byLine.size > 0 ? "Time on each line, with its calls" : "Source";
+  return [element("h3", "", heading), element("p", "faint", remarks.join(" ").trim()), listing];
+}
+
+/** @param {string[]} lines */
+function withoutCommonIndent(lines) {
+  const indent = lines.reduce((least, line) => (line ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  return lines.map((line) => line.slice(indent));
+}
+
+export function scrollToHottestLine() {
+  if (!document.querySelector("#source .hottest")) return;
+  const listing = find("#source");
+  listing.scrollTop = find("#source .hottest").offsetTop - listing.clientHeight / 2;
+}

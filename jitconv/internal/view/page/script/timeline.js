@@ -1,0 +1,149 @@
+// The threads, and picking them or a stretch of time.
+
+import { WAITING, profile } from "script/data.js";
+import { element, find, findInput } from "script/dom.js";
+import { amount } from "script/format.js";
+import { paintLane } from "script/lanes.js";
+import { MICROSECONDS } from "script/selection.js";
+import { readState, update } from "script/state.js";
+
+/** @import {Stacks} from "script/stacks.js" */
+/** @import {State} from "script/state.js" */
+
+const seconds = profile.duration / MICROSECONDS;
+const timeline = find("#timeline");
+const inputs = { from: findInput("#from"), to: findInput("#to") };
+
+/** The row of each track. @type {HTMLElement[]} */
+const rows = [];
+/** The track of each canvas. @type {Map<Element, number>} */
+const trackOf = new Map();
+
+/** @type {IntersectionObserver | undefined} */
+let painter;
+
+/**
+ * Has each lane painted when it comes into view, since there may be thousands.
+ * @param {Stacks} stacks
+ */
+export function paintLanes(stacks) {
+  painter?.disconnect();
+  painter = new IntersectionObserver((entries, observer) => {
+    for (const { target, isIntersecting } of entries) {
+      if (!isIntersecting || !(target instanceof HTMLCanvasElement)) continue;
+      observer.unobserve(target);
+      paintLane(target, stacks, trackOf.get(target) ?? 0);
+    }
+  });
+  for (const canvas of trackOf.keys()) painter.observe(canvas);
+}
+
+export function buildTimeline() {
+  // Two runs share neither a clock nor their threads.
+  timeline.hidden = profile.isComparison || (!profile.hasTimes && profile.tracks.length < 2);
+  find("#range").hidden = !profile.hasTimes;
+  if (timeline.hidden) return;
+  const processes = Map.groupBy(profile.tracks.keys(), (index) => profile.tracks[index].pid);
+  for (const [pid, tracks] of processes) {
+    if (processes.size > 1) find("#tracks").append(picker("process", tracks, `${profile.tracks[tracks[0]].process} (${pid})`));
+    for (const index of tracks) find("#tracks").append((rows[index] = trackRow(index)));
+  }
+  drawAxis();
+  for (const [name, input] of Object.entries(inputs)) {
+    input.addEventListener("change", () => {
+      const time = parseFloat(input.value);
+      update({ [name]: Number.isFinite(time) ? time : null });
+    });
+  }
+}
+
+/** @param {number} index */
+function trackRow(index) {
+  const track = profile.tracks[index];
+  const busy = track.weight.reduce((sum, weight, i) => (profile.nodes.category[track.node[i]] === WAITING ? sum : sum + weight), 0);
+  const name = element("span", "name", track.name || "thread", element("span", "faint", ` ${track.tid}`));
+  const row = element("div", "track", picker("", [index], name, element("span", "faint number", amount(busy))));
+  if (profile.hasTimes) {
+    const canvas = element("canvas", "");
+    const lane = element("div", "lane", canvas);
+    trackOf.set(canvas, index);
+    lane.addEventListener("pointerdown", (event) => drag(lane, event));
+    row.append(lane);
+  }
+  return row;
+}
+
+/**
+ * Returns a button that adds some tracks to the selection, or takes them out again.
+ * @param {string} className
+ * @param {number[]} tracks
+ * @param {(Node | string)[]} children
+ */
+function picker(className, tracks, ...children) {
+  const made = element("button", className, ...children);
+  made.title = "Click to pick, and again to undo that";
+  made.addEventListener("click", () => {
+    const picked = readState().tracks;
+    const others = picked.filter((index) => !tracks.includes(index));
+    update({ tracks: tracks.every((index) => picked.includes(index)) ? others : [...others, ...tracks] });
+  });
+  return made;
+}
+
+function drawAxis() {
+  const mostTicks = 8;
+  const power = 10 ** Math.floor(Math.log10(seconds / mostTicks));
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => seconds / each <= mostTicks) ?? Infinity;
+  for (let tick = 0; tick * step < seconds; tick++) {
+    const label = element("span", "", `${Number((tick * step).toPrecision(6))} s`);
+    label.style.left = `${(100 * tick * step) / seconds}%`;
+    find("#axis").append(label);
+  }
+}
+
+/**
+ * Selects the time that the pointer is dragged over. A mere click selects all again.
+ * @param {HTMLElement} lane
+ * @param {PointerEvent} start
+ */
+function drag(lane, start) {
+  const shortest = 3; // pixels
+  const { left, width } = lane.getBoundingClientRect();
+  /** @param {number} x */
+  const timeAt = (x) => Math.round(1000 * seconds * Math.min(Math.max((x - left) / width, 0), 1)) / 1000;
+  /** @param {PointerEvent} event */
+  const rangeTo = ({ clientX }) => {
+    if (Math.abs(clientX - start.clientX) < shortest) return { from: null, to: null };
+    const end = Math.max(clientX, start.clientX);
+    return { from: timeAt(Math.min(clientX, start.clientX)), to: end >= left + width ? null : timeAt(end) };
+  };
+  start.preventDefault();
+  lane.setPointerCapture(start.pointerId);
+  lane.onpointermove = (event) => drawRange(rangeTo(event));
+  lane.onpointerup = (event) => update(rangeTo(event));
+  lane.onlostpointercapture = () => {
+    lane.onpointermove = lane.onpointerup = null;
+    drawRange(readState());
+  };
+}
+
+/** @param {Pick<State, "from" | "to">} range */
+function drawRange({ from, to }) {
+  timeline.style.setProperty("--range-display", from === null && to === null ? "none" : "block");
+  timeline.style.setProperty("--range-left", `${Math.max((100 * (from ?? 0)) / seconds, 0)}%`);
+  timeline.style.setProperty("--range-right", `${Math.max(100 - (100 * (to ?? seconds)) / seconds, 0)}%`);
+  inputs.from.value = from === null ? "" : String(from);
+  inputs.to.value = to === null ? "" : String(to);
+  inputs.from.placeholder = "0";
+  inputs.to.placeholder = seconds.toFixed(3);
+}
+
+/** @param {State} state */
+export function drawTimeline(state) {
+  drawRange(state);
+  const picked = new Set(state.tracks);
+  rows.forEach((row, index) => {
+    row.classList.toggle("left-out", picked.size > 0 && !picked.has(index));
+    row.firstElementChild?.setAttribute("aria-pressed", String(picked.has(index)));
+  });
+}

@@ -1,0 +1,120 @@
+package page
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
+)
+
+const (
+	// largestSource is the size of the largest file that is read.
+	largestSource = 64 << 20
+	// longestLine keeps minified code from filling the page.
+	longestLine = 200
+)
+
+// usualRoots are where a JVM's relative file names are looked for, after the user's directories.
+var usualRoots = []string{".", "src", "src/main/java", "src/main/kotlin", "src/main/scala"}
+
+// A source is the text of a file.
+type source struct {
+	lines   []string
+	isNewer bool
+}
+
+// WithSources returns the page with the source of the sampled functions. Relative names are looked for under roots.
+// It also narrows the permissions for a file that holds the page, if some of that source is private.
+func (p *Page) WithSources(roots []string, perm fs.FileMode) (*Page, fs.FileMode) {
+	with := *p
+	with.data.Functions, with.data.Files = slices.Clone(p.data.Functions), slices.Clone(p.data.Files)
+	reader := sourceReader{roots: slices.Concat(roots, usualRoots), perm: perm, sources: map[string]*source{}}
+	if p.profile.Start != 0 {
+		reader.recorded = time.Unix(0, p.profile.Start+p.profile.Duration)
+	}
+	for i, sampled := range p.sampledLines() {
+		f, shown := &p.tree.Functions[i], &with.data.Functions[i]
+		if sampled == nil || f.Home == "" {
+			continue
+		}
+		text, home := reader.sourceOf(f), &with.data.Files[shown.File]
+		shown.Source = excerpt(text.lines, f.Key.Function, sampled)
+		if len(shown.Source) == 0 {
+			continue
+		}
+		if home.Lines == nil {
+			home.Lines, home.IsNewer = map[int]string{}, text.isNewer
+		}
+		for _, number := range shown.Source {
+			line := diag.Shorten(strings.TrimRight(text.lines[number-1], " \t\r"), longestLine)
+			home.Lines[number] = diag.Escape(strings.ReplaceAll(line, "\t", "    "))
+		}
+	}
+	return &with, reader.perm
+}
+
+// sampledLines returns those of each function, in order. A function without samples has nil.
+func (p *Page) sampledLines() [][]int {
+	lines := make([][]int, len(p.tree.Functions))
+	for _, s := range p.tree.Sites {
+		lines[s.Function] = append(lines[s.Function], int(s.Line))
+	}
+	for i := range lines {
+		slices.Sort(lines[i])
+		lines[i] = slices.DeleteFunc(slices.Compact(lines[i]), func(line int) bool { return line <= 0 })
+	}
+	return lines
+}
+
+type sourceReader struct {
+	roots []string
+	// recorded is the end of the recording, if that is known.
+	recorded time.Time
+	perm     fs.FileMode
+	sources  map[string]*source
+}
+
+// sourceOf prefers the text that has run. The source has no lines if there is none.
+func (r *sourceReader) sourceOf(f *calls.Function) *source {
+	if known := r.sources[f.Home]; known != nil {
+		return known
+	}
+	found := &source{}
+	switch script := f.Script; {
+	case script != nil && script.Text != "" && !script.Mapped:
+		found.lines = strings.Split(script.Text, "\n")
+	case filepath.IsAbs(f.Home):
+		found = r.read(f.Home)
+	default:
+		for i := 0; i < len(r.roots) && found.lines == nil; i++ {
+			found = r.read(filepath.Join(r.roots[i], f.Home))
+		}
+	}
+	r.sources[f.Home] = found
+	return found
+}
+
+func (r *sourceReader) read(path string) *source {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > largestSource {
+		return &source{}
+	}
+	opened, err := files.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK)
+	if err != nil {
+		return &source{}
+	}
+	defer opened.Close()
+	text, _ := io.ReadAll(io.LimitReader(opened, info.Size())) // a part is better than nothing
+	if !files.IsPublic(path) {
+		r.perm &= 0o600
+	}
+	return &source{strings.Split(string(text), "\n"), !r.recorded.IsZero() && info.ModTime().After(r.recorded)}
+}
