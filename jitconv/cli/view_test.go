@@ -1,9 +1,11 @@
 package cli_test
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
@@ -105,27 +107,44 @@ type pageData struct {
 	Functions []struct{ Name string }
 	Files     []struct{ Lines map[int]string }
 	Sites     []struct{ Function int }
-	Nodes     struct{ Site []int }
-	Tracks    []struct{ Node, Weight []int }
+	Nodes     struct{ Length int }
+	Tracks    []struct{ Length int }
+}
+
+// unpack returns the content of one of a page's elements.
+func unpack(t *testing.T, page, id string) *bufio.Reader {
+	t.Helper()
+	_, packed, _ := strings.Cut(page, `id="`+id+`">`)
+	packed, _, _ = strings.Cut(packed, "<")
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
+	Check(t, err)
+	return bufio.NewReader(unpacked)
 }
 
 func unpackPage(t *testing.T, page string) (data pageData) {
 	t.Helper()
-	_, packed, _ := strings.Cut(page, `<script type="application/gzip">`)
-	packed, _, _ = strings.Cut(packed, "<")
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
-	Check(t, err)
-	Check(t, json.NewDecoder(unpacked).Decode(&data))
+	Check(t, json.NewDecoder(unpack(t, page, "profile")).Decode(&data))
 	return data
 }
 
 // flameCounts reads the samples of each function from the data in a page.
 func flameCounts(t *testing.T, page string) map[string]int {
 	t.Helper()
-	data, counts := unpackPage(t, page), map[string]int{}
+	data, numbers, counts := unpackPage(t, page), unpack(t, page, "columns"), map[string]int{}
+	columns := func(count, length int) [][]int {
+		all := make([][]int, count)
+		for i := range count * length {
+			number, err := binary.ReadVarint(numbers)
+			Check(t, err)
+			all[i/length] = append(all[i/length], int(number))
+		}
+		return all
+	}
+	sites := columns(3, data.Nodes.Length)[1]
 	for _, track := range data.Tracks {
-		for i, node := range track.Node {
-			counts[data.Functions[data.Sites[data.Nodes.Site[node]].Function].Name] += track.Weight[i]
+		samples := columns(4, track.Length)
+		for i, node := range samples[0] {
+			counts[data.Functions[data.Sites[sites[node]].Function].Name] += samples[1][i]
 		}
 	}
 	return counts

@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"encoding/binary"
 	"path"
 	"strings"
 	"time"
@@ -58,23 +59,17 @@ type site struct {
 	IsUncertain bool          `json:"isUncertain"`
 }
 
-// Nodes and samples are many, so they go by columns, and as differences where those are smaller.
 type nodes struct {
-	ToParent []int32 `json:"toParent"`
-	Site     []int32 `json:"site"`
-	Category []int   `json:"category"`
+	Length int `json:"length"`
 }
 
 type track struct {
-	Name    string  `json:"name"`
-	Process string  `json:"process"`
-	PID     int     `json:"pid"`
-	TID     int     `json:"tid"`
-	IsBase  bool    `json:"isBase"`
-	Node    []int32 `json:"node"`
-	Weight  []int64 `json:"weight"`
-	Gap     []int64 `json:"gap,omitempty"`
-	Count   []int64 `json:"count,omitempty"`
+	Name    string `json:"name"`
+	Process string `json:"process"`
+	PID     int    `json:"pid"`
+	TID     int    `json:"tid"`
+	IsBase  bool   `json:"isBase"`
+	Length  int    `json:"length"`
 }
 
 func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
@@ -82,7 +77,7 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		Title: diag.Escape(path.Base(report.Input)), Command: diag.Escape(strings.Join(report.Command, " ")),
 		Start: time.Duration(p.Start).Milliseconds(), Duration: time.Duration(p.Duration).Microseconds(),
 		Samples: report.Samples, Value: tree.Value.Name, Unit: tree.Value.Unit,
-		HasTimes: p.Origin != 0, IsComparison: p.IsComparison(),
+		HasTimes: p.Origin != 0, IsComparison: p.IsComparison(), Nodes: nodes{len(tree.Nodes)},
 		Warnings: []string{}, Functions: []function{}, Sites: []site{}, Tracks: []track{},
 	}
 	if busiest := tree.Busiest(); busiest != nil {
@@ -97,9 +92,11 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		d.Categories = append(d.Categories, c.String())
 	}
 	d.addFunctions(tree)
-	d.addNodes(tree)
+	for _, s := range tree.Sites {
+		d.Sites = append(d.Sites, site(s))
+	}
 	for _, t := range tree.Tracks {
-		d.addTrack(t, tree.ProcessName(t.PID))
+		d.Tracks = append(d.Tracks, track{diag.Escape(t.Name), diag.Escape(tree.ProcessName(t.PID)), t.PID, t.TID, t.IsBase(), len(t.Samples)})
 	}
 	return d
 }
@@ -119,29 +116,29 @@ func (d *data) addFunctions(tree *calls.Tree) {
 	}
 }
 
-func (d *data) addNodes(tree *calls.Tree) {
-	for _, s := range tree.Sites {
-		d.Sites = append(d.Sites, site(s))
+// columns returns the nodes and the samples, of which there may be millions. Each of their fields
+// is a list of varints, since like values compress well, and the script reads them faster than JSON.
+func columns(tree *calls.Tree) []byte {
+	b := appendColumn(nil, tree.Nodes, func(i int, n calls.Node) int64 { return int64(i) - int64(n.Parent) })
+	b = appendColumn(b, tree.Nodes, func(_ int, n calls.Node) int64 { return int64(n.Site) })
+	b = appendColumn(b, tree.Nodes, func(_ int, n calls.Node) int64 { return int64(n.Category) })
+	for _, t := range tree.Tracks {
+		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) int64 { return int64(s.Node) })
+		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) int64 { return s.Weight })
+		var last int64
+		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) (gap int64) {
+			gap = time.Duration(s.Time).Microseconds() - last
+			last += gap
+			return gap
+		})
+		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) int64 { return s.Count })
 	}
-	count := len(tree.Nodes)
-	d.Nodes = nodes{make([]int32, count), make([]int32, count), make([]int, count)}
-	for i, node := range tree.Nodes {
-		d.Nodes.ToParent[i], d.Nodes.Site[i], d.Nodes.Category[i] = int32(i)-node.Parent, node.Site, int(node.Category)
-	}
+	return b
 }
 
-func (d *data) addTrack(t *calls.Track, process string) {
-	added := track{Name: diag.Escape(t.Name), Process: diag.Escape(process), PID: t.PID, TID: t.TID, IsBase: t.IsBase()}
-	var last int64
-	for _, s := range t.Samples {
-		added.Node, added.Weight = append(added.Node, s.Node), append(added.Weight, s.Weight)
-		if d.HasTimes {
-			now := time.Duration(s.Time).Microseconds()
-			added.Gap, last = append(added.Gap, now-last), now
-		}
-		if d.IsComparison {
-			added.Count = append(added.Count, s.Count)
-		}
+func appendColumn[Row any](b []byte, rows []Row, field func(int, Row) int64) []byte {
+	for i, row := range rows {
+		b = binary.AppendVarint(b, field(i, row))
 	}
-	d.Tracks = append(d.Tracks, added)
+	return b
 }

@@ -4,14 +4,17 @@ package page
 
 import (
 	"bytes"
-	"compress/gzip"
 	"embed"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"html/template"
 	"io"
 	"io/fs"
 
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -47,29 +50,33 @@ func (p *Page) Format(w io.Writer, _ *profile.Profile) error { return p.Write(w)
 
 // Write writes the page.
 func (p *Page) Write(w io.Writer) error {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	if err := json.NewEncoder(packer).Encode(p.data); err != nil {
+	description, err := json.Marshal(p.data)
+	if err != nil {
 		return err
 	}
-	packer.Close() // which cannot fail on a buffer
 	modules, err := importMap()
 	if err != nil {
 		return err
 	}
+	var profile, samples string
+	bulk.Both(true, func() { profile = pack(description) }, func() { samples = pack(columns(p.tree)) })
+	// These hold no markup. The template would escape them all the same.
+	const scripts = `<script type="application/gzip" id="profile">%s</script>
+<script type="application/gzip" id="columns">%s</script>
+<script type="importmap">%s</script>`
 	return template.Must(template.New("").Parse(markup)).Execute(w, struct {
-		Title         string
-		Style         template.CSS
-		Modules, Data template.HTML
-	}{
-		p.data.Title, template.CSS(style), scriptElement("importmap", modules),
-		scriptElement("application/gzip", base64.StdEncoding.EncodeToString(packed.Bytes())),
-	})
+		Title   string
+		Style   template.CSS
+		Scripts template.HTML
+	}{p.data.Title, template.CSS(style), template.HTML(fmt.Sprintf(scripts, profile, samples, modules))})
 }
 
-// scriptElement takes content that holds no markup. The template would escape it all the same.
-func scriptElement(kind, content string) template.HTML {
-	return template.HTML(`<script type="` + kind + `">` + content + "</script>")
+func pack(content []byte) string {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	packer.Write(content) // neither can fail on a buffer
+	packer.Close()
+	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
 // importMap lets the modules import one another from within the one file.

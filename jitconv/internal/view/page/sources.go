@@ -64,7 +64,7 @@ func (p *Page) WithSources(roots []string, perm fs.FileMode) (*Page, fs.FileMode
 // sampledLines returns those of each function, in order. A function without samples has nil.
 func (p *Page) sampledLines() [][]int {
 	lines := make([][]int, len(p.tree.Functions))
-	for _, s := range p.tree.Sites {
+	for _, s := range p.currentSites() {
 		lines[s.Function] = append(lines[s.Function], int(s.Line))
 	}
 	for i := range lines {
@@ -72,6 +72,23 @@ func (p *Page) sampledLines() [][]int {
 		lines[i] = slices.DeleteFunc(slices.Compact(lines[i]), func(line int) bool { return line <= 0 })
 	}
 	return lines
+}
+
+// currentSites leaves out those that only the earlier run of a comparison has, whose source was another.
+func (p *Page) currentSites() (sites []calls.Site) {
+	if !p.data.IsComparison {
+		return p.tree.Sites
+	}
+	for _, track := range p.tree.Tracks {
+		if track.IsBase() {
+			continue
+		}
+		nodes, _ := p.tree.Reach(track)
+		for _, node := range nodes {
+			sites = append(sites, p.tree.Sites[p.tree.Nodes[node].Site])
+		}
+	}
+	return sites
 }
 
 type sourceReader struct {

@@ -7,12 +7,12 @@ import { NONE } from "script/tree.js";
 
 /** @import {Selection} from "script/selection.js" */
 
-/** @typedef {{stack: number, sum: Sum}} Part The share that a box has in a stack. */
-
 export class Box {
   sum = new Sum();
-  /** @type {Part[]} */
-  parts = [];
+  /** The stacks that end in this box's frame. @type {number[]} */
+  stacks = [];
+  /** In an inverted graph, the stack in which the samples for each of those were taken. @type {number[]} */
+  #leaves = [];
   /** @type {Box[] | undefined} */
   #children;
 
@@ -36,40 +36,43 @@ export class Box {
     if (this.#children) return this.#children;
     /** @type {Map<number, Box>} */
     const byFrame = new Map();
-    for (const part of this.#partsBelow()) {
-      if (part.stack === NONE || part.sum.size === 0) continue;
-      const frame = this.selection.stacks.frame[part.stack];
+    const { stacks, self, total } = this.selection;
+    /**
+     * @param {number} stack
+     * @param {number} leaf
+     */
+    const add = (stack, leaf) => {
+      const sum = this.isInverted ? self.at(leaf) : total.at(stack);
+      if (stack === NONE || sum.size === 0) return;
+      const frame = stacks.frame[stack];
       const child = byFrame.get(frame) ?? new Box(this.selection, this.isInverted, this, frame);
       byFrame.set(frame, child);
-      child.parts.push(part);
-      child.sum.add(part.sum);
-    }
+      child.stacks.push(stack);
+      child.#leaves.push(leaf);
+      child.sum.add(sum);
+    };
+    if (!this.isInverted) stacks.tree.childrenOf(this.stacks.at(0) ?? NONE).forEach((stack) => add(stack, NONE));
+    else if (!this.parent) self.used().forEach((stack) => add(stack, stack));
+    else this.stacks.forEach((stack, i) => add(stacks.tree.parent[stack], this.#leaves[i]));
     this.#children = [...byFrame.values()].sort(byPlace);
     return this.#children;
   }
 
-  /** @returns {Part[]} */
-  #partsBelow() {
-    const { stacks, self, total } = this.selection;
-    if (!this.isInverted) {
-      return stacks.tree.childrenOf(this.parts.at(0)?.stack ?? NONE).map((stack) => ({ stack, sum: total[stack] }));
-    }
-    if (!this.parent) return self.map((sum, stack) => ({ stack, sum }));
-    return this.parts.map(({ stack, sum }) => ({ stack: stacks.tree.parent[stack], sum }));
-  }
-
-  /** That of its largest part. */
+  /** That of the largest of its stacks. */
   get category() {
-    const largest = this.parts.reduce((a, b) => (b.sum.size > a.sum.size ? b : a));
-    return this.selection.stacks.category[largest.stack];
+    const { stacks, total } = this.selection;
+    return stacks.category[this.stacks.reduce((a, b) => (total.sizeAt(b) > total.sizeAt(a) ? b : a))];
   }
 
-  /** How much of it was inlined into its caller, from 0 to 1. */
+  /** How much of its stacks' time it was inlined into its caller, from 0 to 1. */
   get inlinedShare() {
-    const { inlined, total } = this.selection;
-    let weight = 0;
-    for (const { stack, sum } of this.parts) weight += (sum.size * inlined[stack]) / total[stack].size;
-    return weight / this.sum.size;
+    let inlined = 0;
+    let whole = 0;
+    for (const stack of this.stacks) {
+      inlined += this.selection.inlined[stack];
+      whole += this.selection.total.sizeAt(stack);
+    }
+    return inlined / whole;
   }
 
   /** The boxes from the root down to this one. */

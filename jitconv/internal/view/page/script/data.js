@@ -35,10 +35,11 @@
  * @property {number} pid
  * @property {number} tid
  * @property {boolean} isBase Whether it is from the earlier run of a comparison. Its weights are then negative.
- * @property {number[]} node
- * @property {number[]} weight
- * @property {number[]} [gap] Microseconds since the sample before. The time of a wait is its end.
- * @property {number[]} [count] How many samples each entry of a comparison stands for.
+ * @property {number} length How many samples it has.
+ * @property {Int32Array} node
+ * @property {Float64Array} weight
+ * @property {Float64Array} gap Microseconds since the sample before. The time of a wait is its end.
+ * @property {Float64Array} count How many samples each stands for.
  */
 
 /**
@@ -57,19 +58,62 @@
  * @property {Func[]} functions
  * @property {SourceFile[]} files
  * @property {Site[]} sites
- * @property {{toParent: number[], site: number[], category: number[]}} nodes The tree of calls. Each node follows its parent.
+ * @property {{length: number, toParent: Int32Array, site: Int32Array, category: Int32Array}} nodes The tree of calls.
  * @property {Track[]} tracks
  */
 
-/** @returns {Promise<Profile>} */
-async function unpack() {
-  const text = atob(document.querySelector('script[type="application/gzip"]')?.textContent ?? "");
+/** @param {string} selector That of an element with gzipped bytes in base64. */
+function unpack(selector) {
+  const text = atob(document.querySelector(selector)?.textContent ?? "");
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
-export const profile = await unpack();
+/** Columns reads one list after another of Go's signed varints. */
+class Columns {
+  #at = 0;
+
+  /** @param {ArrayBuffer} bytes */
+  constructor(bytes) {
+    this.bytes = new Uint8Array(bytes);
+  }
+
+  /**
+   * @template {Int32Array | Float64Array} Column
+   * @param {Column} column
+   */
+  fill(column) {
+    const bytes = this.bytes;
+    let at = this.#at;
+    for (let i = 0; i < column.length; i++) {
+      const isNegative = bytes[at] % 2 === 1;
+      let value = (bytes[at] & 127) >> 1;
+      for (let scale = 64; bytes[at++] >= 128; scale *= 128) value += (bytes[at] & 127) * scale;
+      column[i] = isNegative ? -value - 1 : value;
+    }
+    this.#at = at;
+    return column;
+  }
+}
+
+async function load() {
+  /** @type {[Profile, ArrayBuffer]} */
+  const [loaded, bytes] = await Promise.all([unpack("#profile").json(), unpack("#columns").arrayBuffer()]);
+  const columns = new Columns(bytes);
+  for (const name of /** @type {const} */ (["toParent", "site", "category"])) {
+    loaded.nodes[name] = columns.fill(new Int32Array(loaded.nodes.length));
+  }
+  for (const track of loaded.tracks) {
+    track.node = columns.fill(new Int32Array(track.length));
+    for (const name of /** @type {const} */ (["weight", "gap", "count"])) {
+      track[name] = columns.fill(new Float64Array(track.length));
+    }
+  }
+  return loaded;
+}
+
+export const profile = await load();
 
 export const TIERS = ["", "interpreted", "baseline", "optimised"];
 export const WAITING = profile.categories.indexOf("waiting");
@@ -79,7 +123,7 @@ export const hasWaits = profile.nodes.category.includes(WAITING);
 /** The time of each track's samples, in microseconds. */
 export const times = profile.tracks.map((track) => {
   let now = 0;
-  return Float64Array.from(track.gap ?? [], (gap) => (now += gap));
+  return track.gap.map((gap) => (now += gap));
 });
 
 /** For each category, the function that stands for its time where its frames are hidden. */

@@ -1,10 +1,9 @@
 // The panel for the selected function.
 
-import { TIERS, isPlaceholder, placeOf, profile } from "script/data.js";
+import { TIERS, WAITING, isPlaceholder, placeOf, placeholders, profile } from "script/data.js";
 import { element, find, redraw } from "script/dom.js";
 import { functionCell, inFull, share, sumCell } from "script/format.js";
 import { scrollToHottestLine, sourceOf } from "script/source.js";
-import { siteOf } from "script/stacks.js";
 import { Sum, addTo, largestFirst } from "script/sum.js";
 import { NONE } from "script/tree.js";
 
@@ -29,8 +28,8 @@ export function drawDetails(selection, selected) {
   const f = profile.functions[selected];
   /** @param {number} stack */
   const callerOf = (stack) => stacks.functionAt(stacks.tree.parent[stack]);
-  const callers = selection.sumBy((stack) => (stacks.functionAt(stack) === selected ? callerOf(stack) : NONE));
-  const callees = selection.sumBy((stack) => (callerOf(stack) === selected ? stacks.functionAt(stack) : NONE));
+  const callers = selection.sumByFunction((stack) => (stacks.functionAt(stack) === selected ? callerOf(stack) : NONE));
+  const callees = selection.sumByFunction((stack) => (callerOf(stack) === selected ? stacks.functionAt(stack) : NONE));
   redraw(
     panel,
     element("h2", "", f.label),
@@ -55,16 +54,17 @@ function howItRan(selection, func) {
   const { stacks, nodeSelf } = selection;
   /** @type {Map<string, Sum>} */
   const ways = new Map();
-  nodeSelf.forEach((sum, node) => {
-    if (sum.size === 0 || stacks.ownerOf(stacks.ofSamples[node]) !== func || stacks.shownNode[node] === NONE) return;
-    const site = siteOf(stacks.shownNode[node]);
-    if (site.function !== func) {
-      addTo(ways, profile.categories[profile.nodes.category[node]], sum);
-      return;
-    }
-    if (site.tier > 0) addTo(ways, TIERS[site.tier], sum);
-    if (site.isInlined) addTo(ways, "inlined", sum);
-    if (site.isUncertain) addTo(ways, "uncertain", sum);
+  // The last group takes the time of all other functions.
+  const bySite = nodeSelf.grouped(profile.sites.length + 1, (node) => {
+    const isOwn = stacks.ownerOf(stacks.ofSamples[node]) === func && stacks.shownNode[node] !== NONE;
+    return isOwn ? profile.nodes.site[stacks.shownNode[node]] : profile.sites.length;
+  });
+  profile.sites.forEach((site, index) => {
+    if (site.function === placeholders[WAITING] && site.function !== func) addTo(ways, "waiting", bySite.at(index));
+    if (site.function !== func) return;
+    if (site.tier > 0) addTo(ways, TIERS[site.tier], bySite.at(index));
+    if (site.isInlined) addTo(ways, "inlined", bySite.at(index));
+    if (site.isUncertain) addTo(ways, "uncertain", bySite.at(index));
   });
   const self = selection.selfByFunction.get(func) ?? new Sum();
   const shares = largestFirst(ways).map(([way, sum]) => `${share(sum, self)} ${way}`);

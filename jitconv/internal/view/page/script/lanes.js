@@ -2,6 +2,7 @@
 
 import { WAITING, isProgram, isTime, profile, times } from "script/data.js";
 import { nodeTree } from "script/stacks.js";
+import { NONE } from "script/tree.js";
 
 /** @import {Stacks} from "script/stacks.js" */
 
@@ -10,10 +11,13 @@ const IDLE = profile.categories.length;
 const COLOURS = IDLE + 1;
 
 /** Whether each node lies in or below one of the program's functions. */
-const isInProgram = new Uint8Array(nodeTree.parent.length);
-nodeTree.parent.forEach((parent, node) => {
-  isInProgram[node] = Number(isInProgram[parent] === 1 || isProgram(profile.nodes.category[node]));
-});
+const isInProgram = new Uint8Array(nodeTree.length);
+const programCategories = profile.categories.map((_, category) => isProgram(category));
+for (let node = 0; node < nodeTree.length; node++) {
+  const parent = nodeTree.parent[node];
+  const isBelowProgram = parent !== NONE && isInProgram[parent] === 1;
+  isInProgram[node] = Number(isBelowProgram || programCategories[profile.nodes.category[node]]);
+}
 
 /**
  * Returns how full each column is with each colour, from 0 to 1.

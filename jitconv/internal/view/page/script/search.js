@@ -22,11 +22,15 @@ export class Search {
       const texts = [f.name, f.label, profile.files[f.file].path];
       if (texts.some((each) => each.toLowerCase().includes(wanted))) this.functions.add(index);
     });
-    /** @param {number} stack */
-    const isMatch = (stack) => total[stack].size > 0 && this.functions.has(stacks.functionAt(stack));
-    /** The stacks that end in a match, the largest first. */
-    this.found = [...total.keys()].filter(isMatch).sort((a, b) => total[b].size - total[a].size);
-    this.sum = selection.sumBy((stack) => (isMatch(stack) ? 0 : NONE)).get(0) ?? new Sum();
+    const isMatch = profile.functions.map((_, index) => this.functions.has(index));
+    /** The stacks that end in a match. @type {number[]} */
+    this.found = [];
+    const sums = selection.sumByFunction((stack) => {
+      if (!isMatch[stacks.functionAt(stack)] || total.sizeAt(stack) === 0) return NONE;
+      this.found.push(stack);
+      return 0; // all count as one function
+    });
+    this.sum = sums.get(0) ?? new Sum();
   }
 
   /** @param {boolean} showsAll */
@@ -45,11 +49,18 @@ export class Search {
    */
   pathTo(turn, isInverted) {
     const { stacks, self, total } = this.selection;
-    const match = this.found[turn % this.found.length];
+    /**
+     * @param {number} a
+     * @param {number} b
+     */
+    const larger = (a, b) => (total.sizeAt(b) > total.sizeAt(a) ? b : a);
+    // Sorting them all for each typed letter would take too long.
+    if (turn > 0) this.found.sort((a, b) => total.sizeAt(b) - total.sizeAt(a));
+    const match = turn === 0 ? this.found.reduce(larger) : this.found[turn % this.found.length];
     const path = isInverted ? [match] : stacks.tree.ancestryOf(match);
     // An inverted path starts where samples were taken.
-    for (let stack = match; isInverted && self[stack].size === 0; path.push(stack)) {
-      stack = stacks.tree.childrenOf(stack).reduce((a, b) => (total[b].size > total[a].size ? b : a));
+    for (let stack = match; isInverted && self.sizeAt(stack) === 0; path.push(stack)) {
+      stack = stacks.tree.childrenOf(stack).reduce(larger);
     }
     return path.reverse().map((stack) => stacks.frame[stack]);
   }

@@ -1,8 +1,9 @@
 import { WAITING, profile, times } from "script/data.js";
 import { nodeTree, siteOf } from "script/stacks.js";
-import { Sum, addTo } from "script/sum.js";
+import { Sums } from "script/sum.js";
 
 /** @import {Stacks} from "script/stacks.js" */
+/** @import {Sum} from "script/sum.js" */
 /** @import {State} from "script/state.js" */
 
 export const MICROSECONDS = 1e6;
@@ -12,18 +13,18 @@ export const MICROSECONDS = 1e6;
  * @param {State} state
  */
 function weighNodes(state) {
-  const self = nodeTree.emptySums();
+  const self = new Sums(nodeTree.length);
   const from = Math.round((state.from ?? -Infinity) * MICROSECONDS);
   const to = Math.round((state.to ?? Infinity) * MICROSECONDS);
   profile.tracks.forEach((track, index) => {
     if (state.tracks.length > 0 && !state.tracks.includes(index)) return;
     for (let i = 0; i < track.node.length; i++) {
-      const sum = self[track.node[i]];
-      const isWait = profile.nodes.category[track.node[i]] === WAITING;
-      const weight = track.gap ? partWithin(from, to, times[index][i], track.weight[i], isWait) : track.weight[i];
-      if (track.isBase) sum.before -= weight;
-      else sum.after += weight;
-      sum.samples += track.count?.[i] ?? 0;
+      const node = track.node[i];
+      const isWait = profile.nodes.category[node] === WAITING;
+      const weight = profile.hasTimes ? partWithin(from, to, times[index][i], track.weight[i], isWait) : track.weight[i];
+      if (track.isBase) self.before[node] -= weight;
+      else self.after[node] += weight;
+      if (profile.isComparison) self.samples[node] += track.count[i];
     }
   });
   return self;
@@ -46,12 +47,6 @@ function partWithin(from, to, time, weight, isWait) {
 
 /** A Selection is the samples of some threads at some time, summed up in every way that the views need. */
 export class Selection {
-  whole = new Sum();
-  /** @type {Map<number, Sum>} */
-  byCategory = new Map();
-  /** The time in each function itself. @type {Map<number, Sum>} */
-  selfByFunction = new Map();
-
   /**
    * @param {Stacks} stacks
    * @param {State} state
@@ -60,24 +55,32 @@ export class Selection {
     this.stacks = stacks;
     this.nodeSelf = weighNodes(state);
     this.nodeTotal = nodeTree.totalsOf(this.nodeSelf);
-    this.self = stacks.tree.emptySums();
-    /** How much of each stack's total its innermost function spent inlined. */
-    this.inlined = new Float64Array(this.self.length);
-    this.nodeSelf.forEach((sum, node) => {
-      this.whole.add(sum);
-      this.self[stacks.ofSamples[node]].add(sum);
-      addTo(this.byCategory, stacks.categoryOf(node), sum);
-      if (stacks.shownNode[node] === node && siteOf(node).isInlined) {
-        this.inlined[stacks.ofNode[node]] += this.nodeTotal[node].size;
-      }
-    });
+    this.self = this.nodeSelf.grouped(stacks.tree.length, (node) => stacks.ofSamples[node]);
     this.total = stacks.tree.totalsOf(this.self);
-    this.self.forEach((sum, stack) => addTo(this.selfByFunction, stacks.ownerOf(stack), sum));
-    this.totalByFunction = this.sumBy((stack) => stacks.functionAt(stack));
+
+    const byCategory = this.nodeSelf.grouped(profile.categories.length, (node) => stacks.categoryOf(node));
+    this.whole = byCategory.grouped(1, () => 0).at(0);
+    this.byCategory = byCategory.toMap();
+    this.selfByFunction = this.self.grouped(profile.functions.length, (stack) => stacks.ownerOf(stack)).toMap();
+
+    /** How much of each stack's total its innermost function spent inlined. */
+    this.inlined = new Float64Array(stacks.tree.length);
+    for (let node = 0; node < nodeTree.length; node++) {
+      if (stacks.shownNode[node] === node && siteOf(node).isInlined) {
+        this.inlined[stacks.ofNode[node]] += this.nodeTotal.sizeAt(node);
+      }
+    }
   }
 
-  /** @param {(stack: number) => number} keyOf */
-  sumBy(keyOf) {
-    return this.stacks.tree.sumBy(this.total, keyOf);
+  /** @type {Map<number, Sum> | undefined} */
+  #totalByFunction;
+
+  get totalByFunction() {
+    return (this.#totalByFunction ??= this.sumByFunction((stack) => this.stacks.functionAt(stack)));
+  }
+
+  /** @param {(stack: number) => number} functionOf Returns NONE for a stack to pass over. */
+  sumByFunction(functionOf) {
+    return this.stacks.tree.sumBy(this.total, profile.functions.length, functionOf);
   }
 }

@@ -3,11 +3,12 @@
 import { profile } from "script/data.js";
 import { element, find } from "script/dom.js";
 import { brief, inFull } from "script/format.js";
-import { nodeTree, siteOf } from "script/stacks.js";
+import { nodeTree } from "script/stacks.js";
 import { largestFirst } from "script/sum.js";
 import { NONE } from "script/tree.js";
 
 /** @import {Selection} from "script/selection.js" */
+/** @import {Sum} from "script/sum.js" */
 
 /**
  * Returns a heading and a listing, or nothing. Without the text, the listing has the sampled lines' numbers.
@@ -17,10 +18,9 @@ import { NONE } from "script/tree.js";
 export function sourceOf(selection, func) {
   const f = profile.functions[func];
   const file = profile.files[f.file];
-  /** @param {number} node */
-  const lineOf = (node) => (siteOf(node).function === func && siteOf(node).line > 0 ? siteOf(node).line : NONE);
   // Two runs may have the same code on different lines.
-  const byLine = nodeTree.sumBy(selection.nodeTotal, profile.isComparison ? () => NONE : lineOf);
+  /** @type {Map<number, Sum>} */
+  const byLine = profile.isComparison ? new Map() : sumByLine(selection, func);
   const numbers = f.source ?? [...byLine.keys()].sort((a, b) => a - b);
   if (numbers.length === 0) return [];
 
@@ -46,6 +46,18 @@ export function sourceOf(selection, func) {
   ];
   const heading = byLine.size > 0 ? "Time on each line, with its calls" : "Source";
   return [element("h3", "", heading), element("p", "faint", remarks.join(" ").trim()), listing];
+}
+
+/**
+ * @param {Selection} selection
+ * @param {number} func
+ */
+function sumByLine(selection, func) {
+  const sites = profile.sites.filter((site) => site.function === func && site.line > 0);
+  const lines = [...new Set(sites.map((site) => site.line))];
+  const keyOfSite = profile.sites.map((site) => (site.function === func ? lines.indexOf(site.line) : NONE));
+  const sums = nodeTree.sumBy(selection.nodeTotal, lines.length, (node) => keyOfSite[profile.nodes.site[node]]);
+  return new Map([...sums].map(([key, sum]) => [lines[key], sum]));
 }
 
 /** @param {string[]} lines */

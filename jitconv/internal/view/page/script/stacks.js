@@ -31,42 +31,45 @@ export function isUncertain(frame) {
 
 /** Stacks holds each distinct start of a stack of frames once. */
 export class Stacks {
-  /** The innermost frame of each. @type {number[]} */
-  frame = [];
-  /** @type {number[]} */
-  category = [];
   /** The stack that gets the samples of each node. */
-  ofSamples = new Int32Array(nodeTree.parent.length);
+  ofSamples = new Int32Array(nodeTree.length);
   /** The stack that each node is in, or NONE. */
-  ofNode = new Int32Array(nodeTree.parent.length);
+  ofNode = new Int32Array(nodeTree.length);
   /** The innermost node that is shown at or above each, or NONE. */
-  shownNode = new Int32Array(nodeTree.parent.length);
+  shownNode = new Int32Array(nodeTree.length);
 
-  /** @type {number[]} */
-  #parent = [];
-  /** @type {Map<number, number>} */
-  #known = new Map();
+  // These are by stack. No node adds more than one.
+  /** The innermost frame. */
+  frame = new Int32Array(nodeTree.length);
+  category = new Uint8Array(nodeTree.length);
+  #parent = new Int32Array(nodeTree.length);
+  /** Each stack's children form a list, which is faster to search than one map of millions. That of NONE comes first. */
+  #firstChild = new Int32Array(nodeTree.length + 1).fill(NONE);
+  #nextSibling = new Int32Array(nodeTree.length);
+  #count = 0;
 
   /** @param {boolean} showsAll */
   constructor(showsAll) {
     this.showsAll = showsAll;
-    nodeTree.parent.forEach((parent, node) => {
-      const site = siteOf(node);
+    const isShown = profile.sites.map((site) => showsAll || profile.functions[site.function].isOwn);
+    const frameOf = profile.sites.map((site) => frameFor(site.function, site.isUncertain));
+    const isApart = profile.categories.map((_, category) => standsApart(category));
+    for (let node = 0; node < nodeTree.length; node++) {
+      const parent = nodeTree.parent[node];
+      const site = profile.nodes.site[node];
       const category = profile.nodes.category[node];
       const above = parent === NONE ? NONE : this.ofNode[parent];
-      if (showsAll || profile.functions[site.function].isOwn) {
-        this.ofNode[node] = this.#intern(above, frameFor(site.function, site.isUncertain), category);
-        this.ofSamples[node] = this.ofNode[node];
+      if (isShown[site]) {
+        this.ofNode[node] = this.ofSamples[node] = this.#intern(above, frameOf[site], category);
         this.shownNode[node] = node;
-        return;
+        continue;
       }
       this.ofNode[node] = above;
       this.shownNode[node] = parent === NONE ? NONE : this.shownNode[parent];
-      const needsFrame = above === NONE || standsApart(category);
+      const needsFrame = above === NONE || isApart[category];
       this.ofSamples[node] = needsFrame ? this.#intern(above, frameFor(placeholders[category], false), category) : above;
-    });
-    this.#known.clear();
-    this.tree = new Tree(this.#parent);
+    }
+    this.tree = new Tree(this.#parent.subarray(0, this.#count));
   }
 
   /** @param {number} stack */
@@ -97,15 +100,15 @@ export class Stacks {
    * @param {number} category
    */
   #intern(parent, frame, category) {
-    const key = (parent + 1) * 2 * profile.functions.length + frame;
-    let stack = this.#known.get(key);
-    if (stack === undefined) {
-      stack = this.frame.length;
-      this.#known.set(key, stack);
-      this.#parent.push(parent);
-      this.frame.push(frame);
-      this.category.push(category);
-    }
+    let stack = this.#firstChild[parent + 1];
+    while (stack !== NONE && this.frame[stack] !== frame) stack = this.#nextSibling[stack];
+    if (stack !== NONE) return stack;
+    stack = this.#count++;
+    this.#parent[stack] = parent;
+    this.frame[stack] = frame;
+    this.category[stack] = category;
+    this.#nextSibling[stack] = this.#firstChild[parent + 1];
+    this.#firstChild[parent + 1] = stack;
     return stack;
   }
 }

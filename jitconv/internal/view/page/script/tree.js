@@ -1,26 +1,46 @@
-import { Sum, addTo } from "script/sum.js";
+import { Sums } from "script/sum.js";
 
-/** NONE is the parent of the outermost nodes, and ends each list of children. */
+/** NONE is the parent of the outermost nodes. */
 export const NONE = -1;
 
 /** A Tree has numbered nodes, each after its parent. */
 export class Tree {
-  /** @param {number[]} parent */
+  /** How many nodes each one stands for, with all below it. */
+  #size;
+  /** The nodes in depth-first order, in which those below a node follow it at once. */
+  #order;
+  /** Where each node is in that order. */
+  #place;
+
+  /** @param {Int32Array} parent */
   constructor(parent) {
     this.parent = parent;
-    // The list of the outermost nodes comes first, so each index is one more than its node's.
-    this.firstChild = new Int32Array(parent.length + 1).fill(NONE);
-    this.nextSibling = new Int32Array(parent.length);
-    parent.forEach((above, node) => {
-      this.nextSibling[node] = this.firstChild[above + 1];
-      this.firstChild[above + 1] = node;
-    });
+    this.length = parent.length;
+    this.#size = new Int32Array(this.length).fill(1);
+    for (let node = this.length - 1; node >= 0; node--) {
+      if (parent[node] !== NONE) this.#size[parent[node]] += this.#size[node];
+    }
+    this.#order = new Int32Array(this.length);
+    this.#place = new Int32Array(this.length);
+    /** Where the next child of each node goes. That of NONE comes first. */
+    const nextPlace = new Int32Array(this.length + 1);
+    for (let node = 0; node < this.length; node++) {
+      const place = nextPlace[parent[node] + 1];
+      this.#place[node] = place;
+      this.#order[place] = node;
+      nextPlace[parent[node] + 1] = place + this.#size[node];
+      nextPlace[node + 1] = place + 1;
+    }
   }
 
   /** @param {number} node */
   childrenOf(node) {
     const children = [];
-    for (let child = this.firstChild[node + 1]; child !== NONE; child = this.nextSibling[child]) children.push(child);
+    let place = node === NONE ? 0 : this.#place[node] + 1;
+    while (place < this.length && this.parent[this.#order[place]] === node) {
+      children.push(this.#order[place]);
+      place += this.#size[this.#order[place]];
+    }
     return children;
   }
 
@@ -34,67 +54,35 @@ export class Tree {
     return nodes;
   }
 
-  emptySums() {
-    return this.parent.map(() => new Sum());
-  }
-
   /**
    * Returns the sum of each node with all below it.
-   * @param {Sum[]} self
+   * @param {Sums} self
    */
   totalsOf(self) {
-    const total = this.emptySums();
-    for (let node = total.length - 1; node >= 0; node--) {
-      total[node].add(self[node]);
-      if (this.parent[node] !== NONE) total[this.parent[node]].add(total[node]);
+    const total = new Sums(this.length);
+    for (let node = this.length - 1; node >= 0; node--) {
+      total.add(node, self, node);
+      if (this.parent[node] !== NONE) total.add(this.parent[node], total, node);
     }
     return total;
   }
 
   /**
    * Sums up totals by a key. Below a node, its key does not count again, so recursion adds nothing twice.
-   * @param {Sum[]} total
+   * @param {Sums} total
+   * @param {number} keys How many there are.
    * @param {(node: number) => number} keyOf Returns NONE for a node to pass over.
    */
-  sumBy(total, keyOf) {
-    /** @type {Map<number, Sum>} */
-    const sums = new Map();
-    /** The node at which each key is open on the present path. @type {Map<number, number>} */
-    const openAt = new Map();
-    /** @param {number} node */
-    const enter = (node) => {
+  sumBy(total, keys, keyOf) {
+    const sums = new Sums(keys);
+    const countedUntil = new Int32Array(keys);
+    for (let place = 0; place < this.length; place++) {
+      const node = this.#order[place];
       const key = keyOf(node);
-      if (key === NONE || (openAt.get(key) ?? NONE) !== NONE) return;
-      openAt.set(key, node);
-      addTo(sums, key, total[node]);
-    };
-    /** @param {number} node */
-    const leave = (node) => {
-      const key = keyOf(node);
-      if (key !== NONE && openAt.get(key) === node) openAt.set(key, NONE);
-    };
-    this.walk(enter, leave);
-    return sums;
-  }
-
-  /**
-   * Visits all nodes depth first. Stacks may be too deep for recursion.
-   * @param {(node: number) => void} enter
-   * @param {(node: number) => void} leave
-   */
-  walk(enter, leave) {
-    let above = NONE;
-    let node = this.firstChild[0];
-    while (node !== NONE || above !== NONE) {
-      if (node !== NONE) {
-        enter(node);
-        above = node;
-        node = this.firstChild[node + 1];
-      } else {
-        leave(above);
-        node = this.nextSibling[above];
-        above = this.parent[above];
-      }
+      if (key === NONE || place < countedUntil[key]) continue;
+      countedUntil[key] = place + this.#size[node];
+      sums.add(key, total, node);
     }
+    return sums.toMap();
   }
 }
