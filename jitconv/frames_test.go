@@ -96,11 +96,19 @@ func TestFramesAgreeWithTheCompiler(t *testing.T) {
 			for _, line := range lines(string(ReadFile(t, table))) {
 				fields := strings.Fields(line)
 				size, name, kind := number(t, fields[0], 10), fields[1], fields[2]
+				// On ARM, such a function first pushes the four argument registers. gcc does not count those.
+				if name == "with_varargs" && strings.HasPrefix(filepath.Base(dir), "arm-") {
+					size += 16
+				}
+				// This one lies beyond the end of the stack dumps, unless a link register points to it.
+				if _, isListed := recorded[name]; name == "small_outer" && !isListed {
+					continue
+				}
 				if kind != "dynamic" {
-					checkSize(t, name, recorded[name].Bytes, size, 16)
+					Equal(t, name, recorded[name].Bytes, size)
 				}
 				if kind == "jit" {
-					checkSize(t, name+" in the dump", dumped[name].Bytes, size, 16)
+					Equal(t, name+" in the dump", dumped[name].Bytes, size)
 				}
 			}
 		})

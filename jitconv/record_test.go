@@ -52,13 +52,13 @@ func TestRecordBeforeItStarts(t *testing.T) {
 		dir := NewDir(t)
 		python := executable(dir, "python3", "#!/bin/sh\n")
 		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+python+"\n"))
-		Contains(t, said, "PYTHON_PERF_JIT_SUPPORT=1", "changes how it runs", "unwound from copies")
+		Contains(t, said, "PYTHONPERFSUPPORT=1", "changes how it runs", "unwound from copies")
 	})
 	t.Run("finds the runtime, and leaves out only a switch that conflicts", func(t *testing.T) {
 		dir := NewDir(t)
 		ruby, python := executable(dir, "ruby", "#!/bin/sh\n"), executable(dir, "python3", "#!/bin/sh\n")
 		for line, want := range map[string]string{
-			"env -u FOO " + python:       "PYTHON_PERF_JIT_SUPPORT=1",
+			"env -u FOO " + python:       "PYTHONPERFSUPPORT=1",
 			ruby + " x --disable-jitter": "RUBYOPT=",
 			ruby + " --enable=zjit":      "is left out",
 			ruby + " --disable yjit":     "is left out",

@@ -57,6 +57,9 @@ type StackReport struct {
 	// NoUnwindInfo counts those that end in code with neither unwind tables nor
 	// frame pointers.
 	NoUnwindInfo int `json:"no_unwind_info"`
+	// OtherStack counts those whose further callers are on another stack than the
+	// one that was copied, as for a signal handler that has its own.
+	OtherStack int `json:"other_stack,omitempty"`
 }
 
 // A ProcessReport is the outcome for one process. A sample is a JIT sample if it
@@ -75,6 +78,9 @@ type ProcessReport struct {
 	// ShortChains counts the JIT samples whose call chain from the kernel lacks
 	// callers, for want of frame pointers or because it is too deep.
 	ShortChains int `json:"short_chains,omitempty"`
+	// HiddenFrames says which of the program's functions its runtime keeps out of
+	// all stacks, even those that count as whole. It is usually empty.
+	HiddenFrames string `json:"hidden_frames,omitempty"`
 	// Causes says why samples are uncertain or unnamed, and what to do.
 	Causes []string `json:"causes,omitempty"`
 	// Symbols lists the files that were read for it, and Written the ELF

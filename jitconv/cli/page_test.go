@@ -134,7 +134,7 @@ func testProcessesOnThePage(t *testing.T, b *browser) {
 	recording := Fixture("php-fork")
 	b.open(recording)
 	Equal(t, "processes, the busiest first", b.texts(".process"), []string{"php (18320)", "php (18324)"})
-	Contains(t, b.texts("#warnings")[0], "missing callers")
+	Contains(t, b.texts("#warnings")[0], "only its innermost compiled function")
 	b.press("3a")
 	Equal(t, "all", b.timesInTable("TRACE"), timesInPprof(t, "TRACE", recording))
 

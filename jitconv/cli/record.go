@@ -44,7 +44,7 @@ Examples:
 			&cli.IntFlag{Name: "pid", Aliases: []string{"p"}, Usage: "record the running process `PID`", DefaultText: "none"},
 			toggle("all-cpus", "record all processes", "a"),
 			option("duration", "stop after `TIME`, such as 30s, and end the program if jitconv has started it"),
-			&cli.IntFlag{Name: "freq", Aliases: []string{"F"}, Usage: "take `HZ` samples a second", DefaultText: "999, or 499 for Python, Ruby and dwarf"},
+			&cli.IntFlag{Name: "freq", Aliases: []string{"F"}, Usage: "take `HZ` samples a second", DefaultText: "999, or 499 for Python, Ruby, Mono and dwarf"},
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),

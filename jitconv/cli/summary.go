@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,12 +52,30 @@ func (c *console) summarize(report *jitconv.Report) error {
 	if flaws := also(unnamedCallers, "with an unnamed caller") + also(shortChains, "cut short"); flaws != "" {
 		c.line("JIT stacks: %s", strings.TrimPrefix(flaws, ", "))
 	}
-	if s := report.Stacks; s != nil {
-		c.line("stacks: %s whole%s%s%s", grouped(s.Whole), also(s.Cut, "larger than their stack dump"),
-			also(s.MissingBinary, "end in a missing binary"), also(s.NoUnwindInfo, "end in code without unwind information"))
-	}
+	c.tellStacks(report)
 	c.tellTimes(report)
 	return nil
+}
+
+// tellStacks says how the unwound stacks end, and what runtimes keep out of all.
+func (c *console) tellStacks(report *jitconv.Report) {
+	var hidden []string
+	for _, p := range report.Processes {
+		if p.HiddenFrames != "" && !slices.Contains(hidden, p.HiddenFrames) {
+			hidden = append(hidden, p.HiddenFrames)
+		}
+	}
+	whole := "whole"
+	if len(hidden) > 0 {
+		whole = "reach their thread's start"
+	}
+	if s := report.Stacks; s != nil {
+		c.line("stacks: %s %s%s%s%s%s", grouped(s.Whole), whole, also(s.Cut, "larger than their stack dump"), also(s.OtherStack, "go on in another stack"),
+			also(s.MissingBinary, "end in a missing binary"), also(s.NoUnwindInfo, "end in code without unwind information"))
+	}
+	for _, text := range hidden {
+		c.line("missing frames: %s", text)
+	}
 }
 
 // tellTimes sets the processor time beside the elapsed time.

@@ -1,11 +1,17 @@
 package arch
 
+import "math/bits"
+
 // A Register is a register by its DWARF number.
 type Register uint8
 
 const (
-	// Registers is how many are followed: the general ones, and the program counter.
-	Registers = 33
+	// Registers is how many are followed: the general ones, the program counter, and one more.
+	Registers = 34
+	// VectorLength is that one. It holds AArch64's VG, by which frames with scalable vectors are measured.
+	VectorLength Register = 33
+	// VectorLengthNumber is what DWARF and perf call it.
+	VectorLengthNumber = 46
 	// NoRegister stands for one that a machine lacks, or that is not followed.
 	NoRegister Register = 255
 )
@@ -18,12 +24,28 @@ type ABI struct {
 	PC, SP, FP, Link Register
 	// Preserved has a bit for each register that a callee hands back unchanged.
 	Preserved uint64
-	// AddressMask clears a return address of its signature and its mode bit.
+	// AddressMask clears a return address of its mode bit.
 	AddressMask uint64
+	// Signs is set if the bits that the address space does not need may hold a signature.
+	Signs bool
 	// Record is where most compilers put the frame record.
 	Record      FrameRecord
 	Trampolines []Trampoline
 	PLT         PLT
+}
+
+// MaskFor returns what makes a return address a plain one, given one from the top of the
+// address space, where the loader and the libraries are. Kernels differ in how large that is.
+func (abi *ABI) MaskFor(high uint64) uint64 {
+	const fewestBits, usualBits = 36, 48
+	switch width := bits.Len64(high); {
+	case !abi.Signs:
+		return abi.AddressMask
+	case width < fewestBits: // so that is not from the top
+		return 1<<usualBits - 1
+	default:
+		return 1<<width - 1
+	}
 }
 
 // A PLT is the layout of the stubs through which a file calls other files.

@@ -39,12 +39,12 @@ var x86ABI = &ABI{
 }
 
 var aarch64ABI = &ABI{
-	Sampled: run(0, 32),
+	Sampled: slices.Concat(run(0, 32), slices.Repeat([]Register{NoRegister}, VectorLengthNumber-33), []Register{VectorLength}),
 	PC:      32, SP: 31, FP: 29, Link: 30,
 	Preserved:   maskOf(run(19, 29)...),
-	AddressMask: 1<<48 - 1,
-	Record:      FrameRecord{Floats: true},
-	PLT:         PLT{32, 16, []uint32{uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_IRELATIVE)}},
+	AddressMask: math.MaxUint64, Signs: true,
+	Record: FrameRecord{Floats: true},
+	PLT:    PLT{32, 16, []uint32{uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_IRELATIVE)}},
 	Trampolines: []Trampoline{
 		{"\x68\x11\x80\xd2\x01\x00\x00\xd4", 312, run(0, 32)}, // mov x8, #139; svc 0
 	},

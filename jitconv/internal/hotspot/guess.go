@@ -63,7 +63,7 @@ func (w *walk) aboveFrame(f frame, b *blob) iter.Seq[frame] {
 // has been unloaded since. To look further would then skip it.
 func (w *walk) mayBeGone(f frame) bool {
 	const largest = 1 << 12
-	pc := f.pc & w.machine.abi.AddressMask
+	pc := w.cursor.Plain(f.pc)
 	b := w.codeAt(pc, w.time)
 	if b == nil {
 		return w.Holds(pc)
@@ -100,7 +100,7 @@ func (w *walk) guessStubsCaller(f frame, b *blob, frameless []frame) (site, unwi
 	}
 	// The JVM itself calls some stubs.
 	for _, caller := range likely {
-		if caller.pc &= w.machine.abi.AddressMask; !w.Holds(caller.pc) && w.followsCall(caller.pc) {
+		if caller.pc = w.cursor.Plain(caller.pc); !w.Holds(caller.pc) && w.followsCall(caller.pc) {
 			return site{frame: caller}, unwind.More
 		}
 	}

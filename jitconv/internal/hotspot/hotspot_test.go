@@ -155,7 +155,7 @@ func (a *addresses) Add(addr uint64, isReturn bool) {
 
 func walkFrom(vm *VM, f frame, stack []byte) (frames addresses, end unwind.End) {
 	m := arch.Named("x86-64")
-	c := unwind.NewCursor(m)
+	c := unwind.NewCursor(m, 0)
 	c.Set(m.ABI.PC, f.pc)
 	c.Set(m.ABI.SP, f.sp)
 	c.Set(m.ABI.FP, f.fp)

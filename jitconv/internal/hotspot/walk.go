@@ -145,7 +145,7 @@ func (w *walk) callerOf(s site) (site, unwind.End) {
 	caller := w.below(top)
 	switch {
 	case s.kind == inCallStub:
-		caller.pc &= w.machine.abi.AddressMask
+		caller.pc = w.cursor.Plain(caller.pc)
 		return site{frame: caller}, unwind.More
 	case s.kind == inInterpreter:
 		return w.callerOfInterpreted(caller, w.word(s.fp-callersSPSlot))
@@ -172,7 +172,7 @@ func (w *walk) callerOfInterpreted(above frame, savedSP uint64) (site, unwind.En
 // check returns the site of a frame, if its address is one in the code cache that a call can return to.
 func (w *walk) check(f frame) (site, unwind.End) {
 	const mostArguments = 4096 // bytes, with what the call stub saves
-	f.pc &= w.machine.abi.AddressMask
+	f.pc = w.cursor.Plain(f.pc)
 	if w.checks--; w.checks < 0 || f.sp%wordSize != 0 {
 		return site{}, unwind.Lost
 	}
@@ -209,7 +209,7 @@ func (w *walk) checkCompiled(s site) (site, unwind.End) {
 		if s.pc, end = w.cursor.Load(s.sp + b.originalPC); end != unwind.More {
 			return s, end
 		}
-		s.pc &= w.machine.abi.AddressMask
+		s.pc = w.cursor.Plain(s.pc)
 	}
 	if !b.logged.Contains(s.pc) {
 		return s, unwind.Lost

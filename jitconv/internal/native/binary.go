@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -30,7 +31,13 @@ type Binary struct {
 	tables  func() *tables
 	source  func() *source
 	code    prologue.Cache[uint64]
-	opened  []*image
+	// debugFile is set once debug has found one, perhaps on the goroutine that reads ahead.
+	debugFile atomic.Pointer[image]
+}
+
+// images returns all that are open.
+func (b *Binary) images() []*image {
+	return slices.DeleteFunc([]*image{b.file, b.debugFile.Load()}, func(img *image) bool { return img == nil })
 }
 
 // guard runs work, which reads b's files. A file that shrinks or is malformed
@@ -100,7 +107,7 @@ func (b *Binary) CallSite(addr uint64) (site uint64) {
 		if s := b.symbolAt(addr); s != nil {
 			function = interval.Range{Lo: s.addr, Hi: s.addr + s.size}
 		}
-		if b.trampolineAt(addr, function) != nil { // which nothing has called
+		if b.trampolineAt(addr, function) != nil || b.isPlanted(addr) { // which nothing has called
 			site = addr
 		}
 	})
@@ -124,6 +131,9 @@ func (b *Binary) readSymbols() (tables []*symbolTable) {
 	}
 	if full == nil {
 		full = b.file.miniSymbols()
+	}
+	if full == nil {
+		full = b.file.goSymbols()
 	}
 	return slices.DeleteFunc([]*symbolTable{full, b.file.symbols(elf.SHT_DYNSYM)}, func(t *symbolTable) bool { return t == nil })
 }

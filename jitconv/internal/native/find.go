@@ -87,9 +87,7 @@ func (all *Binaries) Open(ctx context.Context, file File, pid int) *Binary {
 	b := &Binary{File: file}
 	b.debug = sync.OnceValue(func() *image { return all.openDebugFile(ctx, b) })
 	b.symbols, b.tables, b.source = sync.OnceValue(b.readSymbols), sync.OnceValue(b.readTables), sync.OnceValue(b.readSource)
-	if b.file, b.Err = all.find(ctx, file, pid); b.Err == nil {
-		b.opened = []*image{b.file}
-	}
+	b.file, b.Err = all.find(ctx, file, pid)
 	all.known[file] = b
 	all.All = append(all.All, b)
 	return b
@@ -165,10 +163,11 @@ func (all *Binaries) openDebugFile(ctx context.Context, b *Binary) *image {
 		if err != nil {
 			continue
 		}
-		b.opened = append(b.opened, img)
 		if img.SectionByType(elf.SHT_SYMTAB) != nil {
+			b.debugFile.Store(img)
 			return img
 		}
+		img.content.Close()
 	}
 	return nil
 }
@@ -178,7 +177,7 @@ func (all *Binaries) Close() error {
 	all.readers.Wait()
 	var errs []error
 	for _, b := range all.All {
-		for _, img := range b.opened {
+		for _, img := range b.images() {
 			errs = append(errs, img.content.Close())
 		}
 	}

@@ -10,10 +10,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
@@ -25,6 +27,15 @@ type image struct {
 	machine *arch.Machine
 	// stubs is read at its first use.
 	stubs func() []stub
+	// skipped is why a part of it has been left out, if one has.
+	skipped atomic.Pointer[error]
+}
+
+// skip notes an error that says that a part of the file is beyond a limit.
+func (img *image) skip(err error) {
+	if errors.Is(err, diag.ErrLimit) {
+		img.skipped.CompareAndSwap(nil, &err)
+	}
 }
 
 // ErrNotFound is the error for a binary that is nowhere on this machine.
@@ -52,7 +63,9 @@ func openImage(ctx context.Context, path string, wanted []byte) (*image, error) 
 func readImage(content *files.Content, wanted []byte) (*image, error) {
 	img := &image{content: content}
 	err := img.guard(func() (err error) {
-		if img.File, err = elf.NewFile(bytes.NewReader(content.Data)); err != nil {
+		if img.File, err = elfread.Open(bytes.NewReader(content.Data)); errors.Is(err, diag.ErrLimit) {
+			return err
+		} else if err != nil {
 			return errors.New("it is not an ELF file")
 		}
 		img.machine, img.stubs = arch.Of(elfread.Target(img.File)), sync.OnceValue(img.readStubs)
@@ -120,12 +133,17 @@ func (img *image) segment(kind elf.ProgType) *elf.Prog {
 // miniSymbols returns the symbols of MiniDebugInfo: a compressed ELF file in a
 // section, with those functions that .dynsym lacks.
 func (img *image) miniSymbols() *symbolTable {
-	const largest = 256 << 20
-	r, err := xz.NewReader(bytes.NewReader(img.bytesOf(".gnu_debugdata")))
-	if err != nil {
+	const largestDictionary = 64 << 20 // that of xz -9
+	r, err := xz.NewReader(bytes.NewReader(img.bytesOf(".gnu_debugdata")), largestDictionary)
+	var data []byte
+	largest := elfread.MaxExpanded(len(img.content.Data))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(r, int64(largest)))
+	}
+	if errors.Is(err, xz.ErrMemlimit) || uint64(len(data)) == largest {
+		img.skip(elfread.ErrExpands(".gnu_debugdata"))
 		return nil
 	}
-	data, _ := io.ReadAll(io.LimitReader(r, largest)) // what is cut short is no ELF file
 	mini, err := readImage(&files.Content{Data: data}, nil)
 	if err != nil {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
@@ -63,7 +64,9 @@ type scope struct {
 func (b *Binary) readSource() *source {
 	s := &source{units: interval.NewTree[func() *unit]()}
 	var err error
-	if s.data, err = b.withSection(".debug_info").DWARF(); err != nil {
+	img := b.withSection(".debug_info")
+	if s.data, err = elfread.DWARF(img.File, len(img.content.Data)); err != nil {
+		img.skip(err)
 		return s
 	}
 	r := s.data.Reader()

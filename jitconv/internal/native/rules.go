@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 	"github.com/jitconv/jitconv/jitconv/internal/native/ehabi"
@@ -19,6 +20,7 @@ type tables struct {
 	frames      *cfi.Index
 	debugFrames func() *cfi.Index
 	arm         ehabi.Table
+	isGo        bool
 }
 
 func (b *Binary) readTables() *tables {
@@ -32,6 +34,7 @@ func (b *Binary) readTables() *tables {
 		}
 	}
 	t := &tables{frames: cfi.NewIndex(frames), debugFrames: sync.OnceValue(b.readDebugFrames)}
+	t.isGo = img.Section(".go.buildinfo") != nil
 	if p := img.segment(elf.PT_ARM_EXIDX); p != nil && img.Machine == elf.EM_ARM {
 		t.arm = ehabi.Table{Index: img.bytesIn(p.Vaddr, p.Filesz), Addr: p.Vaddr, BytesAt: img.bytesAt}
 	}
@@ -40,8 +43,11 @@ func (b *Binary) readTables() *tables {
 
 func (b *Binary) readDebugFrames() *cfi.Index {
 	frames := &cfi.Section{Machine: b.file.machine, Debug: true}
-	if section := b.withSection(".debug_frame").Section(".debug_frame"); section != nil {
-		frames.Data, _ = section.Data() // an unreadable table is a missing one
+	img := b.withSection(".debug_frame")
+	if section := img.Section(".debug_frame"); section != nil {
+		var err error
+		frames.Data, err = elfread.Data(section, len(img.content.Data))
+		img.skip(err) // an unreadable table is a missing one
 	}
 	return cfi.NewIndex(frames)
 }
@@ -103,6 +109,9 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 	if rule := b.trampolineAt(addr, f.Range); rule != nil {
 		return rule
 	}
+	if rule := b.ruleAtRoot(addr, isReturn, hasEntry); rule != nil {
+		return rule
+	}
 	if hasEntry {
 		return f.RuleAt(site)
 	}
@@ -113,7 +122,7 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 	if b.startsThreads(site) {
 		return &unwind.Rule{Outermost: true}
 	}
-	if s := b.symbolAt(site); s != nil && s.size > 0 {
+	if s := b.symbolAt(site); s != nil && s.hasCode() {
 		if rule := b.explore(s).RuleAt(addr-s.addr, isReturn); rule != nil {
 			return rule
 		}
@@ -124,10 +133,34 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 	return b.assumedRule(site)
 }
 
+// ruleAtRoot returns the rule for a caller at which a fiber's or a goroutine's stack starts, or nil.
+func (b *Binary) ruleAtRoot(addr uint64, isReturn, hasEntry bool) *unwind.Rule {
+	switch {
+	case !isReturn:
+		return nil
+	case !hasEntry && b.isPlanted(addr):
+		return &unwind.Rule{Outermost: true}
+	case b.tables().isGo && b.symbolAt(addr-1) != nil:
+		return goRule(b.symbolAt(addr - 1).name)
+	}
+	return nil
+}
+
+// isPlanted reports whether a return address is the very start of a function, with no code before
+// it that could have made a call. makecontext puts such an address at the root of a new stack.
+func (b *Binary) isPlanted(addr uint64) bool {
+	if b.file.machine.ABI == nil || b.symbolAt(addr-1) != nil {
+		return false
+	}
+	_, followsCode := b.tables().fdeAt(addr - 1)
+	_, isCode := b.tables().fdeAt(addr)
+	return isCode && !followsCode
+}
+
 func (b *Binary) explore(s *symbol) *prologue.Function {
 	return b.code.Get(s.addr, func() *prologue.Function {
 		options := prologue.Options{Thumb: s.thumb, Framed: runtimes.IsFramed(s.name)}
-		return prologue.New(b.file.machine, b.file.bytesIn(s.addr, s.size), options)
+		return prologue.New(b.file.machine, b.file.bytesIn(s.addr, s.reach()), options)
 	})
 }
 
@@ -150,9 +183,9 @@ func (b *Binary) WithFunction(addr uint64, use func(Function)) {
 		if fde, found := b.tables().fdeAt(addr); found {
 			f.Start, f.Table = fde.Lo, []cfi.FDE{fde}
 		}
-		if s := b.symbolAt(addr); s != nil && (s.size > 0 || s.addr == f.Start) {
+		if s := b.symbolAt(addr); s != nil && (s.size > 0 || s.addr == f.Start || f.Table == nil && s.hasCode()) {
 			f.Name, f.Start = s.name, s.addr
-			if s.size > 0 {
+			if s.hasCode() {
 				f.Code = b.explore(s)
 			}
 		} else if f.Table != nil && b.file.machine.ModeBit == 0 {

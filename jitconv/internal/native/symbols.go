@@ -13,11 +13,12 @@ import (
 
 type symbol struct {
 	addr, size uint64
-	// limit is where a symbol without a size ends at the latest.
-	limit   uint64
-	binding elf.SymBind
-	thumb   bool
-	name    string
+	// limit is where a symbol without a size ends: at the next one, or with its section.
+	limit      uint64
+	isFunction bool
+	binding    elf.SymBind
+	thumb      bool
+	name       string
 }
 
 // A symbolTable finds the function at an address. Few of its symbols are ever needed,
@@ -54,7 +55,7 @@ func (img *image) symbols(kind elf.SectionType) *symbolTable {
 		section := img.Sections[s.Shndx]
 		return &symbol{
 			addr: item.Key, thumb: s.Value&modeBit != 0, size: s.Size, limit: section.Addr + section.Size,
-			binding: elf.ST_BIND(s.Info), name: string(s.Text(data, longestName)),
+			binding: elf.ST_BIND(s.Info), isFunction: elf.ST_TYPE(s.Info) != elf.STT_NOTYPE, name: string(s.Text(data, longestName)),
 		}
 	})
 }
@@ -75,12 +76,24 @@ func (t *symbolTable) at(addr uint64) *symbol {
 	best := t.chosen[above]
 	if best == nil {
 		best = t.lastOf(t.order[:above])
+		if best != nil && above < len(t.order) {
+			best.limit = min(best.limit, t.order[above].Key)
+		}
 		t.chosen[above] = best
 	}
 	if best == nil || !best.holds(addr) {
 		return nil
 	}
 	return best
+}
+
+// hasCode reports whether a function is known to start at s. A bare label may lie within one.
+func (s *symbol) hasCode() bool { return s.size > 0 || s.isFunction }
+
+// reach returns how many bytes of code may belong to s.
+func (s *symbol) reach() uint64 {
+	const longestGuess = 64 << 10
+	return cmp.Or(s.size, min(s.limit-s.addr, longestGuess))
 }
 
 func (s *symbol) holds(addr uint64) bool {

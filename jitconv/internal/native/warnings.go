@@ -13,6 +13,11 @@ func Warnings(binaries []*Binary) (warnings []diag.Warning) {
 	var unread []string
 	var fix string
 	for _, b := range binaries {
+		for _, img := range b.images() {
+			if why := img.skipped.Load(); why != nil {
+				warnings = append(warnings, diag.NewWarning(diag.KindNativeSymbols, b.Path, "a part of it is skipped, since "+(*why).Error()))
+			}
+		}
 		switch {
 		case b.Err == nil:
 		case errors.Is(b.Err, ErrMismatch) || errors.Is(b.Err, ErrOtherFile):

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	pprof "github.com/google/pprof/profile"
-
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -134,7 +133,7 @@ func (run *earlierRun) hasMade(ctx context.Context, name string, kind fs.FileMod
 	case name == Injected:
 		return run.injected != nil
 	case name == Profile:
-		return run.isOwnProfile(path)
+		return run.isOwnProfile(ctx, path)
 	case name == sourcemaps.KeptName:
 		return sourcemaps.IsKept(ctx, path)
 	case name == FlameGraph:
@@ -150,13 +149,13 @@ func (run *earlierRun) isOwnLog(name string) bool {
 	return run.pids[pid] && (isV8Log || runtimes.IsJitdumpName(name) || slices.Contains(maps, name))
 }
 
-func (run *earlierRun) isOwnProfile(path string) bool {
-	f, err := os.Open(path)
+func (run *earlierRun) isOwnProfile(ctx context.Context, path string) bool {
+	in, err := files.Open(ctx, files.Input{Path: path})
 	if err != nil {
 		return false
 	}
-	defer f.Close()
-	p, err := pprof.Parse(f)
+	defer in.Close()
+	p, err := build.Parse(in)
 	return err == nil && p.TimeNanos == run.start
 }
 

@@ -13,11 +13,11 @@ import (
 type Runtime struct {
 	// Engine names the JIT. Several programs may share one.
 	Engine string
-	// Logging says how to make it write a dump or a map.
+	// Logging says how to make it write a dump or a map, or that nothing does.
 	Logging string
 	// Switch is nil if no variable turns its log on.
 	Switch *Switch
-	// Callers says how to get whole stacks, or that nothing does, if -g alone does not give them.
+	// Callers says how to get more callers than -g alone gives.
 	Callers string
 	// Flushing says how to keep the end of its log when it is killed.
 	Flushing string
@@ -27,6 +27,7 @@ type Runtime struct {
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 
+	hides hiding
 	// program matches the base name of its executable or library.
 	program pattern
 	// function matches the names of its functions.
@@ -57,8 +58,27 @@ type Runtime struct {
 	falseLines []string
 	// knownCode holds the x86-64 code of all its functions, by their size, for a map that has none.
 	knownCode map[uint64]string
+	// keepsCode is set if it never puts new code where other code was.
+	keepsCode bool
 	// framed is set if its code keeps a frame record at the frame pointer, on every machine.
 	framed bool
+}
+
+// A hiding is a way in which a runtime keeps the program's functions out of its stacks.
+type hiding struct {
+	what string
+	// in matches the name of a file that is mapped where that happens. It is nil if it always does.
+	in pattern
+	// onlyFromPointers is set if unwinding finds them.
+	onlyFromPointers bool
+}
+
+// HiddenFrames says which functions are missing from the stacks of a process with these files, or is "".
+func (r *Runtime) HiddenFrames(programs []string, isUnwound bool) string {
+	if r.hides.in != nil && !matchesAny(r.hides.in, programs) || r.hides.onlyFromPointers && isUnwound {
+		return ""
+	}
+	return r.hides.what
 }
 
 // A pattern is a regular expression that is compiled at its first use.
@@ -133,6 +153,12 @@ func KnownCode(function string, size uint64) []byte {
 // its place, before and after the moment at which that map was written.
 func IsMovable(function string) bool {
 	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable != nil && r.movable().MatchString(start(function)) })
+}
+
+// KeepsCode reports whether the runtime of a function never reuses an address.
+func KeepsCode(function string) bool {
+	r := OfFunction(function)
+	return r != nil && r.keepsCode
 }
 
 // HasFalseLines reports whether the line rows of a function are useless.

@@ -16,8 +16,8 @@ type Switch struct {
 	// Probe is the arguments with which the runtime does nothing. It is nil if no
 	// version refuses the first setting.
 	Probe []string
-	// WithFramePointers takes the place of those if the user has chosen how stacks are taken. Most runtimes need no other.
-	WithFramePointers []Variable
+	// ForCallGraph takes the place of those if the user has chosen how stacks are taken. Most runtimes need no other.
+	ForCallGraph []Variable
 	// MapDirVariable is one with which the user can send its map elsewhere.
 	MapDirVariable string
 	// Changes says how the program then runs differently. Such a switch is only

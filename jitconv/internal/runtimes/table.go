@@ -15,6 +15,9 @@ const (
 	denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
 )
 
+// noFunctions matches nothing.
+var noFunctions = re(`[^\s\S]`)
+
 var table = []*Runtime{
 	{
 		Engine: V8, program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
@@ -54,27 +57,34 @@ var table = []*Runtime{
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
-		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf_jit",
+		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf",
 		Switch: &Switch{
 			Name: "python", Unwinds: true, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
-			Settings: [][]Variable{{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}}},
-			Changes:  "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
+			// Its map is written at once. Its dump is buffered, and a pool's workers are killed before they flush theirs.
+			Settings: [][]Variable{{{"PYTHONPERFSUPPORT", "1", ""}}},
+			// Other unwinders need the dump's records.
+			ForCallGraph: []Variable{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}},
+			Changes:      "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
 		},
 		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
+		hides: hiding{
+			what: "CPython 3.13 runs most calls of __init__ without a frame, so their time goes to the caller; 3.12 and 3.14 show them",
+			in:   re(`^(lib)?python3\.13`),
+		},
 		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
-		Flushing:  "have it end by sys.exit or SIGINT, not by SIGTERM or os._exit",
-		function:  re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers,
+		Flushing:  "run python with -X perf in place of -X perf_jit, since its map is written at once", keepsCode: true,
+		function: re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers,
 		idle:   re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
 		shapes: []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
 		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
-		Logging: "use jitconv record, or run java with -agentpath:libperf-jvmti.so",
+		Logging: "use jitconv record where it may read the JVM's memory, or run java with -agentpath:libperf-jvmti.so",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
 			Name: "java", Attach: AttachJVM,
-			Settings:          [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
-			WithFramePointers: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
+			Settings:     [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
+			ForCallGraph: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
 		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers,
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
@@ -108,7 +118,7 @@ var table = []*Runtime{
 			// The colon keeps the system's own directory, and with it the extensions.
 			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + FilesDir + "/php", ":"}}},
 		},
-		Callers:  "PHP's has no unwind tables either, so no option of perf gives its callers",
+		hides:    hiding{what: "PHP keeps its calls on a stack of its own, so a sample has only its innermost compiled function"},
 		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`), label: without(`^(TRACE|JIT)\$+`), roles: phpRoles,
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
@@ -132,16 +142,22 @@ var table = []*Runtime{
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
+		Callers:  "record with --call-graph dwarf,32768",
+		hides:    hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
 		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles,
 		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
 	},
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
 		Switch: &Switch{
-			Name: "mono", ownMap: re(`--jitmap`),
+			Name: "mono", Unwinds: true, ownMap: re(`--jitmap`),
 			Settings: [][]Variable{{{"MONO_ENV_OPTIONS", "--jitmap", " "}, {"MONO_DEBUG", "disable_omit_fp", ","}}},
 		},
-		Callers:  "set MONO_DEBUG=disable_omit_fp",
+		Callers: "set MONO_DEBUG=disable_omit_fp",
+		hides: hiding{
+			what: "Mono's precompiled code keeps no frame pointers, so the methods that call it are missing; --call-graph dwarf finds them",
+			in:   re(`\.(dll|exe)\.so$`), onlyFromPointers: true,
+		},
 		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`), stub: re(`^\(wrapper `), oddStubs: true,
 		label: without(`^[\w.]*\.| \(.*\)$`), roles: monoRoles,
 	},
@@ -150,8 +166,9 @@ var table = []*Runtime{
 		function: re(`^TRACE_\d+::`),
 		shapes:   []shape{newShape("TRACE_", `TRACE_\d+::(?P<file>.*):(?P<line>\d+)$`, "TRACE::$file:$line")},
 	},
+	{Engine: "PyPy", program: re(`^(lib)?pypy`), Logging: "PyPy writes neither", function: noFunctions},
 	{
-		Engine: "SpiderMonkey", program: re(`^(firefox|libxul\.|libmozjs)`), Logging: "set IONPERF=func, in a build that supports it",
+		Engine: "SpiderMonkey", program: re(`^(firefox|libxul\.|libmozjs)`),
 		function: re(`^(Interpreter|Baseline|Ion): `), tiers: spiderMonkeyTiers,
 		shapes: []shape{
 			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*) \((?P<file>.*):(?P<line>\d+):(?P<column>\d+)\)$`, "$name"),

@@ -39,6 +39,9 @@ type segment struct {
 // maxSegments bounds the memory of a map. That of the largest bundles has a few million.
 const maxSegments = 20_000_000
 
+// maxItems does the same for what encoding/json allocates.
+const maxItems = 2_000_000
+
 var errMalformed = errors.New("its source map is malformed")
 
 // mapJSON is a map as its file has it.
@@ -65,8 +68,27 @@ func withoutGuard(data []byte) []byte {
 	return data
 }
 
+// countItems counts the commas in JSON that lie outside its strings.
+func countItems(data []byte) (count int) {
+	isInString := false
+	for i := 0; i < len(data); i++ {
+		switch b := data[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			isInString = !isInString
+		case b == ',' && !isInString:
+			count++
+		}
+	}
+	return count
+}
+
 // Decode reads a map, which may be made of sections.
 func Decode(data []byte) (*Map, error) {
+	if countItems(data) > maxItems {
+		return nil, diag.Errorf(diag.ErrLimit, "its source map has more names, sources and sections than the limit of 2 million")
+	}
 	var encoded mapJSON
 	if err := json.Unmarshal(withoutGuard(data), &encoded); err != nil {
 		return nil, fmt.Errorf("%w: %v", errMalformed, err)

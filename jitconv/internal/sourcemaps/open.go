@@ -244,6 +244,10 @@ func readUpTo(ctx context.Context, path string, limit int) (content string, err 
 		return "", err
 	}
 	defer in.Close()
+	if !in.IsPlainFile() { // each byte of a map may take a dozen in memory
+		const least, factor = 8 << 20, 50
+		limit = min(limit, max(least, factor*int(in.Info.Size())))
+	}
 	if len(in.Data) > limit {
 		return "", diag.InFile(path, diag.Errorf(diag.ErrLimit, "it is larger than the limit of %s", diag.ByteSize(uint64(limit))))
 	}

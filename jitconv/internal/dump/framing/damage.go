@@ -47,14 +47,19 @@ func (s *scanner) skipDamage(offset int) (int, error) {
 // isFutureRecord reports whether the record at offset is well framed, and has
 // a type that a later version of the format might define.
 func (s *scanner) isFutureRecord(r *Record, offset int) bool {
-	plausible := func(r *Record) bool { return !s.known(r.Type) && (r.Type < 1<<16 || near(r.Time, s.previous.Time)) }
-	if !s.frame(r, offset) || !plausible(r) {
+	var next Record
+	if !s.frame(r, offset) || s.known(r.Type) {
 		return false
 	}
-	var next Record
-	followed := r.End() == len(s.data) || s.read(&next, r.End()) || s.frame(&next, r.End()) && plausible(&next)
+	hasNext := s.frame(&next, r.End())
+	neighbour := &s.previous
+	if neighbour.Data == nil && hasNext {
+		neighbour = &next
+	}
+	plausible := func(r *Record) bool { return !s.known(r.Type) && (r.Type < 1<<16 || near(r.Time, neighbour.Time)) }
+	followed := r.End() == len(s.data) || s.read(&next, r.End()) || hasNext && plausible(&next)
 	// A garbage length may span good records and still land on one.
-	return followed && s.search(offset+1, r.End(), s.resumesAfter(&s.previous)) == r.End()
+	return plausible(r) && followed && s.search(offset+1, r.End(), s.resumesAfter(&s.previous)) == r.End()
 }
 
 func (s *scanner) warnOfTail(offset int) {
@@ -104,6 +109,10 @@ func (s *scanner) search(from, to int, resumes func(*Record) bool) int {
 // hasSequel reports whether a good record of about the same time follows r.
 func (s *scanner) hasSequel(r *Record) bool {
 	var next Record
+	// One of an unknown type may lie between them.
+	if s.frame(&next, r.End()) && !s.known(next.Type) && next.Time != 0 && near(r.Time, next.Time) {
+		return s.read(&next, next.End()) && near(r.Time, next.Time)
+	}
 	return s.read(&next, r.End()) && near(r.Time, next.Time)
 }
 
@@ -161,6 +170,18 @@ func (p *repeats) isRepeat(r *Record, latest uint64, unique bool) bool {
 	found = found && bytes.HasPrefix(p.data[earlier:], r.Data)
 	p.afterGap = p.afterGap || found
 	return found
+}
+
+// isRepeatedTail reports whether the bytes between two records are the end of an earlier one
+// again. A buffer that is flushed twice seldom starts with a whole record.
+func (p *repeats) isRepeatedTail(from int, next *Record) bool {
+	tail := p.data[from:next.Offset]
+	if bytes.HasSuffix(p.data[:from], tail) && len(bytes.Trim(tail, "\x00")) > 0 {
+		return true
+	}
+	p.index(from - repeatWindow)
+	earlier, found := p.seen[xxh3.Hash(next.Data)]
+	return found && bytes.HasSuffix(p.data[:earlier], tail)
 }
 
 func (p *repeats) index(from int) {

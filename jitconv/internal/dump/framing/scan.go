@@ -192,6 +192,9 @@ func (s *scanner) place(offset int) diag.Place {
 
 func (s *scanner) warnOfGap(from, to int) {
 	s.repeats.afterGap = true
+	if next := new(Record); s.frame(next, to) && s.repeats.isRepeatedTail(from, next) {
+		s.b.RepeatedTails++
+	}
 	if !s.b.Warnings.Again(diag.KindDamaged) {
 		s.b.Warnings.Add(diag.KindDamaged, s.place(from),
 			fmt.Sprintf("%d damaged bytes are skipped; good records resume at offset %d", to-from, to))

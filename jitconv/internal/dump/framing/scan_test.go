@@ -28,6 +28,7 @@ func TestScanKeepsTheGoodRecords(t *testing.T) {
 			return string(b.Data)
 		}
 		a, b, c := record(0, 5, "aaaaaaaa"), record(0, 6, "bbbbbbbb"), record(0, 7, "cccccccc")
+		d, far := record(0, 8, "dddddddd"), record(0x31504d54, 5, "new")
 		closing := record(1, 5, "")
 		for _, test := range []struct {
 			name, data string
@@ -40,6 +41,8 @@ func TestScanKeepsTheGoodRecords(t *testing.T) {
 			{"cut", a + b + c[:20], []string{a, b}, diag.KindCutShort},
 			{"zeros", a + b + string(make([]byte, 32)), []string{a, b}, diag.KindTrailingZeros},
 			{"future type", a + record(9, 5, "new") + b, []string{a, b}, diag.KindUnknownRecord},
+			{"future type first", far + a + far + b + far + c, []string{a, b, c}, diag.KindUnknownRecord},
+			{"flushed twice from within a record", a + b + c + a[13:] + b + c + d, []string{a, b, c, d}, diag.KindDamaged + diag.KindRepeated},
 			{"flushed twice", a + b + a + b + c, []string{a, b, c}, diag.KindRepeated},
 			{"after close", a + closing + b, []string{a, closing, b}, diag.KindAfterClose},
 		} {
@@ -50,6 +53,7 @@ func TestScanKeepsTheGoodRecords(t *testing.T) {
 				testenv.Equal(t, "records", got, test.want)
 				testenv.Equal(t, "count", d.Records["data"]+d.Records["close"], len(test.want))
 				testenv.Equal(t, "cut short", d.CutShort, test.warning == diag.KindCutShort)
+				testenv.Equal(t, "a repeated tail", d.RepeatedTails == 1, test.warning == diag.KindDamaged+diag.KindRepeated)
 				var kind diag.Kind
 				for _, w := range d.Warnings.List() {
 					kind += w.Kind

@@ -111,7 +111,7 @@ func nameOf(file *dwarf.LineFile, directory string) dump.Text {
 
 func (l *lines) indexUnits() (err error) {
 	l.units = interval.NewTree[*unit]()
-	if l.dwarf, err = l.elf.DWARF(); err != nil {
+	if l.dwarf, err = elfread.DWARF(l.elf, len(l.dump.Data)); err != nil {
 		return err
 	}
 	reader := l.dwarf.Reader()

@@ -25,7 +25,7 @@ type File struct {
 func Open(r io.ReaderAt) (*File, error) {
 	f := new(File)
 	err := elfread.Contain(func() (err error) {
-		if f.elf, err = elf.NewFile(r); err != nil {
+		if f.elf, err = elfread.Open(r); err != nil {
 			return diag.Errorf(diag.ErrDamaged, "it is a damaged ELF file: %w", err)
 		}
 		if section := f.elf.Section(noteSection); section != nil {

@@ -82,13 +82,43 @@ var stubs = withProgram(0x0f, 11, 0x77, 8, 0x80, 0, 0x3f, 0x1a, 0x3b, 0x2a, 0x33
 func TestExpressionOfAPLT(t *testing.T) {
 	stack := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, 0x111), 0x222)
 	for pc, want := range map[uint64]uint64{0x100a: 0x111, 0x100b: 0x222} {
-		c := unwind.NewCursor(x86)
+		c := unwind.NewCursor(x86, 0)
 		c.Set(x86.ABI.SP, 0x8000)
 		c.Set(x86.ABI.PC, pc)
 		c.Start(stack)
 		Equal(t, "end", c.Step(cfi.OfFunction(x86, stubs, code)[0].RuleAt(pc)), unwind.More)
 		Equal(t, "caller", c.PC(), want)
 	}
+}
+
+// stepOnce returns the caller's address and stack pointer, for a stack at 0x8000 whose words count up from 0x100.
+func stepOnce(t *testing.T, m *arch.Machine, frames []byte, registers map[int]uint64) [2]uint64 {
+	var stack []byte
+	for word := range uint64(32) {
+		stack = binary.LittleEndian.AppendUint64(stack, 0x100+word)
+	}
+	c := unwind.NewCursor(m, 0)
+	c.StartAt(func(number int) (uint64, bool) {
+		value, isSampled := registers[number]
+		return value, isSampled
+	}, stack)
+	Equal(t, "end", c.Step(cfi.OfFunction(m, frames, code)[0].RuleAt(code.Lo)), unwind.More)
+	return [2]uint64{c.PC(), c.SP()}
+}
+
+func TestAFrameOfScalableVectors(t *testing.T) {
+	const sp, pc, vg = 31, 32, 46
+	// The state of the signature is set, and then the CFA is sp + 16 + 8 * VG.
+	frames := withProgram(0x2b, 1, 0x7c, 0x0f, 9, 0x8f, 16, 0x92, vg, 0, 0x11, 8, 0x1e, 0x22)
+	got := stepOnce(t, arch.Named("aarch64"), frames, map[int]uint64{sp: 0x8000, pc: code.Lo, vg: 4})
+	Equal(t, "caller", got, [2]uint64{0x105, 0x8030})
+}
+
+func TestARuleForTheStackPointerIsFollowed(t *testing.T) {
+	const sp, pc, r8 = 7, 8, 16 // by perf's numbers
+	// As in longjmp, the caller's stack pointer is in r8.
+	got := stepOnce(t, x86, withProgram(0x09, 7, 8), map[int]uint64{sp: 0x8000, pc: code.Lo, r8: 0x8040})
+	Equal(t, "caller", got, [2]uint64{0x100, 0x8040})
 }
 
 // FuzzFrames checks that any rule is safe to apply, and that what is read can be
@@ -98,7 +128,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add(stubs, true)
 	f.Fuzz(func(t *testing.T, frames []byte, debug bool) {
 		if fde, found := cfi.NewIndex(&cfi.Section{Machine: x86, Data: frames, Addr: code.Hi, Debug: debug}).At(code.Lo + 2); found {
-			c := unwind.NewCursor(x86)
+			c := unwind.NewCursor(x86, 0)
 			c.Set(x86.ABI.SP, 0x8000)
 			c.Start(frames)
 			for rule := fde.RuleAt(code.Lo + 2); c.Step(rule) == unwind.More; {

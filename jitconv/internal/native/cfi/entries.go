@@ -32,6 +32,8 @@ type cie struct {
 	codeAlign    uint64
 	dataAlign    int64
 	returnColumn uint64
+	// sp is the machine's stack pointer.
+	sp arch.Register
 	// encoding is that of its FDEs' addresses.
 	encoding byte
 	// augmented is set if its FDEs have further data, with a length in front.
@@ -106,7 +108,10 @@ func readCIE(r reader) *cie {
 	if version >= 4 {
 		r.take(2) // the sizes of an address and of a segment
 	}
-	c := &cie{codeAlign: r.uleb(), dataAlign: r.sleb()}
+	c := &cie{codeAlign: r.uleb(), dataAlign: r.sleb(), sp: arch.NoRegister}
+	if abi := r.section.Machine.ABI; abi != nil {
+		c.sp = abi.SP
+	}
 	if version == 1 {
 		c.returnColumn = uint64(r.u8())
 	} else {

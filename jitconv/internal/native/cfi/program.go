@@ -50,7 +50,10 @@ func assign(to, from *unwind.Rule) {
 
 // register returns the register in a DWARF column.
 func register(column uint64) arch.Register {
-	if column >= arch.Registers {
+	switch {
+	case column == arch.VectorLengthNumber:
+		return arch.VectorLength
+	case column >= uint64(arch.VectorLength):
 		return arch.NoRegister
 	}
 	return arch.Register(column)
@@ -71,6 +74,7 @@ const maxRemembered = 64
 func (p *program) finished() *unwind.Rule {
 	returnAddress, saved := p.rule.Where(p.rule.Return)
 	p.rule.Outermost = saved && returnAddress.Base == arch.NoRegister && returnAddress.Expression == nil
+	_, p.rule.MovesSP = p.rule.Where(p.cie.sp)
 	return &p.rule
 }
 
@@ -103,6 +107,7 @@ const (
 	cfaValueOffset        = 0x14
 	cfaValueOffsetSigned  = 0x15
 	cfaValueExpression    = 0x16
+	cfaSetSignState       = 0x2b
 	cfaSignWithPC         = 0x2c
 	cfaSign               = 0x2d
 	cfaArgumentsSize      = 0x2e
@@ -136,6 +141,9 @@ func (p *program) apply(op byte, r *reader) {
 	cfa, scale := &p.rule.CFA, p.cie.dataAlign
 	switch op {
 	case cfaNop, cfaSign, cfaSignWithPC: // every return address is stripped, signed or not
+	case cfaSetSignState:
+		r.uleb()
+		r.sleb()
 	case cfaArgumentsSize:
 		r.uleb()
 	case cfaRemember:

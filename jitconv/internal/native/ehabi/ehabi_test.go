@@ -70,7 +70,7 @@ func TestEachKindOfEntry(t *testing.T) {
 }
 
 func TestPoppedStackPointerIsFollowed(t *testing.T) {
-	c := unwind.NewCursor(arch.Named("arm"))
+	c := unwind.NewCursor(arch.Named("arm"), 0)
 	c.Set(13, 0x8000)
 	c.Start(words(0x8008, 0, 0, 0x501))
 	Equal(t, "end", c.Step(ehabi.Decode([]byte{0x82, 0x00, 0x00, 0x84, 0x00})), unwind.More) // pop sp; add 4; pop lr
@@ -80,7 +80,7 @@ func TestPoppedStackPointerIsFollowed(t *testing.T) {
 func FuzzTable(f *testing.F) {
 	f.Add(index, extab, uint16(0x400))
 	f.Fuzz(func(t *testing.T, index, extab []byte, addr uint16) {
-		c := unwind.NewCursor(arch.Named("arm"))
+		c := unwind.NewCursor(arch.Named("arm"), 0)
 		c.Set(13, 0x8000)
 		c.Set(14, 0x500)
 		c.Start(extab)

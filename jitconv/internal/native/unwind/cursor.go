@@ -43,11 +43,16 @@ const (
 	Cut
 	// Lost is a frame whose rule is missing, or gives nonsense.
 	Lost
+	// Switched is the end of a stack that the thread has moved to from another.
+	Switched
 )
 
 // maxFrame is more than any real frame: a whole stack usually has 8 MiB. A frame
 // pointer further up than this is no frame pointer.
 const maxFrame = 8 << 20
+
+// maxSignalFrame is more than the kernel saves of the registers of any processor.
+const maxSignalFrame = 32 << 10
 
 // maxSteps is as many frames as fit in a record of perf's. It also ends the walk
 // for rules that rise without reading the stack.
@@ -59,6 +64,8 @@ type Cursor struct {
 	machine *arch.Machine
 	abi     *arch.ABI
 	word    uint64
+	// mask makes a return address a plain one.
+	mask uint64
 	// stack holds the bytes from bottom on.
 	stack  []byte
 	bottom uint64
@@ -69,7 +76,7 @@ type Cursor struct {
 	Size uint64
 	// floats is set if the stack pointer is only a lower bound.
 	floats bool
-	// leftStack is set once a signal frame has led to a lower stack.
+	// leftStack is set once a signal frame has led to another stack.
 	leftStack bool
 	steps     int
 	restored  []restored
@@ -80,10 +87,13 @@ type restored struct {
 	end   End
 }
 
-// NewCursor returns a cursor for a little-endian machine that has an ABI.
-func NewCursor(m *arch.Machine) *Cursor {
-	return &Cursor{machine: m, abi: m.ABI, word: uint64(m.WordSize())}
+// NewCursor returns a cursor for a little-endian machine that has an ABI. high is as for [arch.ABI.MaskFor].
+func NewCursor(m *arch.Machine, high uint64) *Cursor {
+	return &Cursor{machine: m, abi: m.ABI, word: uint64(m.WordSize()), mask: m.ABI.MaskFor(high)}
 }
+
+// Plain returns a return address without its signature and its mode bit.
+func (c *Cursor) Plain(addr uint64) uint64 { return addr & c.mask }
 
 // Start puts c at the innermost frame, once its registers are set. stack holds the
 // bytes at the stack pointer.
@@ -117,12 +127,22 @@ func (c *Cursor) SP() uint64 { return c.values[c.abi.SP] }
 // Step moves to the caller, or says why it cannot. It would sooner end a stack
 // early than invent a frame.
 func (c *Cursor) Step(rule *Rule) End {
+	end := c.step(rule)
+	if end == Cut && c.leftStack {
+		return Switched
+	}
+	return end
+}
+
+func (c *Cursor) step(rule *Rule) End {
 	c.Size = 0
 	switch {
 	case rule == nil:
 		return Lost
 	case rule.Outermost:
 		return Whole
+	case rule.Switches:
+		return Switched
 	case c.steps == maxSteps:
 		return Cut
 	}
@@ -140,7 +160,13 @@ func (c *Cursor) Step(rule *Rule) End {
 	if end != More {
 		return end
 	}
-	returnTo &= c.abi.AddressMask
+	returnTo &= c.mask
+	if rule.MovesSP && !rule.Signal {
+		if cfa, end = c.movedSP(sp); end != More {
+			return end
+		}
+		c.Size = 0
+	}
 	switch {
 	case returnTo == 0 && !rule.Assumed:
 		return Whole
@@ -157,6 +183,18 @@ func (c *Cursor) Step(rule *Rule) End {
 		c.forget(rule.Return)
 	}
 	return More
+}
+
+// movedSP returns the stack pointer that a rule has restored, as that of longjmp does.
+func (c *Cursor) movedSP(former uint64) (sp uint64, end End) {
+	switch sp, known := c.Get(c.abi.SP); {
+	case !known || sp%c.word != 0:
+		return 0, Lost
+	case sp < former || sp-former > maxFrame:
+		return 0, Switched
+	default:
+		return sp, More
+	}
 }
 
 // ReturnTo moves to a caller that was found without a rule. Its other registers are then unknown.
@@ -187,7 +225,8 @@ func (c *Cursor) findCFA(rule *Rule) (cfa uint64, end End) {
 	switch sp := c.SP(); {
 	case cfa%c.word != 0:
 		return 0, Lost
-	case rule.Signal && cfa < c.bottom && !c.leftStack:
+	case rule.MovesSP && !rule.Signal: // whose CFA may lie anywhere
+	case rule.Signal && (cfa < c.bottom || cfa > sp+maxSignalFrame) && !c.leftStack:
 		c.leftStack = true // the handler ran on a stack of its own
 	case cfa < sp || cfa-sp > maxFrame && value.Base != c.abi.SP && !rule.Signal:
 		return 0, Lost

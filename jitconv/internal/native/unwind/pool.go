@@ -14,7 +14,7 @@ type Pool struct {
 
 // Share returns a lasting rule that equals r.
 func (p *Pool) Share(r *Rule) *Rule {
-	p.key = append(p.key[:0], byte(r.Return), bit(r.Signal), bit(r.Outermost), bit(r.Floats), bit(r.Assumed))
+	p.key = append(p.key[:0], byte(r.Return), bit(r.Signal), bit(r.Outermost), bit(r.MovesSP), bit(r.Floats), bit(r.Assumed))
 	p.key = r.CFA.appendKey(p.key)
 	for i := range r.Saved {
 		p.key = r.Saved[i].appendKey(append(p.key, byte(r.Saved[i].Register)))

@@ -23,6 +23,10 @@ type Rule struct {
 	Signal bool
 	// Outermost is set in the function that starts a thread.
 	Outermost bool
+	// Switches is set in one that has moved to another stack, and so has its caller on the old one.
+	Switches bool
+	// MovesSP is set if the caller's stack pointer is among the saved registers, and may differ from CFA.
+	MovesSP bool
 	// Floats is set if CFA is only a lower bound.
 	Floats bool
 	// Assumed is set if nothing but convention says that there is a frame record.
@@ -87,7 +91,7 @@ func (r *Rule) Where(register arch.Register) (v Value, saved bool) {
 // Depth returns the size of the frame, if that is a constant here.
 func (r *Rule) Depth(abi *arch.ABI) (size uint64, constant bool) {
 	cfa := r.CFA
-	return uint64(cfa.Offset), cfa.Base == abi.SP && cfa.Offset >= 0 && cfa.Expression == nil && !cfa.Load && !r.Signal && !r.Floats && !r.Outermost
+	return uint64(cfa.Offset), cfa.Base == abi.SP && cfa.Offset >= 0 && cfa.Expression == nil && !cfa.Load && !r.Signal && !r.Floats && !r.Outermost && !r.Switches
 }
 
 // ForRecord returns the rule for code that is taken to keep a frame record.

@@ -14,7 +14,7 @@ import (
 const bottom = 0x8000
 
 func start(m *arch.Machine, registers map[arch.Register]uint64, stack ...uint64) *unwind.Cursor {
-	c := unwind.NewCursor(m)
+	c := unwind.NewCursor(m, 0)
 	c.Set(m.ABI.SP, bottom)
 	c.Set(m.ABI.PC, 0x100)
 	for register, value := range registers {
@@ -47,6 +47,27 @@ func TestOnlyALeafMayKeepTheStackPointer(t *testing.T) {
 	Equal(t, "its caller, without the signature", c.PC(), 0x200)
 	Equal(t, "the caller", c.Step(leaf), unwind.Lost)
 	Equal(t, "a leaf that returns to itself", start(m, map[arch.Register]uint64{m.ABI.Link: 0x100}).Step(leaf), unwind.Lost)
+}
+
+func TestSignaturesGoForEachSizeOfAddressSpace(t *testing.T) {
+	for _, width := range []int{39, 42, 47, 48, 52} {
+		library := uint64(1)<<width - 0x1234_5000
+		signed := library | 0x007f_ffff_ffff_ffff>>width<<width
+		Equal(t, fmt.Sprint(width, " bits"), unwind.NewCursor(arch.Named("aarch64"), library).Plain(signed), library)
+	}
+}
+
+func TestASignalHandlersOwnStackIsNotCut(t *testing.T) {
+	m := arch.Named("x86-64")
+	for interruptedSP, want := range map[uint64]unwind.End{bottom + 0x400: unwind.Cut, bottom + 1<<30: unwind.Switched, 0x1000: unwind.Switched} {
+		stack := make([]uint64, 22)
+		stack[21], stack[20] = 0x300, interruptedSP
+		c := start(m, nil, stack...)
+		Equal(t, "the trampoline", c.Step(unwind.ForTrampoline(m, []byte(m.ABI.Trampolines[0].Code))), unwind.More)
+		leaf := &unwind.Rule{CFA: unwind.Value{Base: m.ABI.SP, Offset: 8}, Return: m.ABI.PC}
+		leaf.Save(m.ABI.PC, unwind.Slot(unwind.CFA, -8))
+		Equal(t, fmt.Sprintf("the end for %#x", interruptedSP), c.Step(leaf), want)
+	}
 }
 
 func TestSignalFramesOnEachMachine(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 // fromProfile names the JIT addresses in a profile.
 func fromProfile(ctx context.Context, in *files.Content, options Options) (*Result, error) {
-	parsed, err := parse(in)
+	parsed, err := Parse(in)
 	if err != nil {
 		return nil, err
 	}

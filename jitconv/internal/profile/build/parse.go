@@ -14,8 +14,8 @@ import (
 // hundred times its size.
 const maxExpanded = 2 << 30
 
-// parse reads a profile in any of the formats that pprof does, or jemalloc's.
-func parse(in *files.Content) (p *pprof.Profile, err error) {
+// Parse reads a profile in any of the formats that pprof does, or jemalloc's.
+func Parse(in *files.Content) (p *pprof.Profile, err error) {
 	err = files.Guard(in.Verify, func() error {
 		switch {
 		case len(in.Data) == 0:

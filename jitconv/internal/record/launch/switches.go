@@ -135,8 +135,8 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 // set adds a runtime's setting to the environment.
 func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	e.Switched[r] = true
-	if e.request.FramePointers && r.Switch.WithFramePointers != nil {
-		setting = r.Switch.WithFramePointers
+	if e.request.FramePointers && r.Switch.ForCallGraph != nil {
+		setting = r.Switch.ForCallGraph
 	}
 	if r.Switch.LogsInCurrentDir {
 		setting = e.guardNode(setting, r.IsProgram(filepath.Base(e.Command[0])))

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // ReadOwnVariable reads an array of words in this process, by the name of its symbol.
@@ -31,4 +33,16 @@ func ReadOwnVariable(name string, words []uintptr) error {
 	size := len(words) * int(unsafe.Sizeof(words[0]))
 	_, err = memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size), int64(symbols[at].Value))
 	return err
+}
+
+// StackAddress returns one in this process's first stack, which is at the top of the address space, or 0.
+func StackAddress() uint64 {
+	const randomBytes = 25   // AT_RANDOM, which the kernel puts there
+	vector, _ := unix.Auxv() // other systems have none
+	for _, entry := range vector {
+		if entry[0] == randomBytes {
+			return uint64(entry[1])
+		}
+	}
+	return 0
 }

@@ -141,7 +141,7 @@ func exportsOf(library *os.File, m *perfdata.Mapping) (exports map[string]uint64
 	}
 	exports = map[string]uint64{}
 	return exports, elfread.Contain(func() error {
-		f, err := elf.NewFile(library)
+		f, err := elfread.Open(library)
 		if err != nil {
 			return err
 		}

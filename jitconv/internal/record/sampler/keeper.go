@@ -3,7 +3,6 @@ package sampler
 import (
 	"cmp"
 	"context"
-	"debug/elf"
 	"fmt"
 	"io"
 	"math"
@@ -75,7 +74,7 @@ func isSame(f *os.File, file native.File) bool {
 
 func buildIDOf(f *os.File) (id []byte) {
 	_ = elfread.Contain(func() error { // what is no ELF file has none
-		parsed, err := elf.NewFile(f)
+		parsed, err := elfread.Open(f)
 		if err == nil {
 			id = elfread.BuildID(parsed)
 		}

@@ -57,7 +57,7 @@ func newWalker(processes *procs.Tracker, jvms *jvms, keptIn string) *walker {
 	w := &walker{
 		ctx: context.Background(), machine: m, processes: processes, jvms: jvms, kernelLimit: proc.Setting("perf_event_max_stack", 127),
 		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
-		cursor:   unwind.NewCursor(m), rules: map[codeAddress]*unwind.Rule{}, record: unwind.ForRecord(m, m.ABI.Record),
+		cursor:   unwind.NewCursor(m, proc.StackAddress()), rules: map[codeAddress]*unwind.Rule{}, record: unwind.ForRecord(m, m.ABI.Record),
 		binaryOf: map[*perfdata.Mapping]*native.Binary{}, hasTrampolines: map[*procs.Process]bool{},
 	}
 	w.binaries.KeptIn = keptIn
@@ -126,7 +126,7 @@ func (framePointers) FrameAt(addr uint64, isReturn bool) (frame, bool) {
 
 func (f framePointers) RuleOf(frame) *unwind.Rule { return f.record }
 
-var endings = [...]perfdata.Ending{unwind.Whole: perfdata.Whole, unwind.Cut: perfdata.Cut, unwind.Lost: perfdata.Lost}
+var endings = [...]perfdata.Ending{unwind.Whole: perfdata.Whole, unwind.Cut: perfdata.Cut, unwind.Lost: perfdata.Lost, unwind.Switched: perfdata.Switched}
 
 // unwind adds the frames from the cursor's on, which a process had at a time.
 func (w *walker) unwind(chain *perfdata.Chain, pid int, time uint64) perfdata.Ending {

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -59,7 +60,7 @@ func (a absence) explain(pid int) Cause {
 	case a.unreadable != nil:
 		return causeOf("its dump cannot be used%s", fmt.Sprintf(" (%v)", a.unreadable), "")
 	case a.leftover != nil:
-		return causeOf("only %s was found, which is from another run; give this run's dump with --symbols", a.leftover.Path, "a dump")
+		return causeOf("only %s was found, which is from another run or on another clock; give this run's dump with --symbols", a.leftover.Path, "a dump")
 	}
 	return causeOf("%s was not found; copy it beside the recording, or give it with --symbols", "its dump "+a.recorded, "the dump of each")
 }
@@ -133,6 +134,8 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 			return plainCause("their code lies outside --start and --end")
 		case src.IsObserved:
 			return cameTooLate
+		case src.cursor != nil && src.First > f.window.end:
+			return causeOf("the times in %s all lie after the recording, so it is from another run or on another clock", src.Path, "each dump")
 		case src.isSnapshot():
 			reason = "a JVM's map lacks what was freed before it was written or compiled after, so use jitconv record, or libperf-jvmti.so"
 		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:
@@ -140,12 +143,12 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		}
 		paths = append(paths, src.Path)
 	}
-	if len(paths) > 0 {
-		return causeOf("their code is not in %s; "+reason, diag.List(paths), "the dumps or maps")
+	if len(paths) > 0 { // few runtimes log every stub
+		return usual(causeOf("their code is not in %s; "+reason, diag.List(paths), "the dumps or maps"))
 	}
-	logging := "turn on the runtime's jitdump or perf map"
+	logging := "if the runtime can write a jitdump or a perf map, turn that on"
 	if r := s.Process.Runtime(); r != nil {
-		logging = r.Logging
+		logging = cmp.Or(r.Logging, logging)
 	}
 	return plainCause("no dump or map was found; " + logging + " (a file that exists under another name goes with --symbols PID=FILE)")
 }

@@ -88,12 +88,13 @@ var (
 	errNotMonotonic = diag.Errorf(diag.ErrNoTimes, "the recording's clock is not the dump's; record with perf record -k mono")
 	errCycles       = diag.Errorf(diag.ErrNoTimes, "the dump counts processor cycles, which this recording cannot convert; "+
 		"record without -k on a machine with a stable cycle counter, or have the runtime use the monotonic clock")
-	errNoTimes  = diag.Errorf(diag.ErrNoTimes, "the recording's samples have no times; record with perf record -T -k mono")
-	errZeros    = diag.Errorf(diag.ErrNoTimes, "the dump's times are all zero; have the runtime use the monotonic clock")
-	errWall     = diag.Errorf(diag.ErrNoTimes, "the dump has wall time, which this recording cannot convert; have the runtime use the monotonic clock")
-	errLater    = diag.Errorf(diag.ErrNoTimes, "the dump's times all lie after the recording, so it is on another clock or from another run")
-	errOwnStart = diag.Errorf(diag.ErrNoTimes, "V8's log counts time from a start that it does not give; also pass --perf-prof")
-	errSeconds  = diag.Errorf(diag.ErrNoTimes, "an OProfile dump has only whole seconds of wall time")
+	errNoTimes    = diag.Errorf(diag.ErrNoTimes, "the recording's samples have no times; record with perf record -T -k mono")
+	errZeros      = diag.Errorf(diag.ErrNoTimes, "the dump's times are all zero; have the runtime use the monotonic clock")
+	errWall       = diag.Errorf(diag.ErrNoTimes, "the dump has wall time, which this recording cannot convert; have the runtime use the monotonic clock")
+	errLater      = diag.Errorf(diag.ErrNoTimes, "the dump's times all lie after the recording, so it is on another clock or from another run")
+	errOtherClock = diag.Errorf(diag.ErrNoTimes, "the dump is on a clock that jitconv does not know; have the runtime use the monotonic clock, in nanoseconds")
+	errOwnStart   = diag.Errorf(diag.ErrNoTimes, "V8's log counts time from a start that it does not give; also pass --perf-prof")
+	errSeconds    = diag.Errorf(diag.ErrNoTimes, "an OProfile dump has only whole seconds of wall time")
 )
 
 // Bounds returns the window on a clock that suits a dump.

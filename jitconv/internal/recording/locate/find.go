@@ -70,8 +70,9 @@ func (f *Finder) Of(p *procs.Process) *Symbols {
 func (f *Finder) Warnings() (warnings []diag.Warning) {
 	for _, src := range f.Files.InUse() {
 		for _, w := range src.Warnings.List() {
-			// If samples depend on what is missing, the report says so.
-			warnings = append(warnings, w.NoteIf(w.Kind == diag.KindCutShort))
+			lostNothing := w.Kind == diag.KindDamaged && w.Count == src.RepeatedTails
+			// If samples depend on what is cut off, the report says so.
+			warnings = append(warnings, w.NoteIf(lostNothing || w.Kind == diag.KindCutShort))
 		}
 	}
 	return append(warnings, f.Files.warnings...)
@@ -150,7 +151,11 @@ func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	}
 	s.index = newDumpIndex(s.dumps)
 	if len(maps) > 0 {
-		s.maps = newMapSeries(maps)
+		parents := s.maps.current()
+		// A parent's map goes on after the fork, so it only holds for a child if its entries last.
+		if s.maps = newMapSeries(maps); maps[0].keepsCode() {
+			s.maps.inherited = filter(parents, (*Source).keepsCode)
+		}
 	}
 	return ctx.Err()
 }

@@ -19,7 +19,36 @@ func (f *Finder) clockOf(src *Source, s *Symbols) (conversion, error) {
 	if len(s.markers) > 0 && s.markers[0].Time != 0 {
 		likely = s.markers[0].Time
 	}
-	return f.window.clockFor(src.Dump, s.Process.Start, likely)
+	c, err := f.window.clockFor(src.Dump, s.Process.Start, likely)
+	if err == nil && c.clock == nil && src.Format == dump.Jitdump && f.isOnOtherClock(src, s) {
+		return conversion{}, errOtherClock
+	}
+	return c, err
+}
+
+// isOnOtherClock reports whether a dump that should have the recording's times is this run's, and has others.
+// One that is only some way off is taken for another run's.
+func (f *Finder) isOnOtherClock(src *Source, s *Symbols) bool {
+	const far = 24 * 60 * 60 * dump.Second
+	w, p := f.window, s.Process
+	isLater, isEarlier := src.Opened > w.end+timeline.Grace, src.Last+timeline.Grace < p.Birth()
+	if !isLater && !isEarlier || len(s.markers) == 0 || !holdsCodeOf(p, src) {
+		return false
+	}
+	if src.Opened > w.end+far || src.Last+far < p.Birth() {
+		return true
+	}
+	begin, hasWallTime := w.recording.WallTime(w.begin)
+	if !hasWallTime {
+		return false
+	}
+	isDuring := func(wall uint64) bool {
+		return wall+dump.Second >= begin && wall <= begin+uint64(w.Elapsed())+dump.Second
+	}
+	// Wall time in milliseconds or in seconds looks like some minutes of nanoseconds.
+	isWallTime := isDuring(src.Opened*1e6) || isDuring(src.Opened*1e9)
+	wasWrittenDuring := src.Content.Info != nil && isDuring(uint64(src.Content.Info.ModTime().UnixNano()))
+	return isWallTime || wasWrittenDuring
 }
 
 // align puts a dump on the recording's clock, or notes why it cannot.

@@ -23,6 +23,8 @@ type mapSeries struct {
 	nearer, farther *Source
 	// until is when that may change.
 	until uint64
+	// inherited holds the maps of ancestors, for code that is from before a fork.
+	inherited []*Source
 }
 
 func newMapSeries(maps []*Source) *mapSeries {
@@ -60,7 +62,7 @@ func (m *mapSeries) current() []*Source {
 	case m == nil:
 		return nil
 	case m.farther == nil:
-		return []*Source{m.nearer}
+		return append([]*Source{m.nearer}, m.inherited...)
 	}
 	return []*Source{m.nearer, m.farther}
 }

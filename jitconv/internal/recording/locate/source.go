@@ -63,9 +63,14 @@ func (src *Source) useTimeline() {
 		table, _ := resolve.Resolve(context.Background(), src.Dump, resolve.Options{PlainNames: true, FindReused: true}) // which only a context fails
 		return table.Reused
 	})
-	if src.CutShort {
+	if src.CutShort && !src.keepsCode() {
 		src.trustedUntil = src.Last
 	}
+}
+
+// keepsCode reports whether the source is from a runtime that never reuses an address.
+func (src *Source) keepsCode() bool {
+	return len(src.Regions) > 0 && runtimes.KeepsCode(src.Name(&src.Regions[0]).View())
 }
 
 // useTable resolves the source without marks, since frames carry raw names.

@@ -58,8 +58,11 @@ func (s *Symbols) Sources(yield func(*Source) bool) {
 			return
 		}
 	}
-	for i := 0; s.maps != nil && i < len(s.maps.all); i++ {
-		if !yield(s.maps.all[i]) {
+	if s.maps == nil {
+		return
+	}
+	for _, src := range slices.Concat(s.maps.all, s.maps.inherited) {
+		if !yield(src) {
 			return
 		}
 	}

@@ -29,6 +29,8 @@ const (
 	Gapped
 	// Untouched is that of a copy which the kernel has ended early, at a page that was never used.
 	Untouched
+	// Switched is that of a stack which its thread has moved to from another.
+	Switched
 )
 
 func (e *Event) IsCompleted() bool {
@@ -47,7 +49,7 @@ func (e *Event) CopiedBytes() int { return int(u32(e.attr[:], attrUserStackAt)) 
 
 // Ending returns that of a sample whose event is completed.
 func (s *Sample) Ending() (markers Ending) {
-	for end := len(s.chain); end >= 8 && markers < Untouched && u64(s.chain, end-8) == ContextUser; end -= 8 {
+	for end := len(s.chain); end >= 8 && markers < Switched && u64(s.chain, end-8) == ContextUser; end -= 8 {
 		markers++
 	}
 	return markers

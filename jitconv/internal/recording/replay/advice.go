@@ -10,6 +10,9 @@ import (
 // maxStackDump is the largest size that perf takes.
 const maxStackDump = 65528
 
+// isLargestDump allows for the kernel taking off what the rest of a sample needs.
+func isLargestDump(size int) bool { return size >= maxStackDump-1024 }
+
 // neededSize returns a size of dump that would have held the stacks that were cut.
 func (t *endTally) neededSize() uint64 {
 	const step = 8192
@@ -28,7 +31,7 @@ func (t *endTally) neededSize() uint64 {
 
 // whyCopyEnds explains a stack that is deeper than jitconv record's copies of so many bytes.
 func whyCopyEnds(size int) string {
-	if size >= maxStackDump-1024 {
+	if isLargestDump(size) {
 		return "the kernel copies no more, so their outermost callers are missing"
 	}
 	return "jitconv record copies up to 64 KiB if it may lock more memory; raise ulimit -l"
@@ -45,7 +48,7 @@ func (t *endTally) whyCut() string {
 	switch needed := t.neededSize(); {
 	case t.untouched == t.Cut:
 		return why + "; the kernel stops copying at a page that was never touched, so a larger dump will not help"
-	case t.limit >= maxStackDump-1024: // the kernel takes off what the rest of a sample needs
+	case isLargestDump(t.limit):
 		return why + "; perf has no larger dump, so use frame pointers and -g if you can"
 	default:
 		return fmt.Sprintf("%s; record with --call-graph dwarf,%d", why, min(needed, maxStackDump))
@@ -69,7 +72,16 @@ func (t *endTally) warnings() (warnings []diag.Warning) {
 	}
 	note(t.gapped, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
 	note(t.unused, "end at a page that was never touched, where the kernel stops copying")
-	add(t.Cut-t.gapped-t.unused, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+	cut := t.Cut - t.gapped - t.unused
+	if t.completed && isLargestDump(t.limit) {
+		note(cut, "are deeper than their copy; "+t.whyCut())
+	} else {
+		add(cut, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+	}
+	add(t.OtherStack, func() string {
+		return "where their thread has moved to another stack, such as a signal handler's or Go's system stack; " +
+			"if the code keeps frame pointers, --call-graph fp follows them back"
+	})
 	add(t.MissingBinary, func() string {
 		return fmt.Sprintf("in a binary that is missing: %s; give a copy of the recorded machine's files with --symfs", diag.List(t.missing.ranked()))
 	})

@@ -15,11 +15,11 @@ import (
 
 // Stacks counts the stacks that were unwound from stack dumps, by how they end.
 type Stacks struct {
-	Whole, Cut, MissingBinary, NoUnwindInfo int
+	Whole, Cut, MissingBinary, NoUnwindInfo, OtherStack int
 }
 
 // Total returns the number of stacks.
-func (s Stacks) Total() int { return s.Whole + s.Cut + s.MissingBinary + s.NoUnwindInfo }
+func (s Stacks) Total() int { return s.Whole + s.Cut + s.MissingBinary + s.NoUnwindInfo + s.OtherStack }
 
 // An endTally also keeps what explains the stacks that are not whole.
 type endTally struct {
@@ -85,6 +85,8 @@ func (t *endTally) count(ctx context.Context, session *Session, s *Sample) {
 		t.thread(s.TID).top = s.Unwound.Span.Hi
 	case unwind.Cut:
 		t.countCut(ctx, session, s)
+	case unwind.Switched:
+		t.OtherStack++
 	default:
 		t.countLost(ctx, session, last)
 	}
@@ -105,6 +107,8 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 	case perfdata.Untouched:
 		t.Cut++
 		t.unused++
+	case perfdata.Switched:
+		t.OtherStack++
 	case perfdata.Lost:
 		last := new(Site)
 		if len(s.Frames) > 0 {

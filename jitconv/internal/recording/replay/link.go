@@ -15,7 +15,7 @@ func (r *stackReader) linkRegister(s *Sample) (addr uint64, sampled bool) {
 		return 0, false
 	}
 	addr, sampled = s.Register(slices.Index(machine.ABI.Sampled, machine.ABI.Link))
-	return addr & machine.ABI.AddressMask, sampled
+	return r.cursor.Plain(addr), sampled
 }
 
 // insertLink gives the innermost frame in user space its caller from the link

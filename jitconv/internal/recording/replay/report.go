@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -19,6 +20,7 @@ type Summary struct {
 	Comm                               string
 	Samples, Named, Uncertain, Unnamed int
 	UnnamedCallers, ShortChains        int
+	HiddenFrames                       string
 	Causes, Symbols, Written           []string
 }
 
@@ -184,17 +186,36 @@ func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls)
 			short.add(summary, diag.KindCutStacks, state, count, locate.Cause{Text: why, General: why})
 		}
 	}
-	switch {
-	case runtime.Trampolines && t.deepest <= 1 && s.dumped[summary.PID] == 0 && s.ends.Total() == 0:
-		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+runtime.Callers, true)
-	case t.broken > 0 && !runtime.OwnStacks:
-		add("missing callers", t.broken, "some code keeps no frame pointer; "+cmp.Or(runtime.Callers, "try --call-graph dwarf"), isMany(t.broken, jit))
+	isUnwound := s.dumped[summary.PID] > 0 || s.ends.Total() > 0
+	summary.HiddenFrames = runtime.HiddenFrames(summary.process.Programs(), isUnwound)
+	switch fix := s.fixForCallers(summary, runtime); {
+	case runtime.Trampolines && t.deepest <= 1 && !isUnwound:
+		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+fix, true)
+	case runtime.OwnStacks:
+	case fix == "": // the summary still counts them
+		summary.ShortChains += t.broken
+	default:
+		add("missing callers", t.broken, "some code keeps no frame pointer; "+fix, isMany(t.broken, jit))
 	}
 	why := "the kernel stops at 127 frames; use jitconv record, or raise that with sysctl kernel.perf_event_max_stack=1024"
 	if t.copied > 0 {
 		why = fmt.Sprintf("they are deeper than their copy of %d bytes; %s", t.copied, whyCopyEnds(t.copied))
 	}
-	add("missing callers", t.tooDeep, why, isMany(t.tooDeep, jit))
+	add("missing callers", t.tooDeep, why, isMany(t.tooDeep, jit) && !isLargestDump(t.copied))
+}
+
+// fixForCallers returns how to get the callers that frame pointers do not give, or "" if nothing does.
+func (s *Session) fixForCallers(summary *summaryOf, runtime *runtimes.Runtime) string {
+	if runtime.Callers != "" || summary.HiddenFrames != "" {
+		return runtime.Callers
+	}
+	// Generated code can only be unwound if a dump has its bytes.
+	for src := range s.Finder.Of(summary.process).Sources {
+		if src.Format == dump.Jitdump {
+			return "record with --call-graph dwarf"
+		}
+	}
+	return ""
 }
 
 // recordingWarnings tells of what the recording as a whole lacks.

@@ -68,3 +68,18 @@ func (s *Session) jitRule(site *Site) *unwind.Rule {
 	}
 	return unwind.ForRecord(s.Machine, s.Machine.ABI.Record)
 }
+
+// highestCode returns the highest address at which any process has mapped code.
+func (s *Session) highestCode() (highest uint64) {
+	for _, p := range s.Processes.All {
+		for r := range p.AnonymousCode() {
+			highest = max(highest, r.Lo)
+		}
+		for _, f := range p.Files {
+			if isUsers := int64(f.Lo) > 0; isUsers {
+				highest = max(highest, f.Lo)
+			}
+		}
+	}
+	return highest
+}

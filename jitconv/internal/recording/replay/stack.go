@@ -27,7 +27,7 @@ func newStackReader(frames *frameCache, needs Needs) *stackReader {
 	session := frames.session
 	r := &stackReader{frames: frames, session: session, needs: needs, pc: session.Recording.ProgramCounter()}
 	if session.CanUnwind() {
-		r.cursor = unwind.NewCursor(session.Machine)
+		r.cursor = unwind.NewCursor(session.Machine, session.highestCode())
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,6 +87,11 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 	for _, w := range report.Warnings {
 		if !w.Note {
 			d.Warnings = append(d.Warnings, w.String())
+		}
+	}
+	for _, process := range report.Processes {
+		if text := process.HiddenFrames; text != "" && !slices.Contains(d.Warnings, text) {
+			d.Warnings = append(d.Warnings, text)
 		}
 	}
 	for c := range profile.Categories {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// largestSource is the size of the largest file that is read.
+	// largestSource and mostLines bound what is read of a file.
 	largestSource = 64 << 20
+	mostLines     = 2 << 20
 	// longestLine keeps minified code from filling the page.
 	longestLine = 200
 )
@@ -107,7 +108,7 @@ func (r *sourceReader) sourceOf(f *calls.Function) *source {
 	found := &source{}
 	switch script := f.Script; {
 	case script != nil && script.Text != "" && !script.Mapped:
-		found.lines = strings.Split(script.Text, "\n")
+		found.lines = strings.SplitN(script.Text, "\n", mostLines)
 	case filepath.IsAbs(f.Home):
 		found = r.read(f.Home)
 	default:
@@ -133,5 +134,5 @@ func (r *sourceReader) read(path string) *source {
 	if !files.IsPublic(path) {
 		r.perm &= 0o600
 	}
-	return &source{strings.Split(string(text), "\n"), !r.recorded.IsZero() && info.ModTime().After(r.recorded)}
+	return &source{strings.SplitN(string(text), "\n", mostLines), !r.recorded.IsZero() && info.ModTime().After(r.recorded)}
 }
