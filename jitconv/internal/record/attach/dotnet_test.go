@@ -81,9 +81,12 @@ func TestDotnetIsAskedForItsLog(t *testing.T) {
 	})
 	t.Run("another process's socket", func(t *testing.T) {
 		target, socket := newTarget(t)
-		target.PID++
+		target.PID = os.Getppid() // which is running, and has the same TMPDIR
 		requests := serveOnce(t, socket, nil)
 		Fails(t, target.StartDotnetLog(), "another process listens")
+		if t.Failed() { // it may never have connected
+			return
+		}
 		Equal(t, "request", <-requests, nil)
 	})
 }
