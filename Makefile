@@ -1,6 +1,7 @@
 VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/version.go)
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
+JDKS      ?= 11 21
 # The commit of the last release, which the benchmark compares with. CI checks the API
 # against that and the earlier ones.
 RELEASED  := 4c02854
@@ -8,13 +9,25 @@ EARLIER   := 5ec047a
 
 export CGO_ENABLED = 0
 
-.PHONY: build test bench fuzz dist clean
+.PHONY: build test test-arm64 test-jdks bench fuzz dist clean
 
 build:
 	go build -o bin/ ./cmd/...
 
 test:
 	go test ./...
+
+# The tests that need only Go, under qemu-user. The others skip, since PATH lacks their programs.
+test-arm64:
+	tools=$$(mktemp -d) && trap 'rm -r "$$tools"' EXIT && \
+		for tool in go sh bash env cat ls mkdir true qemu-aarch64; do ln -s "$$(which $$tool)" "$$tools" || exit; done && \
+		env -i HOME="$$HOME" PATH="$$tools" GOCACHE="$$(go env GOCACHE)" GOMODCACHE="$$(go env GOMODCACHE)" \
+			CGO_ENABLED=0 GOARCH=arm64 JITCONV_EMULATOR="$$tools/qemu-aarch64" go test -short -vet=off -exec qemu-aarch64 $(TESTFLAGS) ./...
+
+# The JVM's tests, on the versions between those that CI has. It needs micromamba.
+test-jdks:
+	for version in $(JDKS); do test -d bin/jdk$$version || micromamba create -y -q -p $(CURDIR)/bin/jdk$$version -c conda-forge openjdk=$$version || exit; done
+	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build bin/released/jitconv

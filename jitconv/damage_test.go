@@ -120,7 +120,7 @@ func TestRepeatedDamageIsReportedOnce(t *testing.T) {
 // A search that is not linear would not end.
 func TestRecordsAreFoundAfterMuchGarbage(t *testing.T) {
 	size := 100 << 20
-	if UnderRaceDetector {
+	if Slow {
 		size = 4 << 20
 	}
 	// Each of these looks like the start of a huge record, again and again.

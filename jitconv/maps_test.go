@@ -63,7 +63,7 @@ func TestOddMapLines(t *testing.T) {
 
 func TestManyLinesOverASmallRange(t *testing.T) {
 	count := 2_000_000
-	if UnderRaceDetector {
+	if Slow {
 		count = 100_000
 	}
 	var text []byte

@@ -131,7 +131,11 @@ func TestPicturesStaySmall(t *testing.T) {
 	for i := range uint64(10_000) {
 		long.Load(second+i/100*second, 0x1000+i%100*0x100, 0x100, fmt.Sprint(strings.Repeat(`"`, 50), i, strings.Repeat("x", 300)))
 	}
-	for loads, data := range map[int][]byte{10_000: long.Data, 1_000_000: dumptest.Shaped("churn", 1_000_000)} {
+	many := 1_000_000
+	if Slow {
+		many = 100_000
+	}
+	for loads, data := range map[int][]byte{10_000: long.Data, many: dumptest.Shaped("churn", many)} {
 		p := drawPicture(t, fromBytes(data))
 		if p.size >= 5_000_000 {
 			t.Errorf("%d loads take %d bytes", loads, p.size)

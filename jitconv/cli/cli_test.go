@@ -3,6 +3,7 @@ package cli_test
 import (
 	"bytes"
 	"errors"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,21 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"jitconv": func() { os.Exit(cli.Run(os.Args)) }})
+	testscript.Main(suite{m}, map[string]func(){"jitconv": func() { os.Exit(cli.Run(os.Args)) }})
+}
+
+// A suite runs the tests once testscript has installed this binary as jitconv.
+type suite struct{ tests *testing.M }
+
+func (s suite) Run() int {
+	command, err := exec.LookPath("jitconv")
+	if err == nil {
+		err = MakeRunnable(command)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	return s.tests.Run()
 }
 
 // TestScripts runs testdata/*.txtar, each with a copy of the fixtures.

@@ -2,5 +2,4 @@
 
 package testenv
 
-// UnderRaceDetector is set if every access to memory costs ten times as much.
-const UnderRaceDetector = true
+const underRaceDetector = true

@@ -90,6 +90,7 @@ func Command(t testing.TB) string {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	Check(t, MakeRunnable(dir.Path("jitconv")))
 	return dir.Path("jitconv")
 }
 

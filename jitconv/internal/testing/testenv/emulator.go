@@ -1,0 +1,27 @@
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// emulator names the qemu-user program that runs the tests, if they are built for another machine.
+var emulator = os.Getenv("JITCONV_EMULATOR")
+
+// Slow is set if the tests run many times slower than usual, so that the largest should shrink.
+var Slow = underRaceDetector || emulator != ""
+
+// MakeRunnable lets the kernel start a program that was built like the tests. Under an
+// emulator, a script takes the program's place.
+func MakeRunnable(program string) error {
+	if emulator == "" {
+		return nil
+	}
+	foreign := program + ".foreign"
+	if err := os.Rename(program, foreign); err != nil {
+		return err
+	}
+	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -0 %s '%s' \"$@\"\n", emulator, filepath.Base(program), foreign)
+	return os.WriteFile(program, []byte(script), 0o755)
+}
