@@ -30,12 +30,14 @@ test-jdks:
 	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
-bench: build bin/released/jitconv
+bench: build bin/released/jitconv bin/first/jitconv
 	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
 
-bin/released/jitconv: Makefile
+bin/released/jitconv: COMMIT = $(RELEASED)
+bin/first/jitconv: COMMIT = $(firstword $(EARLIER))
+bin/released/jitconv bin/first/jitconv: Makefile
 	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && \
-		git archive $(RELEASED) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
+		git archive $(COMMIT) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
 
 fuzz:
 	for package in ./jitconv $$(go list ./jitconv/internal/native/... ./jitconv/internal/hotspot); do \

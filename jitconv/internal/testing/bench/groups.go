@@ -14,15 +14,25 @@ import (
 type group struct {
 	name    string
 	prepare func(bench) ([]row, error)
-	// inRelease is set if the last release does the same work, and so is a second peer.
-	inRelease bool
+	// isNew is set if the last release cannot do the same work. Otherwise it is a second peer.
+	isNew bool
 }
 
 func groups() []group {
 	return []group{
-		{"node", nodeRows, true}, {"tsc", compilerRows, true}, {"dwarf", dwarfRows, false}, {"flamegraph", recordRows, false}, {"sampling", samplingRows, false},
-		{"recording", recordingRows, true}, {"dump", dumpRows, true}, {"shapes", shapeRows, true},
-		{"map", mapRows, true}, {"batch", batchRows, true}, {"growth", growthRows, false},
+		{name: "node", prepare: nodeRows},
+		{name: "tsc", prepare: compilerRows},
+		{name: "dwarf", prepare: dwarfRows},
+		{name: "record-node", prepare: recordNodeRows},
+		{name: "record-java", prepare: recordJavaRows},
+		{name: "sampling", prepare: samplingRows},
+		{name: "recording", prepare: recordingRows},
+		{name: "dump", prepare: dumpRows},
+		{name: "shapes", prepare: shapeRows},
+		{name: "map", prepare: mapRows},
+		{name: "batch", prepare: batchRows},
+		{name: "growth", prepare: growthRows},
+		{name: "inlined", prepare: inlinedRows, isNew: true},
 	}
 }
 
@@ -51,7 +61,8 @@ func (b bench) write(name string, data []byte) error {
 
 func recordingRows(b bench) ([]row, error) {
 	server := server{loads: 18_000, recordedLoads: 18_000, samples: 5_000_000, seconds: 1250}
-	return []row{{b.inject("inject, 1 GB recording"), copyOf("perf.data")}}, server.write(b.dir)
+	inject := b.inject("inject, 1 GB recording")
+	return []row{{inject, copyOf("perf.data")}, {inject, inject.by(b.first).named("the same by 0.1.0")}}, server.write(b.dir)
 }
 
 func dumpRows(b bench) ([]row, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 )
@@ -19,8 +20,10 @@ type growthShape struct {
 	build   func(w *workload, n int)
 }
 
-func growthRows(b bench) (rows []row, err error) {
-	for _, shape := range growthShapes {
+func growthRows(b bench) ([]row, error) { return b.rowsOfShapes(growthShapes) }
+
+func (b bench) rowsOfShapes(shapes []growthShape) (rows []row, err error) {
+	for _, shape := range shapes {
 		var injects, profiles [2]job
 		for i, n := range [...]int{10 * shape.small, shape.small} {
 			dir := fmt.Sprintf("%s-%d", shape.name, n)
@@ -31,7 +34,8 @@ func growthRows(b bench) (rows []row, err error) {
 			err = cmp.Or(err, w.err)
 			args := fmt.Sprintf(" %s/perf.data --symbols %[1]s/syms", dir)
 			injects[i] = b.own("inject, "+dir, "inject "+shape.options+args, "perf.jit.data*", ".debug")
-			profiles[i] = b.own("pprof, "+dir, "pprof -o "+cmp.Or(w.output, "out.pb.gz")+args, "out.*")
+			profiler := cmp.Or(w.profiler, "pprof -o out.pb.gz")
+			profiles[i] = b.own(strings.Fields(profiler)[0]+", "+dir, profiler+args, "out.*")
 		}
 		rows = append(rows, row{injects[0], injects[1]}, row{profiles[0], profiles[1]})
 	}
@@ -46,8 +50,9 @@ type workload struct {
 	random *rand.Rand
 	time   uint64
 	events []dumptest.Event
-	output string
-	err    error
+	// profiler is the command that makes a profile of it, if not the usual one.
+	profiler string
+	err      error
 }
 
 const firstPID, stride = 3_000_000, 64

@@ -29,8 +29,13 @@ func (j job) then(next job) job {
 // hasRelease reports whether the last release can do a job too.
 func (b bench) hasRelease(j job) bool { return b.released != "" && j.commands[0][0] == b.jitconv }
 
-// asReleased gives a job of one command to the last release.
-func (b bench) asReleased(j job) job {
-	j.commands = [][]string{slices.Concat([]string{b.released}, j.commands[0][1:])}
+// by gives a job of one command to another build of jitconv.
+func (j job) by(program string) job {
+	j.commands = [][]string{slices.Concat([]string{program}, j.commands[0][1:])}
+	return j
+}
+
+func (j job) named(label string) job {
+	j.label = label
 	return j
 }

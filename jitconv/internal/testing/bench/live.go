@@ -1,5 +1,10 @@
 package main
 
+import (
+	"errors"
+	"fmt"
+)
+
 // The groups in this file record real programs.
 
 // recordNode makes perf.data, with these further options for perf and arguments for Node.
@@ -29,16 +34,19 @@ func nodeRows(b bench) ([]row, error) {
 		{b.inject("inject, Node"), perfInject},
 		{perfReport("perf report on that", "perf.jit.data"), perfReport("the same on perf inject's", "peer.data")},
 		{perfReport("perf report on that", "perf.jit.data"), perfReport("the same on the release's", "released.data")},
-	}, b.runOnce(b.asReleased(b.own("", "inject --no-buildid-cache -o released.data")))
+	}, b.runOnce(b.own("", "inject --no-buildid-cache -o released.data").by(b.released))
 }
+
+const typescript = "node_modules/typescript/lib/"
+
+var installTypeScript = command("", "npm install --prefix . typescript@5.9.3")
 
 // compilerRows has the TypeScript compiler check its own declarations, and those of the browser.
 func compilerRows(b bench) ([]row, error) {
-	const lib = "node_modules/typescript/lib/"
-	if err := b.runOnce(command("", "npm install --prefix . typescript@5.9.3")); err != nil {
+	if err := b.runOnce(installTypeScript); err != nil {
 		return nil, err
 	}
-	err := b.recordNode("-g", "--interpreted-frames-native-stack", lib+"tsc.js", "--noEmit", "--strict", "--lib", "esnext,dom", lib+"typescript.d.ts")
+	err := b.recordNode("-g", "--interpreted-frames-native-stack", typescript+"tsc.js", "--noEmit", "--strict", "--lib", "esnext,dom", typescript+"typescript.d.ts")
 	return []row{{b.pprof("pprof, tsc"), samply}}, err
 }
 
@@ -49,8 +57,40 @@ func dwarfRows(b bench) ([]row, error) {
 	}, b.recordNode("--call-graph dwarf", "--expose-gc", b.churn, "5000")
 }
 
-func recordRows(b bench) ([]row, error) {
-	record := b.own("record, after the program's end", "record -- node --expose-gc", "jitconv.out").with(b.churn, "8000")
+// afterRecording compares the time from a program's end to its page with that of the program.
+func (b bench) afterRecording(name, program string) row {
+	script := program + " > /dev/null; echo"
+	record := b.own("record, after the end of "+name, "record -- sh -c", "jitconv.out").with(script)
 	record.startsAtOutput = true
-	return []row{{record, perfScript("jitconv.out/perf.data")}}, b.runOnce(record)
+	return row{record, command(name, "sh -c").with(script)}
+}
+
+// recordNodeRows has the TypeScript compiler check its own code, which takes about ten seconds.
+func recordNodeRows(b bench) ([]row, error) {
+	return []row{
+		b.afterRecording("churn.js", "node --expose-gc '"+b.churn+"' 8000"),
+		b.afterRecording("tsc", "node "+typescript+"tsc.js --noEmit --allowJs --checkJs --target esnext "+typescript+"_tsc.js"),
+	}, b.runOnce(installTypeScript)
+}
+
+// recordJavaRows gives javac enough classes for about ten seconds.
+func recordJavaRows(b bench) (rows []row, err error) {
+	const classes = 4000
+	const source = `import java.util.*;
+import java.util.stream.*;
+
+class C%d<T extends Comparable<T>> {
+	Map<String, List<T>> group(List<T> all) {
+		return all.stream().sorted().collect(Collectors.groupingBy(t -> t.toString() + all.size()));
+	}
+
+	int count(C%d<String> other, List<String> names) {
+		return other.group(names).values().stream().mapToInt(List::size).filter(n -> n > 1).sum();
+	}
+}
+`
+	for i := range classes {
+		err = errors.Join(err, b.write(fmt.Sprintf("src/C%d.java", i), fmt.Appendf(nil, source, i, i/2)))
+	}
+	return []row{b.afterRecording("javac", "javac -d classes src/*.java")}, err
 }

@@ -20,7 +20,9 @@ type bench struct {
 	jitconv, churn string
 	// released is the last release's command. It is empty where that is no peer.
 	released string
-	runs     int
+	// first is the command of 0.1.0, whose inject did the least.
+	first string
+	runs  int
 }
 
 func main() {
@@ -33,6 +35,7 @@ func main() {
 func run() error {
 	jitconv := flag.String("jitconv", "bin/jitconv", "the `program` to time")
 	released := flag.String("released", "bin/released/jitconv", "the last release's `program`")
+	first := flag.String("first", "bin/first/jitconv", "the first release's `program`")
 	churn := flag.String("churn", "fixtures/workloads/churn.js", "the Node `workload`")
 	only := flag.String("only", "", "run only the groups that match `pattern`")
 	keep := flag.String("keep", "", "make the workloads in `dir`, and leave them there for profiling")
@@ -45,8 +48,8 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	b := bench{ctx: ctx, jitconv: *jitconv, released: *released, churn: *churn, runs: max(*runs, 1)}
-	for _, path := range []*string{&b.jitconv, &b.released, &b.churn} {
+	b := bench{ctx: ctx, jitconv: *jitconv, released: *released, first: *first, churn: *churn, runs: max(*runs, 1)}
+	for _, path := range []*string{&b.jitconv, &b.released, &b.first, &b.churn} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
 		}
@@ -74,7 +77,7 @@ func (b bench) runGroup(g group, keep string) (err error) {
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
 	}
-	if !g.inRelease {
+	if g.isNew {
 		b.released = ""
 	}
 	rows, err := g.prepare(b)

@@ -245,5 +245,5 @@ func longFoldedStacks(w *workload, n int) {
 	for i := range n {
 		w.sample(firstPID, append([]uint64{function(i + 1)}, slices.Repeat([]uint64{heapBase + 1}, 100)...)...)
 	}
-	w.output = "out.folded"
+	w.profiler = "pprof -o out.folded"
 }
