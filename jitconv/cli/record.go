@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
-	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
 func recordCommand() *cli.Command {
@@ -164,7 +164,8 @@ func runRecord(c *cli.Context) error {
 		// The signal that ended the recording must not stop what follows, but a further one may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
+		symbols, _ := replayOptions(c)             // record has none of the flags that can be wrong
+		defer runtime.KeepAlive(ballast(64 << 20)) // nearly all that is allocated stays in use
 		var results *record.Results
 		results, err = session.Finish(ctx, record.ResultOptions{
 			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"), SourceRoots: sourceRoots(c),
@@ -211,22 +212,21 @@ func (c *console) describePlan(plan *record.Plan) {
 
 // present tells of the results of a recording.
 func (c *console) present(results *record.Results) error {
-	const listed, longestName = 10, 110
+	const longestName = 110
 	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
 		return err
 	}
 	if !c.summarizes() || results.Report.Samples == 0 {
 		return nil
 	}
-	hottest, upkeep := view.Hottest(results.Profile, listed)
 	c.line("\nThe hottest functions, with the native and built-in code that they call:")
-	for _, f := range hottest {
+	for _, f := range results.Hottest {
 		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
 	}
-	if len(upkeep) > 0 {
+	if len(results.Upkeep) > 0 {
 		c.line("The runtime's own work:")
 	}
-	for _, work := range upkeep {
+	for _, work := range results.Upkeep {
 		c.line("%8.1f%%  %s", work.Percent, work.Name)
 	}
 	page := filepath.Join(results.Dir, record.FlameGraph)

@@ -50,14 +50,14 @@ func (l *LineReader) AppendInlined(dst []elfwriter.Inlined, d *Dump, r *Region, 
 	if !d.HasInlined {
 		return dst
 	}
-	l.scratch = l.Append(l.scratch[:0], d, r, part)
+	rows := l.rows(d, r, part)
 	// open holds the calls that the last row was in, outermost first, and at their indexes in dst.
 	var open, chain []*Call
 	var at []int
-	for i, row := range l.scratch {
+	for i, row := range rows {
 		end := part.Len()
-		if i+1 < len(l.scratch) {
-			end = l.scratch[i+1].Offset
+		if i+1 < len(rows) {
+			end = rows[i+1].Offset
 		}
 		chain = chain[:0]
 		for call := row.Call; call != nil; call = call.From.Call {

@@ -24,8 +24,19 @@ type Line struct {
 // A LineReader gives the tidy line rows of regions. It remembers those that it
 // is asked for in parts, so that a region in many pieces is decoded once.
 type LineReader struct {
-	whole   map[*Region][]Line
+	whole map[*Region][]Line
+	// scratch holds the rows of part of region, which a writer may ask for again at once.
 	scratch []Line
+	region  *Region
+	part    interval.Range
+}
+
+// rows is Append into memory that the next call reuses.
+func (l *LineReader) rows(d *Dump, r *Region, part interval.Range) []Line {
+	if r != l.region || part != l.part {
+		l.scratch, l.region, l.part = l.Append(l.scratch[:0], d, r, part), r, part
+	}
+	return l.scratch
 }
 
 // Append appends the rows of part, which lies in r. Their offsets count from
@@ -61,8 +72,7 @@ func (l *LineReader) Append(dst []Line, d *Dump, r *Region, part interval.Range)
 
 // AppendForELF is Append for an ELF file, which is written while the dump is open.
 func (l *LineReader) AppendForELF(dst []elfwriter.Line, d *Dump, r *Region, part interval.Range) []elfwriter.Line {
-	l.scratch = l.Append(l.scratch[:0], d, r, part)
-	for _, row := range l.scratch {
+	for _, row := range l.rows(d, r, part) {
 		dst = append(dst, elfwriter.Line{Offset: row.Offset, File: row.File.View(), Line: row.Line})
 	}
 	return dst
@@ -70,9 +80,8 @@ func (l *LineReader) AppendForELF(dst []elfwriter.Line, d *Dump, r *Region, part
 
 // At returns the row that covers addr in r, or a zero one.
 func (l *LineReader) At(d *Dump, r *Region, addr uint64) Line {
-	l.scratch = l.Append(l.scratch[:0], d, r, interval.Range{Lo: addr, Hi: addr + 1})
-	if len(l.scratch) > 0 {
-		return l.scratch[0]
+	if rows := l.rows(d, r, interval.Range{Lo: addr, Hi: addr + 1}); len(rows) > 0 {
+		return rows[0]
 	}
 	return Line{}
 }

@@ -55,75 +55,112 @@ func keepsStacks(ctx context.Context, session *replay.Session, wanted Stacks) (k
 }
 
 // Run rewrites the session's recording. If it fails, it leaves nothing behind.
-// The other visitors get the same pass over the recording.
-func Run(ctx context.Context, session *replay.Session, options Options, others ...replay.Visitor) (*replay.Report, error) {
-	out, err := files.Create(options.Output, session.Recording.Content.Perm(), session.Contents()...)
+func Run(ctx context.Context, session *replay.Session, options Options) (*replay.Report, error) {
+	job, err := NewJob(ctx, session, options)
 	if err != nil {
 		return nil, err
 	}
-	defer out.Close()
+	defer job.Close()
+	if err := job.Replay(ctx); err != nil {
+		return nil, err
+	}
+	return job.Finish(ctx)
+}
+
+// A Job is [Run] in steps, for a caller that has other work on the same session.
+type Job struct {
+	rewriter
+	options Options
+	draft   *files.Draft
+	stage   staging
+	// whyKept is set if the output has stack dumps although they were not asked for.
+	whyKept string
+}
+
+// NewJob starts the output. The caller must close the job.
+func NewJob(ctx context.Context, session *replay.Session, options Options) (*Job, error) {
+	draft, err := files.Create(options.Output, session.Recording.Content.Perm(), session.Contents()...)
+	if err != nil {
+		return nil, err
+	}
 	symsDir := options.Output.Path + ".syms"
-	if out.IsStream() {
+	if draft.IsStream() {
 		symsDir = "perf.jit.data.syms"
 	}
 	// A relative path would only work from one directory.
 	if symsDir, err = filepath.Abs(cmp.Or(options.SymsDir, symsDir)); err != nil {
+		draft.Close()
 		return nil, err
 	}
 
 	keep, whyKept := keepsStacks(ctx, session, options.Stacks)
-	r := &rewriter{
-		session:  session,
-		out:      perfdata.NewWriter(out, &session.Recording.Header),
-		layout:   newLayout(symsDir, keep),
-		memories: map[int]*perfMemory{},
-		copies:   map[int][]codeCopy{},
-	}
+	out := perfdata.NewWriter(draft, &session.Recording.Header)
 	if !keep {
-		r.out.DropStacks()
+		out.DropStacks()
 	}
-	stage := staging{session: session, symsDir: symsDir, recording: r.out}
-	defer stage.close()
-	err = files.Guard(session.Verify, func() error {
-		if err := replay.Run(ctx, session, append(others, r)...); err != nil {
-			return err
-		}
-		if options.AllCode {
-			r.layout.addAll(session.Finder.Files.InUse())
-		}
-		// The dumps are only known now.
-		if err := files.CheckOutput(options.Output, session.Contents()...); err != nil {
-			return err
-		}
-		if err := stage.write(ctx, r.layout); err != nil {
-			return err
-		}
-		return cmp.Or(r.out.Finish(stage.binaries), out.Flush())
+	return &Job{
+		rewriter: rewriter{
+			session: session, out: out, layout: newLayout(symsDir, keep),
+			memories: map[int]*perfMemory{}, copies: map[int][]codeCopy{},
+		},
+		options: options, draft: draft, whyKept: whyKept,
+		stage: staging{session: session, symsDir: symsDir, recording: out},
+	}, nil
+}
+
+// Replay copies the records. The other visitors get the same pass over them.
+func (j *Job) Replay(ctx context.Context, others ...replay.Visitor) error {
+	return files.Guard(j.session.Verify, func() error {
+		return replay.Run(ctx, j.session, append(others, &j.rewriter)...)
 	})
-	if err == nil {
-		err = stage.commit(ctx, out, options.Output.Path)
+}
+
+// Finish writes the ELF files, and puts all outputs in their places.
+func (j *Job) Finish(ctx context.Context) (*replay.Report, error) {
+	if err := files.Guard(j.session.Verify, func() error { return j.writeRest(ctx) }); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := j.stage.commit(ctx, j.draft, j.options.Output.Path); err != nil {
 		return nil, err
 	}
 
-	session.Written = stage.paths
-	result := session.Report()
+	j.session.Written = j.stage.paths
+	result := j.session.Report()
 	warn := func(kind diag.Kind, message string) {
 		result.Warnings = append(result.Warnings, diag.NewWarning(kind, "", message))
 	}
-	if whyKept != "" {
-		warn(diag.KindStacksKept, "the stack dumps are kept, for perf to unwind: "+whyKept)
-	} else if why := session.WhyNotUnwound(); why != "" && !keep {
+	if j.whyKept != "" {
+		warn(diag.KindStacksKept, "the stack dumps are kept, for perf to unwind: "+j.whyKept)
+	} else if why := j.session.WhyNotUnwound(); why != "" && !j.layout.unwinding {
 		warn(diag.KindCallChains, why)
 	}
 	if len(result.Processes) == 0 {
 		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
 	}
-	if err := fillCache(ctx, options.Caches, stage.binaries); err != nil {
+	if err := fillCache(ctx, j.options.Caches, j.stage.binaries); err != nil {
 		warn(diag.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
 	}
 	return result, nil
+}
+
+func (j *Job) writeRest(ctx context.Context) error {
+	if j.options.AllCode {
+		j.layout.addAll(j.session.Finder.Files.InUse())
+	}
+	// The dumps are only known now.
+	if err := files.CheckOutput(j.options.Output, j.session.Contents()...); err != nil {
+		return err
+	}
+	if err := j.stage.write(ctx, j.layout); err != nil {
+		return err
+	}
+	return cmp.Or(j.out.Finish(j.stage.binaries), j.draft.Flush())
+}
+
+// Close discards the outputs, unless the job has been finished.
+func (j *Job) Close() {
+	j.stage.close()
+	j.draft.Close()
 }
 
 func fillCache(ctx context.Context, caches []perfcache.Cache, binaries []perfdata.BuildID) error {

@@ -45,13 +45,16 @@ func (b *Binary) stubName(addr uint64) string {
 
 func (img *image) dynamicName(index uint32) string {
 	const longest = 1 << 16
-	if table := img.SectionByType(elf.SHT_DYNSYM); table != nil && index > 0 {
-		for s := range elfread.Symbols(img.File, img.content.Data, table) {
-			index--
-			if index == 0 && s.NameAt != 0 {
-				return string(s.Text(img.content.Data, longest))
-			}
-		}
+	section := img.SectionByType(elf.SHT_DYNSYM)
+	if section == nil || index == 0 {
+		return ""
+	}
+	table := elfread.NewSymbolTable(img.File, img.content.Data, section)
+	if int(index) >= table.Len() {
+		return ""
+	}
+	if s := table.At(int(index)); s.NameAt != 0 {
+		return string(s.Text(img.content.Data, longest))
 	}
 	return ""
 }

@@ -43,8 +43,7 @@ func (s *Stacks) Intern(frames []FrameID) StackID {
 
 // Append appends the frames of a stack, innermost first.
 func (s *Stacks) Append(dst []FrameID, id StackID) []FrameID {
-	s.scratch = append(s.scratch[:0], s.packed[id]...)
-	for rest := s.scratch; len(rest) > 0; {
+	for rest := []byte(s.packed[id]); len(rest) > 0; {
 		frame, size := binary.Uvarint(rest)
 		dst, rest = append(dst, FrameID(frame)), rest[size:]
 	}

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
-	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
@@ -30,9 +30,11 @@ type Results struct {
 	// Dir is where they are.
 	Dir    string
 	Report *replay.Report
-	// Profile is the one that the flame graph shows.
-	Profile *profile.Profile
+	// Hottest holds the first few functions, and Upkeep the runtime's own work.
+	Hottest, Upkeep []view.Hot
 }
+
+const listedFunctions = 10
 
 // ResultOptions say what to make of a recording.
 type ResultOptions struct {
@@ -58,8 +60,12 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	if err != nil {
 		return nil, err
 	}
-	injecting := inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()}
-	if _, err := inject.Run(ctx, replayed, injecting, builder); err != nil {
+	injecting, err := inject.NewJob(ctx, replayed, inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()})
+	if err != nil {
+		return nil, err
+	}
+	defer injecting.Close()
+	if err := injecting.Replay(ctx, builder); err != nil {
 		return nil, err
 	}
 	s.warnOfUnswitched(replayed, withLogs)
@@ -67,15 +73,29 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	if err != nil {
 		return nil, err
 	}
-	built.Report.CPU, built.Report.Elapsed = cmp.Or(s.recorder.CPU, built.Report.CPU), s.recorder.Elapsed
 	s.removeUnsampledBinaries(replayed.Binaries)
-	if options.NoInline {
-		shape.DropInlined(built.Profile)
-	}
-	if err := s.writeProfiles(ctx, built, options); err != nil {
+
+	// The profile no longer needs the session, so perf's files are written meanwhile.
+	var shaping []diag.Warning
+	var injectErr error
+	bulk.Both(true,
+		func() { shaping, err = s.writeProfile(ctx, built, options) },
+		func() { _, injectErr = injecting.Finish(ctx) })
+	if err := cmp.Or(injectErr, err); err != nil {
 		return nil, err
 	}
-	return &Results{Dir: s.dir.Work, Report: built.Report, Profile: built.Profile}, nil
+	report := builder.Report()
+	report.CPU, report.Elapsed = cmp.Or(s.recorder.CPU, report.CPU), s.recorder.Elapsed
+	results := &Results{Dir: s.dir.Work, Report: report}
+	if len(built.Profile.Samples.List) == 0 {
+		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
+		return results, nil
+	}
+	report.Warnings = append(report.Warnings, shaping...)
+	bulk.Both(true,
+		func() { err = s.writePage(ctx, built, *report, options) },
+		func() { results.Hottest, results.Upkeep = view.Hottest(built.Profile, listedFunctions) })
+	return results, err
 }
 
 func (s *Session) output(name string) files.Output {
@@ -96,26 +116,25 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 	return replay.Open(ctx, recording, options)
 }
 
-func (s *Session) writeProfiles(ctx context.Context, built *build.Result, options ResultOptions) error {
-	if err := pipeline.Write(ctx, s.output(Profile), built, export.Pprof); err != nil {
-		return err
+// writeProfile writes the profile as it was built, and then readies it for the page. It returns the warnings of that.
+func (s *Session) writeProfile(ctx context.Context, built *build.Result, options ResultOptions) ([]diag.Warning, error) {
+	if options.NoInline {
+		shape.DropInlined(built.Profile)
 	}
-	if len(built.Profile.Samples.List) == 0 {
-		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
-		return nil
+	if err := pipeline.Write(ctx, s.output(Profile), built, export.Pprof); err != nil {
+		return nil, err
 	}
 	maps := sourcemaps.NewFinder()
-	if err := pipeline.Shape(ctx, built, shape.Options{MergeVersions: true, SourceMaps: true, Maps: maps}); err != nil {
-		return err
-	}
-	if maps.HasFindings() {
-		if err := files.Write(ctx, s.output(sourcemaps.KeptName), []string{s.output(Recording).Path}, maps.Keep); err != nil {
-			return err
-		}
+	warnings, err := shape.Apply(ctx, built.Profile, shape.Options{MergeVersions: true, SourceMaps: true, Maps: maps})
+	if err == nil && maps.HasFindings() {
+		err = files.Write(ctx, s.output(sourcemaps.KeptName), []string{s.output(Recording).Path}, maps.Keep)
 	}
 	view.Prepare(built.Profile)
+	return warnings, err
+}
+
+func (s *Session) writePage(ctx context.Context, built *build.Result, report replay.Report, options ResultOptions) error {
 	// The page also tells of what went wrong while recording.
-	report := *built.Report
 	report.Warnings = slices.Concat(options.Warned(), report.Warnings)
 	shown := page.New(built.Profile, &report)
 	if !options.NoSource {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -27,7 +28,7 @@ type natives struct {
 	byBinary map[*native.Binary]*batch
 
 	kernel native.Kernel
-	// kernelSymbols starts at the first kernel frame: reading kallsyms takes
+	// kernelSymbols starts as early as it can: reading kallsyms takes
 	// as long as the rest of a small recording.
 	kernelSymbols func() (*native.KernelSymbols, error)
 	inKernel      []nativeFrame
@@ -43,12 +44,10 @@ type batch struct {
 
 // A nativeFrame is one that waits for its name.
 type nativeFrame struct {
-	id profile.FrameID
-	// addr is its address in its binary, or in the kernel.
-	addr   uint64
-	caller bool
-	// name is set if the recording has it.
-	name string
+	id      profile.FrameID
+	caller  bool
+	addr    uint64
+	mapping *perfdata.Mapping
 }
 
 func newNatives(session *replay.Session, p *profile.Profile, withLines bool) *natives {
@@ -68,31 +67,45 @@ func (n *natives) noteKernel(r *perfdata.Record) {
 		if len(m.BuildID) > 0 {
 			n.kernel.BuildID = m.BuildID
 		}
+		if n.session.SawKernel {
+			n.startReadingKernel()
+		}
 	}
 }
 
-func (n *natives) want(ctx context.Context, site *replay.Site, id profile.FrameID) {
-	if site.Mapping != nil && site.Mapping.Function != "" {
-		n.inBPF = append(n.inBPF, nativeFrame{id: id, name: site.Mapping.Function})
-		return
-	}
-	if site.Mode == perfdata.ModeKernel {
+// batchOf returns that of the binary at a site, or nil. It starts to read the symbols that the site will need.
+func (n *natives) batchOf(ctx context.Context, at *replay.Site, in *place) *batch {
+	if at.Mode == perfdata.ModeKernel {
 		n.startReadingKernel()
-		n.inKernel = append(n.inKernel, nativeFrame{id: id, addr: site.Within()})
-		return
 	}
-	binary, addr := n.session.Native(ctx, site)
-	if binary == nil {
-		return
+	if !at.IsInBinary() {
+		return nil
 	}
-	b := n.byBinary[binary]
-	if b == nil {
-		b = &batch{Binary: binary}
-		n.byBinary[binary] = b
+	if in.batch != nil {
+		return in.batch
+	}
+	binary := n.session.Binary(ctx, at.Mapping)
+	if n.byBinary[binary] == nil {
+		n.byBinary[binary] = &batch{Binary: binary}
 		n.session.Binaries.ReadAhead(binary)
-		n.batches = append(n.batches, b)
+		n.batches = append(n.batches, n.byBinary[binary])
 	}
-	b.frames = append(b.frames, nativeFrame{id: id, addr: addr, caller: site.Caller})
+	in.batch = n.byBinary[binary]
+	return in.batch
+}
+
+// want notes a frame that needs a name. It runs on the store's goroutine.
+func (n *natives) want(at *site, id profile.FrameID) {
+	f := nativeFrame{id: id, addr: at.Addr, caller: at.Caller, mapping: at.Mapping}
+	switch {
+	case at.Mapping != nil && at.Mapping.Function != "":
+		n.inBPF = append(n.inBPF, f)
+	case at.Mode == perfdata.ModeKernel:
+		f.addr = at.Within()
+		n.inKernel = append(n.inKernel, f)
+	case at.batch != nil:
+		at.batch.frames = append(at.batch.frames, f)
+	}
 }
 
 func (n *natives) startReadingKernel() {
@@ -131,8 +144,11 @@ func (n *natives) name() {
 }
 
 func (n *natives) nameBatch(b *batch) {
+	// In this order, each lookup finds in the processor's cache what the last one has read.
+	slices.SortFunc(b.frames, func(a, b nativeFrame) int { return cmp.Compare(a.addr, b.addr) })
 	known := symbolFunctions{}
 	for _, f := range b.frames {
+		f.addr = b.AddressIn(f.mapping.Lo, f.mapping.Offset, f.addr, f.caller)
 		if f.caller {
 			f.addr = b.CallSite(f.addr)
 		}
@@ -153,9 +169,9 @@ func (n *natives) nameBatch(b *batch) {
 func (n *natives) nameKernel() error {
 	known := symbolFunctions{}
 	for _, f := range n.inBPF {
-		known.label(n.profile.Frame(f.id), f.name, nil)
+		known.label(n.profile.Frame(f.id), f.mapping.Function, nil)
 	}
-	if n.kernelSymbols == nil {
+	if len(n.inKernel) == 0 {
 		return nil
 	}
 	symbols, err := n.kernelSymbols()

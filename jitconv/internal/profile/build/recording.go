@@ -8,7 +8,6 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -29,31 +28,31 @@ type Builder struct {
 	warnings []diag.Warning
 
 	// columns holds the indexes in a sample's values for each event.
-	columns map[*perfdata.Event][]int
+	columns [][]int
 	totals  map[perfdata.CounterKey]uint64
 
 	mappings map[mappingKey]*profile.Mapping
-	frames   map[frameKey]profile.FrameID
+	places   map[*perfdata.Mapping]*place
 	threads  map[threadKey]int32
-	stack    []profile.FrameID
+	// The store takes samples on a goroutine of its own. sites counts those that it was told of.
+	store *store
+	relay *bulk.Relay[delivery]
+	sites uint32
 
-	// Frames get their names at the end, file by file.
-	generated []generatedFrame
-	natives   *natives
+	natives *natives
+}
+
+// A place is what the frames in one of the recording's mappings have in common.
+type place struct {
+	mapping *profile.Mapping
+	// batch is set once the mapping has turned out to be of a binary.
+	batch *batch
 }
 
 type mappingKey struct {
 	lo, hi, offset uint64
 	// file tells a library from the one that has replaced it.
 	file native.File
-}
-
-type frameKey struct {
-	addr        uint64
-	caller      bool
-	isUncertain bool
-	region      *dump.Region
-	mapping     *profile.Mapping
 }
 
 type threadKey struct {
@@ -74,10 +73,12 @@ func NewBuilder(ctx context.Context, session *replay.Session, options Options) (
 	}
 	b := &Builder{
 		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, end: min(session.Span().Hi, session.Window.Last), warnings: warnings,
-		columns: map[*perfdata.Event][]int{}, totals: map[perfdata.CounterKey]uint64{},
-		mappings: map[mappingKey]*profile.Mapping{}, frames: make(map[frameKey]profile.FrameID, expected),
+		columns: make([][]int, len(session.Recording.Events)), totals: map[perfdata.CounterKey]uint64{},
+		mappings: map[mappingKey]*profile.Mapping{}, places: map[*perfdata.Mapping]*place{},
 		threads: map[threadKey]int32{}, natives: newNatives(session, p, options.NativeLines),
 	}
+	b.store = newStore(p, b.natives, options.KeepTimes, expected)
+	b.relay = bulk.NewRelay(b.store.take)
 	b.describe(columns, shown)
 	return b, nil
 }
@@ -88,7 +89,7 @@ func (b *Builder) describe(columns []column, shown int) {
 	p.Values = []profile.Value{{Name: profile.SamplesValue, Unit: "count"}}
 	for _, c := range columns {
 		for _, e := range c.events {
-			b.columns[e] = append(b.columns[e], len(p.Values))
+			b.columns[e.Index] = append(b.columns[e.Index], len(p.Values))
 		}
 		p.Values = append(p.Values, profile.Value{Name: diag.Escape(c.name), Unit: c.unit})
 	}
@@ -126,24 +127,27 @@ func (b *Builder) Other(r *perfdata.Record, _ procs.Change) error {
 
 // Sample implements [replay.Visitor].
 func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
-	frames := b.stack[:0]
+	d := b.relay.Filling
 	for _, f := range s.Frames {
 		if f.Number == 0 {
-			f.Number = uint32(b.frameOf(&f.Site, false))
+			f.Number = b.addSite(&f.Site, false)
 		}
-		id := profile.FrameID(f.Number)
+		number := f.Number
 		if b.keepTimes && f.IsUncertain(s.Time) {
-			id = b.frameOf(&f.Site, true)
+			number = b.addSite(&f.Site, true)
 		}
-		frames = append(frames, id)
+		d.stacks = append(d.stacks, number)
 	}
-	b.stack = frames
-	thread, stack := b.threadOf(s), b.profile.Stacks.Intern(frames)
+	sample := deliveredSample{thread: b.threadOf(s), depth: len(s.Frames)}
 	if b.keepTimes {
-		time := max(min(s.Time, b.end), b.profile.Origin)
-		b.measure(s, b.profile.Samples.Add(profile.Sample{Thread: thread, Stack: stack, Time: time}))
-	} else {
-		b.measure(s, b.profile.Samples.Sum(thread, stack))
+		sample.time = max(min(s.Time, b.end), b.profile.Origin)
+	}
+	d.samples = append(d.samples, sample)
+	first := len(d.values)
+	d.values = append(d.values, make([]int64, len(b.profile.Values))...)
+	b.measure(s, d.values[first:])
+	if d.isFull() {
+		b.relay.Pass()
 	}
 	return nil
 }
@@ -152,7 +156,7 @@ func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 func (b *Builder) measure(s *replay.Sample, values []int64) {
 	values[0]++
 	add := func(e *perfdata.Event, period uint64) {
-		for _, column := range b.columns[e] {
+		for _, column := range b.columns[e.Index] {
 			values[column] += int64(period)
 		}
 	}
@@ -177,25 +181,31 @@ func (b *Builder) threadOf(s *replay.Sample) int32 {
 	return index
 }
 
-func (b *Builder) frameOf(site *replay.Site, isUncertain bool) profile.FrameID {
-	key := frameKey{addr: site.Addr, caller: site.Caller, isUncertain: isUncertain, region: site.Region}
-	if site.Region != nil {
-		key.mapping = b.mappingOf(&allJITCode)
-	} else if site.Mapping != nil {
-		key.mapping = b.mappingOf(site.Mapping)
+// addSite tells the store of a site, and returns its number there.
+func (b *Builder) addSite(at *replay.Site, isUncertain bool) uint32 {
+	added := site{Site: *at, isUncertain: isUncertain, place: b.placeOf(at)}
+	if at.Region == nil {
+		added.batch = b.natives.batchOf(b.ctx, at, added.place)
 	}
-	id := b.frames[key]
-	if id != 0 {
-		return id
+	b.relay.Filling.sites = append(b.relay.Filling.sites, added)
+	b.sites++
+	return b.sites
+}
+
+func (b *Builder) placeOf(at *replay.Site) *place {
+	m := at.Mapping
+	if at.Region != nil {
+		m = &allJITCode
 	}
-	id = b.profile.AddFrame(profile.Frame{Address: site.Addr, Mapping: key.mapping, IsUncertain: isUncertain})
-	b.frames[key] = id
-	if site.Region != nil {
-		b.generated = append(b.generated, generatedFrame{id, site.Source, site.Region, site.Within()})
-	} else {
-		b.natives.want(b.ctx, site, id)
+	known := b.places[m]
+	if known == nil {
+		known = new(place)
+		if m != nil {
+			known.mapping = b.mappingOf(m)
+		}
+		b.places[m] = known
 	}
-	return id
+	return known
 }
 
 var allJITCode = perfdata.Mapping{Range: interval.Range{Hi: math.MaxUint64}, Path: profile.JITFile}
@@ -218,21 +228,28 @@ func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
 // Finish names the frames. The session must still be open.
 func (b *Builder) Finish() (*Result, error) {
 	session := b.session
+	b.relay.Flush()
 	err := files.Guard(session.Verify, func() error {
-		bulk.Both(true, func() { nameGenerated(b.profile, b.generated) }, b.natives.name)
+		bulk.Both(true, func() { nameGenerated(b.profile, b.store.generated) }, b.natives.name)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	report := session.Report()
-	report.Warnings = append(report.Warnings, leaveOutIdleWaits(b.profile)...)
-	b.putProgramFirst(report.Main)
-	report.Warnings = slices.Concat(report.Warnings, b.warnings, b.natives.warnings)
+	b.warnings = slices.Concat(leaveOutIdleWaits(b.profile), b.warnings, b.natives.warnings)
 	if why := session.WhyNotUnwound(); why != "" {
-		report.Warnings = append(report.Warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
+		b.warnings = append(b.warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
 	}
+	report := b.Report()
+	b.putProgramFirst(report.Main)
 	return &Result{Profile: b.profile, Report: report, Inputs: session.Contents(), Perm: session.Perm()}, nil
+}
+
+// Report returns that of the session as it is now, with the warnings of a finished builder.
+func (b *Builder) Report() *replay.Report {
+	report := b.session.Report()
+	report.Warnings = append(report.Warnings, b.warnings...)
+	return report
 }
 
 // putProgramFirst makes a process's program the first mapping, which pprof takes for the main binary.

@@ -83,7 +83,7 @@ type Sample struct {
 func New(p *profile.Profile) *Tree {
 	b := &builder{
 		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
-		functions: map[string]int32{}, sites: map[Site]int32{}, nodes: map[Node]int32{},
+		functions: map[string]int32{}, sites: map[Site]int32{}, laterNodes: map[Node]int32{},
 		sitesOf: make([][]int32, len(p.Frames)), leaves: map[stackKey]int32{},
 	}
 	tracks, shown := b.addTracks(), p.ShownIndex()
@@ -125,11 +125,12 @@ type builder struct {
 	// These hold the indexes of what has been added.
 	functions map[string]int32
 	sites     map[Site]int32
-	nodes     map[Node]int32
 	leaves    map[stackKey]int32
 	// sitesOf holds those of each frame, callers first.
 	sitesOf [][]int32
 	stack   []profile.FrameID
+	// laterNodes lacks each node that directly follows its parent in the list, as most do.
+	laterNodes map[Node]int32
 }
 
 type stackKey struct {
@@ -177,7 +178,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 	leaf, category := int32(Root), key.start
 	enter := func(site int32) {
 		category = category.Calling(b.Functions[b.Sites[site].Function].Category)
-		leaf = intern(b.nodes, &b.Nodes, Node{leaf, site, category})
+		leaf = b.indexOf(Node{leaf, site, category})
 	}
 	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
 	for _, id := range slices.Backward(b.stack) {
@@ -192,6 +193,18 @@ func (b *builder) leafOf(key stackKey) int32 {
 	}
 	b.leaves[key] = leaf
 	return leaf
+}
+
+// indexOf finds a node, or adds it.
+func (b *builder) indexOf(node Node) int32 {
+	next := node.Parent + 1
+	if int(next) == len(b.Nodes) {
+		b.Nodes = append(b.Nodes, node)
+	}
+	if b.Nodes[next] == node {
+		return next
+	}
+	return intern(b.laterNodes, &b.Nodes, node)
 }
 
 func (b *builder) sitesIn(id profile.FrameID) []int32 {

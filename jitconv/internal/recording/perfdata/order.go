@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
 // WalkInTimeOrder visits the records in the order in which perf handles them.
@@ -24,7 +25,7 @@ func (f *File) WalkInTimeOrder(ctx context.Context, visit func(*Record) error) e
 		visitErr = f.visitBatches(sorted, free, visit)
 	}, func() {
 		defer close(sorted)
-		sortErr = (&roundSorter{ctx: sorting, sorted: sorted, free: free, current: <-free}).run(f)
+		sortErr = (&roundSorter{ctx: sorting, sorted: sorted, free: free, current: <-free, scan: f.Content.Scan(0)}).run(f)
 	})
 	return cmp.Or(visitErr, sortErr)
 }
@@ -38,7 +39,6 @@ type batch struct {
 
 func (f *File) visitBatches(sorted <-chan *batch, free chan<- *batch, visit func(*Record) error) error {
 	var r Record
-	scan := f.Content.Scan(0)
 	for b := range sorted {
 		for _, offset := range b.offsets {
 			if !f.At(&r, offset) {
@@ -48,7 +48,6 @@ func (f *File) visitBatches(sorted <-chan *batch, free chan<- *batch, visit func
 				return err
 			}
 		}
-		scan.Passed(b.passed)
 		b.offsets = b.offsets[:0]
 		free <- b
 	}
@@ -66,6 +65,7 @@ type roundSorter struct {
 	sorted  chan<- *batch
 	free    <-chan *batch
 	current *batch
+	scan    *files.Scan
 	// sent is how far the file had been read when the last batch was sent.
 	sent int
 
@@ -127,6 +127,7 @@ func (s *roundSorter) send(offset int) error {
 	s.sorted <- s.current // which has room for all batches
 	select {
 	case s.current = <-s.free:
+		s.scan.Passed(s.current.passed) // here, since the visitor's goroutine is the busier one
 		return nil
 	case <-s.ctx.Done():
 		return s.ctx.Err()

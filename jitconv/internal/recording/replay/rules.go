@@ -9,7 +9,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
 	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -35,7 +34,7 @@ func (s *Session) RuleAt(ctx context.Context, site *Site) *unwind.Rule {
 // Native returns the real file at a site, or nil, and the address in that file.
 func (s *Session) Native(ctx context.Context, site *Site) (binary *native.Binary, addr uint64) {
 	m := site.Mapping
-	if m == nil || site.IsJIT() || site.Mode != perfdata.ModeUser {
+	if !site.IsInBinary() {
 		return nil, 0
 	}
 	binary = s.Binary(ctx, m)

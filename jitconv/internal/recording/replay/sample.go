@@ -28,6 +28,9 @@ func (s *Site) Within() uint64 {
 	return s.Addr
 }
 
+// IsInBinary reports whether a real file is mapped there, in user space.
+func (s *Site) IsInBinary() bool { return s.Mapping != nil && !s.isJIT && s.Mode == perfdata.ModeUser }
+
 // A Frame is a site, and the notes that visitors keep of their own work on it. Samples
 // share a Frame for as long as nothing changes there, and a new one has no notes.
 type Frame struct {

@@ -34,6 +34,8 @@ type Session struct {
 	// Machine is nil if it is unknown.
 	Machine *arch.Machine
 	Kernel  native.Kernel
+	// SawKernel is set if any sample was taken there.
+	SawKernel bool
 	// Only holds the events whose samples are replayed, unless it is nil.
 	Only []*perfdata.Event
 	// Written holds the paths of the files that a job has made for each process.
@@ -116,6 +118,8 @@ func (s *Session) survey(ctx context.Context) error {
 			s.deferred[r.Cookie()] = r.Offset
 		} else if r.Type != perfdata.RecordSample {
 			s.losses.Note(r)
+		} else if r.Mode() == perfdata.ModeKernel {
+			s.SawKernel = true
 		}
 		return nil
 	})

@@ -75,7 +75,7 @@ func recordNodeRows(b bench) ([]row, error) {
 
 // recordJavaRows gives javac enough classes for about ten seconds.
 func recordJavaRows(b bench) (rows []row, err error) {
-	const classes = 4000
+	const classes = 1500
 	const source = `import java.util.*;
 import java.util.stream.*;
 

@@ -1,0 +1,104 @@
+package build
+
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+)
+
+// A store puts samples into a profile, with each distinct frame and stack once. That work waits
+// for memory as much as the replay does, so the two run side by side.
+type store struct {
+	profile   *profile.Profile
+	keepTimes bool
+	frames    map[frameKey]profile.FrameID
+	// frameOf holds that of each site, by its number less one.
+	frameOf []profile.FrameID
+	stack   []profile.FrameID
+
+	// Frames get their names at the end, file by file.
+	generated []generatedFrame
+	natives   *natives
+}
+
+type frameKey struct {
+	addr                uint64
+	region              *dump.Region
+	mapping             *profile.Mapping
+	caller, isUncertain bool
+}
+
+// A delivery is some samples, and the sites that are new in them.
+type delivery struct {
+	sites   []site
+	samples []deliveredSample
+	// These hold the numbers of the sites, and the values, of one sample after another.
+	stacks []uint32
+	values []int64
+}
+
+type deliveredSample struct {
+	thread int32
+	depth  int
+	time   uint64
+}
+
+// A site is one that the replay has looked up. It may have done so before.
+type site struct {
+	replay.Site
+	isUncertain bool
+	place       *place
+	// batch is nil unless it is in a binary.
+	batch *batch
+}
+
+func (d *delivery) isFull() bool {
+	const enough = 1 << 14
+	return len(d.stacks)+len(d.values) >= enough
+}
+
+func newStore(p *profile.Profile, natives *natives, keepTimes bool, expectedFrames int) *store {
+	return &store{profile: p, natives: natives, keepTimes: keepTimes, frames: make(map[frameKey]profile.FrameID, expectedFrames)}
+}
+
+// take empties a delivery into the profile.
+func (s *store) take(d *delivery) {
+	for i := range d.sites {
+		s.frameOf = append(s.frameOf, s.addFrame(&d.sites[i]))
+	}
+	stacks, values, width := d.stacks, d.values, len(s.profile.Values)
+	for _, sample := range d.samples {
+		s.addSample(sample, stacks[:sample.depth], values[:width])
+		stacks, values = stacks[sample.depth:], values[width:]
+	}
+	*d = delivery{d.sites[:0], d.samples[:0], d.stacks[:0], d.values[:0]}
+}
+
+func (s *store) addFrame(at *site) profile.FrameID {
+	key := frameKey{at.Addr, at.Region, at.place.mapping, at.Caller, at.isUncertain}
+	id := s.frames[key]
+	if id != 0 {
+		return id
+	}
+	id = s.profile.AddFrame(profile.Frame{Address: at.Addr, Mapping: key.mapping, IsUncertain: at.isUncertain})
+	s.frames[key] = id
+	if at.Region != nil {
+		s.generated = append(s.generated, generatedFrame{id, at.Source, at.Region, at.Within()})
+	} else {
+		s.natives.want(at, id)
+	}
+	return id
+}
+
+func (s *store) addSample(sample deliveredSample, sites []uint32, values []int64) {
+	s.stack = s.stack[:0]
+	for _, number := range sites {
+		s.stack = append(s.stack, s.frameOf[number-1])
+	}
+	stack := s.profile.Stacks.Intern(s.stack)
+	if s.keepTimes {
+		copy(s.profile.Samples.Add(profile.Sample{Thread: sample.thread, Stack: stack, Time: sample.time}), values)
+	} else {
+		s.profile.Samples.AddTo(sample.thread, stack, values)
+	}
+}
