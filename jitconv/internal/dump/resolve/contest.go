@@ -61,8 +61,7 @@ func (c *contest) hold(cluster []bulk.Item) {
 
 	c.claimByLifetime()
 	c.pickWinners()
-	c.cuts.mark(c.winners, c.lifetimes, c.Dump.Regions)
-	c.markWinners()
+	bulk.Both(len(c.winners) >= bulk.Many, c.markWinners, func() { c.cuts.mark(c.winners, c.lifetimes, c.Dump.Regions) })
 }
 
 // claimByLifetime lets each lifetime, longest first, claim what is still free.
@@ -94,9 +93,9 @@ func (c *contest) pickWinners() {
 	}
 	c.sorter.Sort(c.order)
 
-	first := len(c.Symbols)
-	c.winners, c.lifetimes, c.owners = nil, bulk.Reuse(c.lifetimes, 2*len(c.entrants)), bulk.Reuse(c.owners, 2*len(c.entrants))
-	c.outliving.reset()
+	first, most := len(c.Symbols), 2*len(c.entrants)
+	c.winners, c.lifetimes, c.owners = nil, bulk.Reuse(c.lifetimes, most), bulk.Reuse(c.owners, most)
+	c.outliving.reset(most)
 	for _, item := range c.order {
 		claim := c.claims[item.Value]
 		for at := claim.Lo; at < claim.Hi; {
@@ -130,7 +129,7 @@ func (r *rivals) add(other rivals) {
 // overlaps a run of winners, so a segment tree spreads its life over them.
 func (c *contest) markWinners() {
 	n := len(c.winners)
-	c.rivals = append(c.rivals[:0], make([]rivals, 2*n)...)
+	c.rivals = append(bulk.Reuse(c.rivals, 2*n), make([]rivals, 2*n)...)
 	first := 0
 	for i := range c.entrants {
 		e := &c.entrants[i]

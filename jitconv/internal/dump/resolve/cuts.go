@@ -16,21 +16,33 @@ type cutMarker struct {
 	// tree is a segment tree of the best symbol in each run. It is built
 	// only if some region spans many symbols.
 	tree []uint32
+	// last holds the latest answer for each number of cuts. Neighbouring pieces of a region ask the same.
+	last [maxCuts]bestOf
 }
+
+type bestOf struct{ from, to, best int }
 
 // mark marks symbols, which ascend. Higher ranks won first, and equal ranks
 // from left to right.
 func (m *cutMarker) mark(symbols []Symbol, ranks []uint64, regions []dump.Region) {
-	m.ranks, m.tree = ranks, m.tree[:0]
+	m.ranks, m.tree, m.last = ranks, m.tree[:0], [maxCuts]bestOf{}
+	var spanned interval.Range
+	var first, end int // of the symbols in spanned
 	for i := range symbols {
 		s := &symbols[i]
 		whole := regions[s.region].Range()
 		if whole == s.Range {
 			continue
 		}
-		from, to := reachDown(symbols, i, whole.Lo), reachUp(symbols, i, whole.Hi)
-		for s.cuts < maxCuts {
-			cutter := m.best(from, to)
+		if whole != spanned {
+			spanned, first, end = whole, reachDown(symbols, i, whole.Lo), reachUp(symbols, i, whole.Hi)
+		}
+		for from, to := first, end; s.cuts < maxCuts; {
+			last := &m.last[s.cuts]
+			if last.from != from || last.to != to {
+				*last = bestOf{from, to, m.best(from, to)}
+			}
+			cutter := last.best
 			if cutter == i {
 				break
 			}

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"math"
+	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -63,6 +64,19 @@ func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorte
 	}
 	sorter.Sort(unloads)
 
+	// Addresses have nothing to do with one another, so each half of them is merged by itself.
+	var middle uint64
+	if len(unloads) > 0 {
+		middle = unloads[len(unloads)/2].Key
+	}
+	upper := sort.Search(len(unloads), func(i int) bool { return unloads[i].Key >= middle })
+	bulk.Both(len(unloads) >= bulk.Many,
+		func() { matchUnloads(d, order, unloads[:upper], end, deaths) },
+		func() { matchUnloads(d, order, unloads[upper:], end, deaths) })
+	return deaths
+}
+
+func matchUnloads(d *dump.Dump, order, unloads []bulk.Item, end uint64, deaths []uint64) {
 	const spare = math.MaxUint64
 	var unmatched []uint64
 	for run := range bulk.Runs(unloads) {
@@ -90,7 +104,6 @@ func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorte
 			}
 		}
 	}
-	return deaths
 }
 
 // overwriteTimes ends each life when later code first overlaps the region, or

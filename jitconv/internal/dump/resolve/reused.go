@@ -8,9 +8,6 @@ import (
 
 // findReused returns the addresses that have held code under more than one name.
 func (r *resolver) findReused() interval.List {
-	if r.order != nil {
-		return r.reusedAmong(r.order)
-	}
 	// In a crowded code cache, a few regions show that nearly all of it was reused.
 	// The many that lie within that add nothing, and need no sorting.
 	const fewerBy = 32

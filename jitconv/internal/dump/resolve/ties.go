@@ -90,7 +90,10 @@ type outliving struct {
 	outlived []bool
 }
 
-func (o *outliving) reset() { o.unbeaten, o.outlived = o.unbeaten[:0], o.outlived[:0] }
+// reset makes room for so many winners.
+func (o *outliving) reset(most int) {
+	o.unbeaten, o.outlived = bulk.Reuse(o.unbeaten, most), bulk.Reuse(o.outlived, most)
+}
 
 // push adds the last winner in lifetimes.
 func (o *outliving) push(lifetimes []uint64) {

@@ -229,6 +229,7 @@ func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
 func (b *Builder) Finish() (*Result, error) {
 	session := b.session
 	b.relay.Flush()
+	b.store.frames, b.store.frameOf = nil, nil // so that the names can have their memory
 	err := files.Guard(session.Verify, func() error {
 		bulk.Both(true, func() { nameGenerated(b.profile, b.store.generated) }, b.natives.name)
 		return nil
