@@ -102,6 +102,7 @@ func runCapped(t *testing.T, dir Dir, command string, args ...string) string {
 }
 
 func TestNoSizeInABinaryDecidesAnAllocation(t *testing.T) {
+	NeedOwnMachine(t, "its memory would count against the cap")
 	t.Parallel()
 	command, stream := Command(t), zlibBomb()
 	compressed, _ := binary.Append(nil, binary.LittleEndian, elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: bombSize, Addralign: 1})
@@ -125,6 +126,7 @@ func TestNoSizeInABinaryDecidesAnAllocation(t *testing.T) {
 }
 
 func TestNoSizeInASourceMapDecidesAnAllocation(t *testing.T) {
+	NeedOwnMachine(t, "its memory would count against the cap")
 	t.Parallel()
 	command := Command(t)
 	var semicolons bytes.Buffer

@@ -44,7 +44,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	}
 	t.Run("adds to the user's variables", func(t *testing.T) {
 		said, _ := withEnvironment(t, NewDir(t), []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, command, "record", "--dry-run", "--", "true")
-		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "by frame pointers")
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "with stacks")
 		Equal(t, "Node needs to write in /tmp", strings.Contains(said, "--perf-basic-prof"), false)
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
 	})

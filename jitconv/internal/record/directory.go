@@ -12,11 +12,12 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // The files in a recording's directory, beside the logs.
 const (
-	Recording  = "perf.data"
+	Recording  = perfdata.UsualName
 	Injected   = "perf.jit.data"
 	Profile    = "perf.pb.gz"
 	FlameGraph = "flamegraph.html"

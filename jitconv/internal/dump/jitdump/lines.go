@@ -91,7 +91,7 @@ func (t *details) appendEntries(dst []dump.Line, record []byte) (_ []dump.Line, 
 			}
 			dst = append(dst, dump.Line{
 				Offset: t.order.U64(rest, 0) - base,
-				Line:   t.order.U32(rest, entryLineAt),
+				Line:   uint32(max(int32(t.order.U32(rest, entryLineAt)), 0)), // Julia has -1 for none
 				Column: t.order.U32(rest, entryColumnAt),
 				File:   dump.Borrow(rest[entryNameAt:][:n]),
 			})

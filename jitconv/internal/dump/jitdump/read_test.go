@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -57,6 +58,14 @@ func TestMovesAndLoadsComeInTimeOrder(t *testing.T) {
 	testenv.Equal(t, "regions", regions(d), []string{"f 0x100+4 at 1", "f 0x300+4 at 3", "late 0x200+4 at 9"})
 	testenv.Equal(t, "moves", d.Moves, []dump.Move{{From: 0, To: 1}})
 	testenv.Equal(t, "moved code", d.Code(&d.Regions[1], d.Regions[1].Range()), dumptest.Code("f", 4))
+}
+
+func TestANegativeLineIsNone(t *testing.T) {
+	w := dumptest.NewJitdump(1)
+	w.Lines(1, 0x100, dumptest.Row{Addr: 0x100, Line: math.MaxUint32, File: "none"})
+	w.Load(2, 0x100, 16, "f")
+	d := read(t, w)
+	testenv.Equal(t, "lines", d.Details.AppendLines(nil, &d.Regions[0]), []dump.Line{{File: "none"}})
 }
 
 func TestLinesGoByAddressAndUnwindDataToTheNextLoad(t *testing.T) {

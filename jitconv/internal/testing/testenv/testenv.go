@@ -5,11 +5,13 @@ package testenv
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -84,15 +86,32 @@ func Nodes(t testing.TB) []string {
 // Command builds jitconv, and returns its path.
 func Command(t testing.TB) string {
 	t.Helper()
+	Need(t, "go")
+	program, err := builtCommand()
+	Check(t, err)
 	dir := NewDir(t)
-	build := dir.Command("go", "build", "-buildvcs=false", "-o", dir.Path("jitconv"), "./cmd/jitconv")
-	build.Dir = Root()
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	// If this process wrote the file, another test's child could inherit it open, and keep it from running.
+	write := dir.Command("sh", "-c", "cat > jitconv && chmod 755 jitconv")
+	write.Stdin = bytes.NewReader(program)
+	Check(t, write.Run())
 	Check(t, MakeRunnable(dir.Path("jitconv")))
 	return dir.Path("jitconv")
 }
+
+// builtCommand links the command once for all tests.
+var builtCommand = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "jitconv-test-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/jitconv")
+	build.Dir = Root()
+	if out, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, out)
+	}
+	return os.ReadFile(filepath.Join(dir, "jitconv"))
+})
 
 // NeedRoot makes sure that the test may give files to other users.
 func NeedRoot(t testing.TB) {
