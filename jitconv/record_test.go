@@ -76,6 +76,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 		"a kernel refuses": {"#!/bin/sh\necho 'perf_event_paranoid setting is 4' >&2; exit 255", "sudo sysctl kernel.perf_event_paranoid=2"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			NeedOwnMachine(t, "it does not let a process adopt orphans")
 			dir, tools := NewDir(t), NewDir(t)
 			if c.perf != "" {
 				executable(tools, "perf", c.perf)

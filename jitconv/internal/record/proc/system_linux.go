@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"syscall"
@@ -14,7 +15,12 @@ func OwnGroup() *syscall.SysProcAttr {
 }
 
 // AdoptOrphans makes this process the parent of descendants whose own parent ends.
-func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+func AdoptOrphans() error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot follow the program's descendants here, as under an emulator: prctl: %w", err)
+	}
+	return nil
+}
 
 // PeerOf returns the pid at the other end of a socket, or 0.
 func PeerOf(socket uintptr) int {
