@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
@@ -140,7 +139,7 @@ func (s *Session) bring(ctx context.Context, p *procs.Process, path, name string
 
 // gatherV8Logs brings the logs that V8 has written in a directory, one for each isolate.
 func (s *Session) gatherV8Logs(ctx context.Context, p *procs.Process, dir string, innerPID int, hasOurSwitch bool) (found bool) {
-	for _, path := range open.LogsIn(dir, innerPID) {
+	for _, path := range s.v8Logs.In(dir, innerPID) {
 		isolate, isOwn := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", innerPID))
 		info, err := os.Lstat(path)
 		if !isOwn || err != nil || s.isLeftover(info) {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
@@ -32,6 +33,7 @@ type Session struct {
 	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
 	survivors map[int]proc.Status
 	growing   map[int][]string
+	v8Logs    open.LogIndex
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns

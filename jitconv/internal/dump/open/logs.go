@@ -23,16 +23,38 @@ func MayHaveLogs(d *dump.Dump) bool {
 	return r != nil && r.Engine == runtimes.V8
 }
 
-// LogsIn returns the paths of V8's logs in a directory that may be those of a process.
-func LogsIn(dir string, pids ...int) (paths []string) {
+// A LogIndex finds V8's logs. It lists each directory once, since a test suite may leave
+// thousands in one. The zero value is ready.
+type LogIndex struct {
+	// byDir holds their paths by the pid in their names, which is 0 if there is none.
+	byDir map[string]map[int][]string
+}
+
+// In returns the paths of those in a directory that may be from a process with any of these pids.
+func (x *LogIndex) In(dir string, pids ...int) []string {
+	if x.byDir == nil {
+		x.byDir = map[string]map[int][]string{}
+	}
+	if x.byDir[dir] == nil {
+		x.byDir[dir] = listLogs(dir)
+	}
+	paths := slices.Clone(x.byDir[dir][0])
+	for _, pid := range pids {
+		paths = append(paths, x.byDir[dir][pid]...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func listLogs(dir string) map[int][]string {
+	byPID := map[int][]string{}
 	entries, _ := files.ReadDir(dir) // one that cannot be listed has none
 	for _, entry := range entries {
-		pid, isLog := runtimes.V8LogPID(PlainName(entry.Name()))
-		if isLog && (pid == 0 || slices.Contains(pids, pid)) {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
+		if pid, isLog := runtimes.V8LogPID(PlainName(entry.Name())); isLog {
+			byPID[pid] = append(byPID[pid], filepath.Join(dir, entry.Name()))
 		}
 	}
-	return paths
+	return byPID
 }
 
 // MaxFoundRegions is the limit for a file that the user has not named. Anyone may have
@@ -45,7 +67,7 @@ func LogsBeside(in *files.Content) []string {
 	if !isJitdump || in.Info == nil {
 		return nil
 	}
-	return LogsIn(filepath.Dir(in.Name), pid, runtimes.PIDInName(in.Name))
+	return new(LogIndex).In(filepath.Dir(in.Name), pid, runtimes.PIDInName(in.Name))
 }
 
 // JoinLogs adds those of the logs at paths that are from the dump's run. They are closed with it.

@@ -95,7 +95,7 @@ func (c *contest) pickWinners() {
 
 	first, most := len(c.Symbols), 2*len(c.entrants)
 	c.winners, c.lifetimes, c.owners = nil, bulk.Reuse(c.lifetimes, most), bulk.Reuse(c.owners, most)
-	c.outliving.reset(most)
+	c.outliving.reset()
 	for _, item := range c.order {
 		claim := c.claims[item.Value]
 		for at := claim.Lo; at < claim.Hi; {

@@ -33,6 +33,8 @@ type resolver struct {
 	sorter  bulk.Sorter
 	// deaths holds, for each region, when its life ended.
 	deaths []uint64
+	// order is the regions by address, if they have been sorted.
+	order []bulk.Item
 }
 
 // Resolve builds the table of a dump, in O(n log n) time whatever its shape.
@@ -174,6 +176,7 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 		r.Stats.Excluded += len(regions) - len(order)
 	}
 
+	r.order = order
 	r.Symbols = bulk.Make[Symbol](0, 2*len(order)) // each region splits one other at most
 	c := contest{resolver: r, claimed: interval.NewSet()}
 	sinceCheck := 0

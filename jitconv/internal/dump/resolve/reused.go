@@ -8,10 +8,13 @@ import (
 
 // findReused returns the addresses that have held code under more than one name.
 func (r *resolver) findReused() interval.List {
-	// In a crowded code cache, a few regions show that nearly all of it was reused.
-	// The many that lie within that add nothing, and need no sorting.
 	const fewerBy = 32
 	regions := r.Dump.Regions
+	if isCrowded := len(r.Symbols) < len(regions)/fewerBy; r.order != nil && !isCrowded {
+		return r.reusedAmong(r.order)
+	}
+	// In a crowded code cache, a few regions show that nearly all of it was reused.
+	// The many that lie within that add nothing, and need no sorting.
 	known := r.reusedAmong(byAddress(regions[:len(regions)/fewerBy], &r.sorter))
 	rest := bulk.Make[bulk.Item](0, len(regions))
 	for i := range regions {

@@ -90,10 +90,7 @@ type outliving struct {
 	outlived []bool
 }
 
-// reset makes room for so many winners.
-func (o *outliving) reset(most int) {
-	o.unbeaten, o.outlived = bulk.Reuse(o.unbeaten, most), bulk.Reuse(o.outlived, most)
-}
+func (o *outliving) reset() { o.unbeaten, o.outlived = o.unbeaten[:0], o.outlived[:0] }
 
 // push adds the last winner in lifetimes.
 func (o *outliving) push(lifetimes []uint64) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
@@ -30,6 +31,7 @@ type Finder struct {
 	byPID    map[int][]*Symbols
 	byMarker map[string][]*Symbols
 	trees    trees
+	logs     open.LogIndex
 	// beside holds the files in the recording's directory.
 	beside func() trees
 }

@@ -39,7 +39,7 @@ func (q *query) standsIn(src *Source) bool {
 }
 
 func (q *query) addLogsIn(logs []*Source, dir string) []*Source {
-	for _, path := range open.LogsIn(dir, q.pids...) {
+	for _, path := range q.finder.logs.In(dir, q.pids...) {
 		logs = q.tryLog(logs, path)
 	}
 	return logs

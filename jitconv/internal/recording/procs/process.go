@@ -148,7 +148,12 @@ func (p *Process) Program() (program *perfdata.Mapping) {
 }
 
 // Runtime returns the runtime that p's name or its files tell of, or nil.
-func (p *Process) Runtime() *runtimes.Runtime { return runtimes.OfPrograms(p.Programs()) }
+func (p *Process) Runtime() *runtimes.Runtime {
+	if r := runtimes.OfPrograms([]string{p.Comm}); r != nil { // which spares listing its files
+		return r
+	}
+	return runtimes.OfPrograms(p.Programs())
+}
 
 // Programs returns p's name, and those of the executable files that it has mapped.
 func (p *Process) Programs() []string {

@@ -18,6 +18,7 @@ import (
 func inlinedRows(b bench) ([]row, error) {
 	return b.rowsOfShapes([]growthShape{
 		{"v8log", 20_000, "", v8Functions},
+		{"v8procs", 300, "", processes(func(w *workload, pid int) { v8Process(w, pid, 3) })},
 		{"jvm", 20_000, "", jvmMethods},
 		{"page", 20_000, "", func(w *workload, n int) {
 			v8Functions(w, n)
@@ -26,10 +27,12 @@ func inlinedRows(b bench) ([]row, error) {
 	})
 }
 
-// v8Functions has n functions in one script. Each has an earlier one inlined, and a sample.
-func v8Functions(w *workload, n int) {
+func v8Functions(w *workload, n int) { v8Process(w, firstPID, n) }
+
+// v8Process has n functions in one script. Each has an earlier one inlined, and a sample.
+func v8Process(w *workload, pid, n int) {
 	const line = "function f(x) { return g(x) + 1; }\n"
-	d, log := w.startWithDump(firstPID, 0), dumptest.NewV8Log()
+	d, log := w.startWithDump(pid, 0), dumptest.NewV8Log()
 	log.Script(1, "/a.js", strings.Repeat(line, n))
 	numbered := func(i int) dumptest.V8Function {
 		name := fmt.Sprintf("f%d /a.js:%d:11", i, i+1)
@@ -40,10 +43,10 @@ func v8Functions(w *workload, n int) {
 		log.Bytecode(f)
 		d.Load(w.tick(), function(i), stride, "JS:*"+f.Name)
 		log.Optimised(w.time, function(i), stride, f, fmt.Sprintf("C0O%dI0,F0O%d,S%#x", inlined.Start+16, f.Start+23, inlined.ID))
-		w.sample(firstPID, function(i)+1, w.anyOf(i+1), w.anyOf(i/100+1))
+		w.sample(pid, function(i)+1, w.anyOf(i+1), w.anyOf(i/100+1))
 	}
 	w.writeDump(".", d)
-	w.write(fmt.Sprintf("isolate-0x1-%d-v8.log", firstPID), log.Data)
+	w.write(fmt.Sprintf("isolate-0x1-%d-v8.log", pid), log.Data)
 }
 
 // jvmMethods has n methods as jitconv record finds them. Each has two others inlined, and a sample.

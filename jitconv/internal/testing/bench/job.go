@@ -29,9 +29,10 @@ func (j job) then(next job) job {
 // hasRelease reports whether the last release can do a job too.
 func (b bench) hasRelease(j job) bool { return b.released != "" && j.commands[0][0] == b.jitconv }
 
-// by gives a job of one command to another build of jitconv.
+// by gives a job's first command to another build of jitconv.
 func (j job) by(program string) job {
-	j.commands = [][]string{slices.Concat([]string{program}, j.commands[0][1:])}
+	j.commands = slices.Clone(j.commands)
+	j.commands[0] = slices.Concat([]string{program}, j.commands[0][1:])
 	return j
 }
 
