@@ -150,8 +150,9 @@ func (p *Profile) NameOf(f *Function) Name {
 // Respell gives the functions that the profile has now other names. Any that is added
 // later keeps its own.
 func (p *Profile) Respell(spell Spelling) {
-	names := map[*Function]Name{}
-	for _, f := range p.Functions() {
+	functions := p.Functions()
+	names := make(map[*Function]Name, len(functions))
+	for _, f := range functions {
 		names[f] = spell(f)
 	}
 	p.Spelling = func(f *Function) Name { return cmp.Or(names[f], f.Given) }

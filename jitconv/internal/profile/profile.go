@@ -150,7 +150,7 @@ func (p *Profile) Lines(yield func(*Line) bool) {
 
 // Functions returns those in the frames, each once.
 func (p *Profile) Functions() (all []*Function) {
-	seen := map[*Function]bool{}
+	seen := make(map[*Function]bool, len(p.Frames)/2)
 	for line := range p.Lines {
 		if !seen[line.Function] {
 			seen[line.Function] = true

@@ -43,22 +43,23 @@ func Prepare(p *profile.Profile) {
 // labelNamesakes returns, by name and file, a label for each function that shares its name
 // with one in another file. pprof would show them as one.
 func labelNamesakes(p *profile.Profile) map[string]map[string]string {
-	homes := map[string]map[string]bool{}
-	for _, f := range p.Functions() {
-		if f.File == "" {
-			continue
+	functions := p.Functions()
+	// Few names have a second file, so only those get a set.
+	first, homes := make(map[string]string, len(functions)), map[string]map[string]bool{}
+	for _, f := range functions {
+		switch name := p.NameOf(f).Shown; {
+		case f.File == "" || f.File == first[name]:
+		case first[name] == "":
+			first[name] = f.File
+		case homes[name] == nil:
+			homes[name] = map[string]bool{first[name]: true, f.File: true}
+		default:
+			homes[name][f.File] = true
 		}
-		name := p.NameOf(f).Shown
-		if homes[name] == nil {
-			homes[name] = map[string]bool{}
-		}
-		homes[name][f.File] = true
 	}
 	labels := map[string]map[string]string{}
 	for name, files := range homes {
-		if len(files) > 1 {
-			labels[name] = shortLabels(files)
-		}
+		labels[name] = shortLabels(files)
 	}
 	return labels
 }

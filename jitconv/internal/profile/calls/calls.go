@@ -83,8 +83,8 @@ type Sample struct {
 func New(p *profile.Profile) *Tree {
 	b := &builder{
 		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
-		functions: map[string]int32{}, sites: map[Site]int32{}, laterNodes: map[Node]int32{},
-		sitesOf: make([][]int32, len(p.Frames)), leaves: map[stackKey]int32{},
+		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)), laterNodes: map[Node]int32{},
+		sitesOf: make([][]int32, len(p.Frames)), leaves: make(map[stackKey]int32, p.Stacks.Len()),
 	}
 	tracks, shown := b.addTracks(), p.ShownIndex()
 	for i, sample := range p.Samples.List {

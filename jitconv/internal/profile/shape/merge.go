@@ -16,9 +16,11 @@ import (
 // stays as its system name. That says where it is defined, even for its inlined lines.
 func mergeVersions(p *profile.Profile) {
 	type namesake struct{ name, file string }
-	inFile, anywhere := map[namesake]int{}, map[string]int{} // how many functions have a name
-	oneVersion := map[profile.Key]string{}
-	for _, f := range p.Functions() {
+	functions := p.Functions()
+	// These two count the functions that have a name.
+	inFile, anywhere := make(map[namesake]int, len(functions)), make(map[string]int, len(functions))
+	oneVersion := make(map[profile.Key]string, len(functions))
+	for _, f := range functions {
 		// Where there is no column, the line may be that of a part of the function.
 		if f.Kind.IsGenerated() && (f.Column > 0 || f.Parameters != "") && oneVersion[f.Key] == "" {
 			oneVersion[f.Key] = f.Version
@@ -30,9 +32,12 @@ func mergeVersions(p *profile.Profile) {
 		if !f.Kind.IsGenerated() {
 			return f.Given
 		}
-		name, version := profile.Readable(f.Name), diag.Escape(oneVersion[f.Key])
-		switch {
-		case f.Parameters != "" && anywhere[f.Name] > 1:
+		name, namesakes := profile.Readable(f.Name), anywhere[f.Name]
+		if namesakes <= 1 && f.Parameters == "" && !f.Anonymous {
+			return name
+		}
+		switch version := diag.Escape(oneVersion[f.Key]); {
+		case f.Parameters != "" && namesakes > 1:
 			return profile.NewName(name.Shown+diag.Escape(f.Parameters), version)
 		case f.Parameters != "":
 			return profile.NewName(name.Shown, version)
@@ -40,10 +45,9 @@ func mergeVersions(p *profile.Profile) {
 			return name
 		case f.Anonymous || inFile[namesake{f.Name, f.File}] > 1:
 			return profile.NewName(diag.Escape(profile.WithPosition(f.Function)), version)
-		case anywhere[f.Name] > 1:
+		default:
 			return profile.NewName(name.Shown, version)
 		}
-		return name
 	})
 	// The name no longer has the file in it.
 	for line := range p.Lines {
