@@ -50,6 +50,8 @@ dist: build
 	rm -rf dist
 	mkdir -p dist/common/man dist/common/completions
 	cp -R README.md CHANGELOG.md docs dist/common
+	mkdir -p dist/common/fixtures/workloads
+	cp fixtures/workloads/primes.js dist/common/fixtures/workloads
 	bin/jitconv generate man  > dist/common/man/jitconv.1
 	bin/jitconv generate bash > dist/common/completions/jitconv.bash
 	bin/jitconv generate zsh  > dist/common/completions/_jitconv
