@@ -14,6 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/record"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 func toggle(name, usage string, aliases ...string) cli.Flag {
@@ -143,7 +145,18 @@ func recordingAt(c *cli.Context) (jitconv.Input, error) {
 	if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("input") {
 		return jitconv.Input{}, usagef("give one input; dumps and maps go after --symbols")
 	}
-	return inputAt(cmp.Or(c.Args().First(), c.String("input"), "perf.data")), nil
+	given := cmp.Or(c.Args().First(), c.String("input"))
+	// Later recordings go to other directories, so that one may be stale.
+	if given == "" && !exists(perfdata.UsualName) && exists(record.DefaultDir) {
+		const hint = "%s: no such file or directory; name the directory of a recording, as in: jitconv %s %s"
+		return jitconv.Input{}, fmt.Errorf(hint, perfdata.UsualName, c.Command.Name, record.DefaultDir)
+	}
+	return inputAt(cmp.Or(given, perfdata.UsualName)), nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func isStdout(path string) bool { return path == standardStream || path == "/dev/stdout" }

@@ -40,12 +40,13 @@ export function sourceOf(selection, func) {
   const listing = element("div", "", element("table", "", ...rows));
   listing.id = "source";
   const remarks = [
-    f.source ? "" : "The page does not hold this source.",
+    f.source ? "" : "The page does not hold this source. Unless that was left out on purpose, give jitconv its directory with --source-path.",
     f.source && file.isNewer ? "The file has changed since the recording." : "",
-    byLine.size > 0 || profile.isComparison ? "" : "No line has a time here.",
+    byLine.size > 0 || profile.isComparison ? "" : "Its samples have no lines. Some runtimes, such as Python, give none.",
   ];
   const heading = byLine.size > 0 ? "Time on each line, with its calls" : "Source";
-  return [element("h3", "", heading), element("p", "faint", remarks.join(" ").trim()), listing];
+  const caution = byLine.size > 1 ? "In optimised code, a line's time can show on the line that runs next." : "";
+  return [element("h3", "", heading), element("p", "faint", remarks.join(" ").trim()), listing, element("p", "faint", caution)];
 }
 
 /**
