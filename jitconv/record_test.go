@@ -44,7 +44,11 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	}
 	t.Run("adds to the user's variables", func(t *testing.T) {
 		said, _ := withEnvironment(t, NewDir(t), []string{"JAVA_TOOL_OPTIONS=-Xmx1g"}, command, "record", "--dry-run", "--", "true")
-		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", "with stacks")
+		stacks := "by frame pointers"
+		if runtime.GOARCH == "arm64" || runtime.GOARCH == "riscv64" { // which have a link register
+			stacks = "unwound from copies"
+		}
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", stacks)
 		Equal(t, "Node needs to write in /tmp", strings.Contains(said, "--perf-basic-prof"), false)
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
 	})
