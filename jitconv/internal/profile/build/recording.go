@@ -183,10 +183,8 @@ func (b *Builder) threadOf(s *replay.Sample) int32 {
 
 // addSite tells the store of a site, and returns its number there.
 func (b *Builder) addSite(at *replay.Site, isUncertain bool) uint32 {
-	added := site{Site: *at, isUncertain: isUncertain, place: b.placeOf(at)}
-	if at.Region == nil {
-		added.batch = b.natives.batchOf(b.ctx, at, added.place)
-	}
+	in := b.placeOf(at)
+	added := site{Site: *at, isUncertain: isUncertain, mapping: in.mapping, batch: b.natives.batchOf(b.ctx, at, in)}
 	b.relay.Filling.sites = append(b.relay.Filling.sites, added)
 	b.sites++
 	return b.sites

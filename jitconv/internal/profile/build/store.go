@@ -47,7 +47,7 @@ type deliveredSample struct {
 type site struct {
 	replay.Site
 	isUncertain bool
-	place       *place
+	mapping     *profile.Mapping
 	// batch is nil unless it is in a binary.
 	batch *batch
 }
@@ -75,7 +75,7 @@ func (s *store) take(d *delivery) {
 }
 
 func (s *store) addFrame(at *site) profile.FrameID {
-	key := frameKey{at.Addr, at.Region, at.place.mapping, at.Caller, at.isUncertain}
+	key := frameKey{at.Addr, at.Region, at.mapping, at.Caller, at.isUncertain}
 	id := s.frames[key]
 	if id != 0 {
 		return id

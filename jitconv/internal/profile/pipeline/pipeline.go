@@ -37,7 +37,7 @@ func Load(ctx context.Context, src files.Input, options Options) (*build.Result,
 		if err != nil {
 			return nil, err
 		}
-		return result, diag.InFile(in.Name, Shape(ctx, result, shaping))
+		return result, diag.InFile(in.Name, reshape(ctx, result, shaping))
 	}
 	if options.Base == nil {
 		return load(src, options.Shape)
@@ -59,11 +59,11 @@ func Load(ctx context.Context, src files.Input, options Options) (*build.Result,
 	if err := shape.Subtract(result.Profile, base.Profile); err != nil {
 		return nil, diag.InFile(src.Name(), err)
 	}
-	return result, diag.InFile(src.Name(), Shape(ctx, result, together))
+	return result, diag.InFile(src.Name(), reshape(ctx, result, together))
 }
 
-// Shape changes a profile, and adds to its report.
-func Shape(ctx context.Context, result *build.Result, options shape.Options) error {
+// reshape changes a profile, and adds to its report.
+func reshape(ctx context.Context, result *build.Result, options shape.Options) error {
 	warnings, err := shape.Apply(ctx, result.Profile, options)
 	result.Report.Warnings = append(result.Report.Warnings, warnings...)
 	return err
