@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
@@ -66,7 +66,7 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 		format = export.Folded
 	}
 	report, err := pipeline.Run(ctx, files.Input(in), files.Output(out), pipeline.Options{
-		Build: build.Options{
+		Build: assemble.Options{
 			Options: replayOptions(options.Symbols, options.SymFS, table), NativeLines: options.Inline,
 			Event: options.Event, OneEvent: options.Format == FormatFolded,
 		},

@@ -14,7 +14,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
@@ -81,7 +81,7 @@ func (c *console) tellOfThread(p *profile.Profile) {
 }
 
 // writeProfile writes one in a format, and returns the report to print.
-func (c *console) writeProfile(ctx context.Context, out files.Output, result *build.Result, f format) (*jitconv.Report, error) {
+func (c *console) writeProfile(ctx context.Context, out files.Output, result *assemble.Result, f format) (*jitconv.Report, error) {
 	if err := pipeline.Write(ctx, out, result, f.write); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
@@ -74,7 +74,7 @@ func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, er
 	if err != nil {
 		return files.Input{}, options, err
 	}
-	options.Build = build.Options{NativeLines: c.Bool("inline"), Event: c.String("event")}
+	options.Build = assemble.Options{NativeLines: c.Bool("inline"), Event: c.String("event")}
 	if options.Build.Options, err = replayOptions(c); err != nil {
 		return files.Input{}, options, err
 	}

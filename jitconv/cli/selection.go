@@ -11,7 +11,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
@@ -68,7 +68,7 @@ func idsFlag(c *cli.Context, name string) (ids []int, err error) {
 
 // loadProfile is [pipeline.Load]. It adds a warning if --start and --end have done nothing,
 // since they are easily taken for a selection of samples.
-func loadProfile(c *cli.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
+func loadProfile(c *cli.Context, in files.Input, options pipeline.Options) (*assemble.Result, error) {
 	var hasTable atomic.Bool
 	tableOptions := options.Build.Table
 	options.Build.Table = func(d *dump.Dump) (resolve.Options, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
@@ -123,7 +123,7 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 	return c.summarize(&report)
 }
 
-func profileToShow(c *cli.Context, in files.Input, options pipeline.Options) (*build.Result, error) {
+func profileToShow(c *cli.Context, in files.Input, options pipeline.Options) (*assemble.Result, error) {
 	defer runtime.KeepAlive(ballast(128 << 20))
 	result, err := loadProfile(c, in, options)
 	if err == nil {

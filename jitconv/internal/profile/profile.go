@@ -1,5 +1,5 @@
 // Package profile is the model of a profile: functions, frames, stacks, threads and
-// samples. The package build fills it, shape changes it, and export and view read it.
+// samples. The package assemble fills it, shape changes it, and export and view read it.
 package profile
 
 import (

@@ -14,7 +14,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -155,7 +155,7 @@ func (run *earlierRun) isOwnProfile(ctx context.Context, path string) bool {
 		return false
 	}
 	defer in.Close()
-	p, err := build.Parse(in)
+	p, err := assemble.Parse(in)
 	return err == nil && p.TimeNanos == run.start
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
@@ -56,7 +56,7 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
 	s.warnOfSurvivors()
 
-	builder, err := build.NewBuilder(ctx, replayed, build.Options{KeepTimes: true})
+	builder, err := assemble.NewBuilder(ctx, replayed, assemble.Options{KeepTimes: true})
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 }
 
 // writeProfile writes the profile as it was built, and then readies it for the page. It returns the warnings of that.
-func (s *Session) writeProfile(ctx context.Context, built *build.Result, options ResultOptions) ([]diag.Warning, error) {
+func (s *Session) writeProfile(ctx context.Context, built *assemble.Result, options ResultOptions) ([]diag.Warning, error) {
 	if options.NoInline {
 		shape.DropInlined(built.Profile)
 	}
@@ -133,7 +133,7 @@ func (s *Session) writeProfile(ctx context.Context, built *build.Result, options
 	return warnings, err
 }
 
-func (s *Session) writePage(ctx context.Context, built *build.Result, report replay.Report, options ResultOptions) error {
+func (s *Session) writePage(ctx context.Context, built *assemble.Result, report replay.Report, options ResultOptions) error {
 	// The page also tells of what went wrong while recording.
 	report.Warnings = slices.Concat(options.Warned(), report.Warnings)
 	shown := page.New(built.Profile, &report)

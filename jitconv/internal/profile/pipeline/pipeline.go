@@ -1,4 +1,4 @@
-// Package pipeline takes a recording or a profile through build, shape and export.
+// Package pipeline takes a recording or a profile through assemble, shape and export.
 package pipeline
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -16,7 +16,7 @@ import (
 
 // Options say what to read, and what to make of it.
 type Options struct {
-	Build build.Options
+	Build assemble.Options
 	Shape shape.Options
 	// Base is an earlier run to subtract, or nil.
 	Base *files.Input
@@ -26,14 +26,14 @@ type Options struct {
 type Format func(io.Writer, *profile.Profile) error
 
 // Load builds a profile and shapes it.
-func Load(ctx context.Context, src files.Input, options Options) (*build.Result, error) {
-	load := func(src files.Input, shaping shape.Options) (*build.Result, error) {
+func Load(ctx context.Context, src files.Input, options Options) (*assemble.Result, error) {
+	load := func(src files.Input, shaping shape.Options) (*assemble.Result, error) {
 		in, err := perfdata.OpenContent(ctx, src)
 		if err != nil {
 			return nil, err
 		}
 		defer in.Close()
-		result, err := build.From(ctx, in, options.Build)
+		result, err := assemble.From(ctx, in, options.Build)
 		if err != nil {
 			return nil, err
 		}
@@ -63,14 +63,14 @@ func Load(ctx context.Context, src files.Input, options Options) (*build.Result,
 }
 
 // reshape changes a profile, and adds to its report.
-func reshape(ctx context.Context, result *build.Result, options shape.Options) error {
+func reshape(ctx context.Context, result *assemble.Result, options shape.Options) error {
 	warnings, err := shape.Apply(ctx, result.Profile, options)
 	result.Report.Warnings = append(result.Report.Warnings, warnings...)
 	return err
 }
 
 // Write writes a profile, whole or not at all.
-func Write(ctx context.Context, dst files.Output, result *build.Result, format Format) error {
+func Write(ctx context.Context, dst files.Output, result *assemble.Result, format Format) error {
 	out, err := files.Create(dst, result.Perm, result.Inputs...)
 	if err != nil {
 		return err

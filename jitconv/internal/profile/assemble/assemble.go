@@ -1,5 +1,5 @@
-// Package build makes a profile with named frames, from a recording or from a pprof profile.
-package build
+// Package assemble makes a profile with named frames, from a recording or from a pprof profile.
+package assemble
 
 import (
 	"context"

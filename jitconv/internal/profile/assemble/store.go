@@ -1,4 +1,4 @@
-package build
+package assemble
 
 import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"

@@ -1,4 +1,4 @@
-package build_test
+package assemble_test
 
 import (
 	"bytes"
@@ -9,18 +9,18 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/build"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
-func buildFrom(t *testing.T, data []byte, options build.Options) *build.Result {
+func buildFrom(t *testing.T, data []byte, options assemble.Options) *assemble.Result {
 	t.Helper()
 	in, err := files.Open(t.Context(), files.Input{Reader: bytes.NewReader(data)})
 	Check(t, err)
 	defer in.Close()
-	result, err := build.From(t.Context(), in, options)
+	result, err := assemble.From(t.Context(), in, options)
 	Check(t, err)
 	return result
 }
@@ -52,7 +52,7 @@ func twoEvents() *pprof.Profile {
 
 func TestASavedProfileLosesNothing(t *testing.T) {
 	var out bytes.Buffer
-	Check(t, export.Pprof(&out, buildFrom(t, encode(t, twoEvents()), build.Options{}).Profile))
+	Check(t, export.Pprof(&out, buildFrom(t, encode(t, twoEvents()), assemble.Options{}).Profile))
 	got, err := pprof.Parse(&out)
 	Check(t, err)
 	Equal(t, "text", got.String(), twoEvents().String())
@@ -62,7 +62,7 @@ func TestASavedProfileLosesNothing(t *testing.T) {
 func TestFoldedStacksOfASavedProfileHoldOneEvent(t *testing.T) {
 	const both, alone = "JS:*outer /a.js:1:1;JS:*inner /a.js:7:1", "JS:*outer /a.js:1:1"
 	for event, want := range map[string]string{"faults": both + " 1\n", "": alone + " -200\n" + both + " 400\n"} {
-		result := buildFrom(t, encode(t, twoEvents()), build.Options{Event: event, OneEvent: true})
+		result := buildFrom(t, encode(t, twoEvents()), assemble.Options{Event: event, OneEvent: true})
 		var out strings.Builder
 		Check(t, export.Folded(&out, result.Profile))
 		Equal(t, event, out.String(), want)
@@ -71,7 +71,7 @@ func TestFoldedStacksOfASavedProfileHoldOneEvent(t *testing.T) {
 }
 
 func TestALocationWithSeveralLinesIsJITCode(t *testing.T) {
-	result := buildFrom(t, encode(t, twoEvents()), build.Options{})
+	result := buildFrom(t, encode(t, twoEvents()), assemble.Options{})
 	for _, f := range result.Profile.Functions() {
 		Equal(t, f.Name, f.Kind, profile.Program)
 	}
@@ -83,6 +83,6 @@ func TestSamplesKeepTheirTimesOnRequest(t *testing.T) {
 	r.Exec(1, 7, "vm")
 	r.Sample(20, 7, 0x100)
 	r.Sample(30, 7, 0x100)
-	Equal(t, "summed", buildFrom(t, r.Bytes(), build.Options{}).Profile.Samples.List, []profile.Sample{{}})
-	Equal(t, "apart", buildFrom(t, r.Bytes(), build.Options{KeepTimes: true}).Profile.Samples.List, []profile.Sample{{Time: 20}, {Time: 30}})
+	Equal(t, "summed", buildFrom(t, r.Bytes(), assemble.Options{}).Profile.Samples.List, []profile.Sample{{}})
+	Equal(t, "apart", buildFrom(t, r.Bytes(), assemble.Options{KeepTimes: true}).Profile.Samples.List, []profile.Sample{{Time: 20}, {Time: 30}})
 }
