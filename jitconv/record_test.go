@@ -167,7 +167,7 @@ func TestLiveRecordNode(t *testing.T) {
 	})
 	t.Run("in the place of an earlier recording", func(t *testing.T) {
 		dir := start(t, "for (let i = 0; i < 50; i++) spin();")
-		Check(t, os.CopyFS(dir.Path("jitconv.out"), os.DirFS(Fixture("released/0.2.0/jitconv.out"))))
+		dir.Run(command, "record", "--", "node", "app.js")
 		released := entries(t, dir.Path("jitconv.out"))
 		Check(t, os.Chmod(dir.Write("broken", []byte("#!/no/such/interpreter\n")), 0o755))
 		for _, program := range []string{"nodee", "./broken"} {

@@ -155,10 +155,11 @@ func runRecord(c *cli.Context) error {
 		return con.finish(nil)
 	}
 
-	dir, err := record.MakeDir(c.Context, c.String("output"), c.Bool("force"))
+	dir, err := record.MakeDir(c.String("output"), c.Bool("force"))
 	if err != nil {
 		return err
 	}
+	defer dir.Close()
 	session, status, err := record.Run(c.Context, plan, dir)
 	if err == nil {
 		// The signal that ended the recording must not stop what follows, but a further one may.
@@ -171,7 +172,9 @@ func runRecord(c *cli.Context) error {
 			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"), SourceRoots: sourceRoots(c),
 			Warned: func() []diag.Warning { return con.earlier },
 		})
-		plan.Close() // before the summary, at which a closed pipe may end jitconv
+		// A closed pipe may end jitconv during the summary.
+		plan.Close()
+		dir.Close()
 		if err == nil {
 			err = con.finish(con.present(results))
 		}

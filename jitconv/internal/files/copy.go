@@ -66,6 +66,15 @@ func nextData(f *os.File, offset, size int64) (start, end int64) {
 	return start, end
 }
 
+// Duplicate returns a second descriptor of an open file, to be closed by itself.
+func Duplicate(f *os.File) (*os.File, error) {
+	descriptor, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "dup", Path: f.Name(), Err: err}
+	}
+	return os.NewFile(uintptr(descriptor), f.Name()), nil
+}
+
 // Symlink makes path a symbolic link to target, in the place of any that is there.
 func Symlink(target, path string) error {
 	link, err := resolve(path, false)

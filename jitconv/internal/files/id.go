@@ -18,6 +18,13 @@ func IDOf(info fs.FileInfo) ID {
 	return ID{uint64(stat.Dev), stat.Ino}
 }
 
+// IsAt reports whether a path leads to an open file.
+func IsAt(f *os.File, path string) bool {
+	opened, openedErr := f.Stat()
+	named, namedErr := os.Stat(path)
+	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
+}
+
 // Owner returns the user that a file on disk belongs to.
 func Owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+// TryLock locks a file until it is closed, unless another process holds the lock.
+// On a file system without locks it always succeeds.
+func TryLock(f *os.File) bool {
+	return !errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
 
 // LockDir waits until no other process holds the lock on a directory. Closing the result
 // releases it. It is nil, without an error, if the directory has been removed meanwhile.
@@ -21,14 +26,12 @@ func LockDir(ctx context.Context, path string) (*os.File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	// A file system without locks goes without.
-	for ctx.Err() == nil && errors.Is(unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+	for ctx.Err() == nil && !TryLock(dir) {
 		time.Sleep(pause)
 	}
-	opened, err := dir.Stat()
-	if current, statErr := os.Stat(path); err == nil && statErr == nil && os.SameFile(opened, current) && ctx.Err() == nil {
+	if ctx.Err() == nil && IsAt(dir, path) {
 		return dir, nil
 	}
 	dir.Close()
-	return nil, cmp.Or(err, ctx.Err())
+	return nil, ctx.Err()
 }

@@ -168,7 +168,7 @@ func (o *Draft) createFile(path string, perm fs.FileMode) error {
 
 // createStream spools the output, so that a failed run sends nothing.
 func (o *Draft) createStream(open func() (io.Writer, func() error, error)) error {
-	f, err := scratchFile()
+	f, err := Scratch()
 	if err != nil {
 		return err
 	}

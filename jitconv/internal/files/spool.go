@@ -14,9 +14,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
 
-// scratchFile returns a temporary file that has no name, and so cannot be left
+// Scratch returns a temporary file that has no name, and so cannot be left
 // behind.
-func scratchFile() (*os.File, error) {
+func Scratch() (*os.File, error) {
 	f, err := os.CreateTemp("", "jitconv-")
 	if err != nil {
 		return nil, describeScratch(err)
@@ -58,7 +58,7 @@ func (w *spoolWriter) Write(b []byte) (n int, err error) {
 // spool collects what fill writes. If fill fails by itself, the input holds
 // what came before, and the failure as its Damage.
 func spool(ctx context.Context, name string, limit int64, fill func(io.Writer) error) (*Content, error) {
-	f, err := scratchFile()
+	f, err := Scratch()
 	if err != nil {
 		return nil, err
 	}

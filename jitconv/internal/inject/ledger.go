@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/hex"
@@ -183,19 +182,4 @@ func (l *ledger) retire(gone user) {
 			removable = files.Remove(filepath.Join(l.dir, name)) == nil
 		}
 	}
-}
-
-// IsFileOf reports whether a file among the ELF files is their ledger, or is one that
-// a recording with these build ids uses.
-func IsFileOf(path string, buildIDs map[string][]byte) bool {
-	if filepath.Base(path) == ledgerName {
-		return true
-	}
-	id := buildIDAt(path)
-	for _, listed := range buildIDs {
-		if id != nil && bytes.Equal(id, listed) {
-			return true
-		}
-	}
-	return false
 }

@@ -137,22 +137,13 @@ func create(ctx context.Context, img *image, perm fs.FileMode) ([]byte, error) {
 
 // holds reports whether the file at path is one of ours with a build id.
 func holds(path string, id []byte) bool {
-	held := buildIDAt(path)
-	return held != nil && bytes.Equal(held, id)
-}
-
-// buildIDAt returns that of the file at path, or nil if that is not one of ours.
-func buildIDAt(path string) []byte {
 	f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK)
 	if err != nil {
-		return nil
+		return false
 	}
 	defer f.Close()
 	existing, err := symfile.Open(f)
-	if err != nil {
-		return nil
-	}
-	return existing.BuildID()
+	return err == nil && len(id) > 0 && bytes.Equal(existing.BuildID(), id)
 }
 
 // commit publishes the recording, and clears away what only the one that it replaces used.

@@ -114,8 +114,8 @@ func (s *Session) bring(ctx context.Context, p *procs.Process, path, name string
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	to := filepath.Join(s.dir.Work, name)
-	if _, err := os.Lstat(to); err == nil { // the pid had two dumps, and this one stays where it is
+	to := s.dir.pathOf(name)
+	if !s.dir.reserve(name) { // the pid had two dumps, and this one stays where it is
 		return true
 	}
 	// A JVM writes its map only when it is asked to.

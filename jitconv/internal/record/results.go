@@ -3,9 +3,9 @@ package record
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -99,7 +99,7 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 }
 
 func (s *Session) output(name string) files.Output {
-	return files.Output{Path: filepath.Join(s.dir.Work, name)}
+	return files.Output{Path: s.dir.pathOf(name)}
 }
 
 // open publishes the recording, if it is one, and makes the first pass over it.
@@ -108,8 +108,11 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 	if err != nil {
 		return nil, err
 	}
-	if err := s.dir.Publish(ctx); err != nil {
+	if err := s.dir.publish(); err != nil {
 		s.plan.warn("%v", err)
+	}
+	for _, name := range resultNames {
+		s.dir.reserve(name)
 	}
 	recording.Content.Name = s.output(Recording).Path // its logs are looked for beside it
 	recording.Warnings.File = recording.Content.Name
@@ -145,14 +148,11 @@ func (s *Session) writePage(ctx context.Context, built *assemble.Result, report 
 
 // removeUnsampledBinaries removes the copies that no stack has needed.
 func (s *Session) removeUnsampledBinaries(sampled *native.Binaries) {
-	dir := s.output(native.KeptDir).Path
-	copies, _ := os.ReadDir(dir) // most recordings have none
-	for _, entry := range copies {
-		if !slices.ContainsFunc(sampled.All, func(b *native.Binary) bool { return b.KeptName() == entry.Name() }) {
-			os.Remove(filepath.Join(dir, entry.Name()))
-		}
+	isSampled := map[string]bool{}
+	for _, binary := range sampled.All {
+		isSampled[filepath.Join(native.KeptDir, binary.KeptName())] = true
 	}
-	os.Remove(dir) // which fails if any is left
+	s.dir.removeOwn(func(name string) bool { return strings.HasPrefix(name, native.KeptDir) && !isSampled[name] })
 }
 
 // warnOfUnswitched tells of each runtime that has a fair share of the samples, and whose

@@ -71,6 +71,7 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 // startSampling returns once samples are being taken. thread is the command's, or 0.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
 	output := sampler.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path, Tell: s.plan.tell, Warn: s.plan.warn}
+	output.Create = s.dir.Create
 	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err
 	}
@@ -83,6 +84,7 @@ func (s *Session) startSampling(ctx context.Context, thread int, what string) (e
 }
 
 func (s *Session) stopSampling() {
+	s.dir.reserveBinaries()
 	s.recorder.Stop()
 	s.takeSnapshots(true)
 }

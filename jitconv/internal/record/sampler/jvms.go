@@ -118,8 +118,7 @@ func (all *jvms) open(j *jvm, time uint64) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(all.output.Dir, dumpName(j.process))
-	if j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+	if j.file, err = all.output.Create(dumpName(j.process)); err != nil {
 		return err
 	}
 	j.dump = jitdump.NewWriter(j.file, machine.Target.Machine, j.process.PID, time)

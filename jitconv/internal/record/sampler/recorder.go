@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -31,6 +30,8 @@ type source interface {
 type Output struct {
 	// Dir takes the recording under Name, and what belongs to it. All that will end up in FinalDir.
 	Dir, Name, FinalDir string
+	// Create makes a new file in Dir.
+	Create func(name string) (*os.File, error)
 	// Warn is also told at once if the recording ends early.
 	Tell, Warn func(format string, args ...any)
 }
@@ -66,7 +67,7 @@ func Start(ctx context.Context, config Config, output Output, thread int) (*Reco
 		return nil, err
 	}
 	r.stop = sync.OnceFunc(r.finish)
-	file, err := os.OpenFile(filepath.Join(output.Dir, output.Name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := output.Create(output.Name)
 	var out *store
 	if err == nil {
 		out, err = newStore(file, r.source.Header(), config, output, r.UnreadJVMs)
