@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -104,6 +105,12 @@ func (s *Session) output(name string) files.Output {
 
 // open publishes the recording, if it is one, and makes the first pass over it.
 func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Session, error) {
+	former := s.dir.Path
+	if wasNeeded, err := s.dir.rescue(); err != nil {
+		return nil, fmt.Errorf("%s was removed or changed during the run, and the recording is lost: %w", former, err)
+	} else if wasNeeded {
+		s.plan.warn("%s was removed or changed during the run; the recording is kept in %s", former, s.dir.Path)
+	}
 	recording, err := perfdata.Open(ctx, files.Input{Path: s.output(Recording).Path})
 	if err != nil {
 		return nil, err
