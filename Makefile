@@ -27,7 +27,7 @@ test-arm64:
 # The JVM's tests, on the versions between those that CI has. It needs micromamba.
 test-jdks:
 	for version in $(JDKS); do test -d bin/jdk$$version || micromamba create -y -q -p $(CURDIR)/bin/jdk$$version -c conda-forge openjdk=$$version || exit; done
-	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv
+	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv/internal/testing/e2e
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build bin/released/jitconv bin/first/jitconv

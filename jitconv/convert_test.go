@@ -162,7 +162,7 @@ func TestInterruptionsAtAnyPoint(t *testing.T) {
 					failures++
 					Fails(t, err, want)
 					Equal(t, name+": the old output", string(ReadFile(t, out)), "old")
-					Equal(t, name+": files", len(glob(t, s.dir.Path("*"))), 3)
+					Equal(t, name+": files", len(Glob(t, s.dir.Path("*"))), 3)
 				}
 				cancel()
 			}

@@ -29,7 +29,7 @@ func TestExpectedTables(t *testing.T) {
 	everywhere(t, "*/*.expected.tsv", []string{"*/*/*.expected.tsv"}, func(t *testing.T, path string) {
 		stem := strings.TrimSuffix(path, ".expected.tsv")
 		table, want := expectedTable(t, stem)
-		input, options := glob(t, stem+".dump", stem+".map")[0], jitconv.ConvertOptions{TableOptions: table}
+		input, options := Glob(t, stem+".dump", stem+".map")[0], jitconv.ConvertOptions{TableOptions: table}
 		if len(want) == 0 {
 			_, err := jitconv.Convert(t.Context(), fromPath(input), jitconv.Output{Writer: io.Discard}, options)
 			Fails(t, err, "no symbols")
@@ -42,7 +42,7 @@ func TestExpectedTables(t *testing.T) {
 // checkFloors compares stacks with the least counts that a capture lists.
 func checkFloors(t *testing.T, capture string, stacks []stack) {
 	t.Helper()
-	tables := glob(t, filepath.Join(capture, "leaf.tsv"), filepath.Join(capture, "on-stack.tsv"))
+	tables := Glob(t, filepath.Join(capture, "leaf.tsv"), filepath.Join(capture, "on-stack.tsv"))
 	if len(tables) == 0 && filepath.Base(capture) != "luajit-nomap" {
 		t.Fatal("the capture lists no counts")
 	}
@@ -91,7 +91,7 @@ func TestCaptures(t *testing.T) {
 
 func TestChurnWithoutUsableTimes(t *testing.T) {
 	capture := Corpus(t, "captures/node-churn")[0]
-	dumpPath := glob(t, filepath.Join(capture, "jit-*.dump"))[0]
+	dumpPath := Glob(t, filepath.Join(capture, "jit-*.dump"))[0]
 	run := func(t *testing.T, recording, dump []byte, cause string) {
 		dir := NewDir(t)
 		dir.Write(filepath.Base(dumpPath), dump)

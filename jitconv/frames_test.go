@@ -92,7 +92,7 @@ func TestFramesAgreeWithTheCompiler(t *testing.T) {
 		dir := filepath.Dir(table)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			recorded, _ := framesOf(t, fromPath(dir+"/perf.data"), jitconv.FramesOptions{SymFS: dir + "/root"})
-			dumped, _ := framesOf(t, fromPath(glob(t, dir+"/jit-*.dump")[0]), jitconv.FramesOptions{})
+			dumped, _ := framesOf(t, fromPath(Glob(t, dir+"/jit-*.dump")[0]), jitconv.FramesOptions{})
 			for _, line := range lines(string(ReadFile(t, table))) {
 				fields := strings.Fields(line)
 				size, name, kind := number(t, fields[0], 10), fields[1], fields[2]
@@ -154,7 +154,7 @@ func TestJVMFramesAgreeWithADisassembler(t *testing.T) {
 }
 
 func TestLiveWideJavaScriptFrame(t *testing.T) {
-	NeedRecording(t)
+	NeedPerfRecord(t)
 	const variables = 3000
 	var declare, use strings.Builder
 	for i := range variables {
@@ -166,7 +166,7 @@ func TestLiveWideJavaScriptFrame(t *testing.T) {
 function wide(x) { %s let t = spin(x); %s return t; }
 for (let i = 0; i < 5000; i++) wide(i);`, &declare, &use))
 	dir.Run("perf", slices.Concat(record, strings.Fields("-e cpu-clock -F 199 --call-graph dwarf,32768 node --perf-prof"), []string{script})...)
-	for _, input := range []string{dir.Path("perf.data"), glob(t, dir.Path("jit-*.dump"))[0]} {
+	for _, input := range []string{dir.Path("perf.data"), Glob(t, dir.Path("jit-*.dump"))[0]} {
 		over, _ := framesOf(t, fromPath(input), jitconv.FramesOptions{Limit: jitconv.DefaultFrameLimit})
 		wide := over["JS:wide"]
 		Equal(t, "place", fmt.Sprint(wide.File, ":", wide.Line), script+":2")

@@ -126,16 +126,6 @@ func warningOf(t *testing.T, warnings []jitconv.Warning, kind string) jitconv.Wa
 
 func lines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
 
-func glob(t *testing.T, patterns ...string) (paths []string) {
-	t.Helper()
-	for _, pattern := range patterns {
-		matches, err := filepath.Glob(pattern)
-		Check(t, err)
-		paths = append(paths, matches...)
-	}
-	return paths
-}
-
 func number(t *testing.T, text string, base int) uint64 {
 	t.Helper()
 	n, err := strconv.ParseUint(text, base, 64)
@@ -156,7 +146,7 @@ func everywhere(t *testing.T, inFixtures string, inCorpus []string, test func(t 
 			})
 		}
 	}
-	t.Run("fixtures", func(t *testing.T) { run(t, glob(t, Fixture(inFixtures))) })
+	t.Run("fixtures", func(t *testing.T) { run(t, Glob(t, Fixture(inFixtures))) })
 	t.Run("corpus", func(t *testing.T) {
 		for _, pattern := range inCorpus {
 			run(t, Corpus(t, pattern))

@@ -3,14 +3,12 @@ package jitconv_test
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	pprof "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
 	"github.com/jitconv/jitconv/jitconv"
@@ -285,47 +283,4 @@ func TestLinesOfV8sDumpAloneAreRightOrAbsent(t *testing.T) {
 		load(d, 0x3000, "JS:*etag /m.js:1:1", c.optimised...)
 		Equal(t, name, sourceAt(t, fromBytes(d.Data), 0x3010, 0x3018, 0x3020, 0x3028), c.want)
 	}
-}
-
-func TestLiveRecordNamesInlinedFunctions(t *testing.T) {
-	NeedRecording(t)
-	command := Command(t)
-	start := func(t *testing.T) Dir {
-		dir := NewDir(t)
-		for _, name := range []string{"app.js", "hash.js"} {
-			dir.Write(name, ReadFile(t, Fixture("node-inlined/"+name)))
-		}
-		return dir
-	}
-	const inlined = `JS:[^;]*checksum [^;]*;JS:digest [^;]*;JS:scramble `
-	for _, node := range Nodes(t) {
-		for where, script := range map[string]string{
-			"a worker": `new (require("worker_threads").Worker)("./app.js", {execArgv: process.execArgv})`,
-			"a child":  `require("child_process").fork("./app.js")`,
-		} {
-			t.Run(node+" in "+where, func(t *testing.T) {
-				dir := start(t)
-				dir.Write("main.js", []byte(script))
-				dir.Run(command, "record", "--", node, "main.js")
-				checkShare(t, dir, inlined, 0.1)
-			})
-		}
-	}
-	t.Run("Deno, with TypeScript that is gone afterwards", func(t *testing.T) {
-		dir, deno := NewDir(t), Program(t, "JITCONV_DENO", "deno")
-		t.Setenv("DENO_DIR", dir.Path("cache"))
-		t.Setenv("DENO_NO_UPDATE_CHECK", "1")
-		source := dir.Write("app.ts", []byte("interface A {\n  a: number;\n}\nfunction step(h: number): number {\n"+
-			"  return Math.sqrt(h) % 3;\n}\nlet sum = 0;\nfor (let i = 0; i < 3e7; i++) sum += step(i);\n"))
-		dir.Run(command, "record", "--", deno, "run", "app.ts")
-		Check(t, cmp.Or(os.RemoveAll(dir.Path("cache")), os.Remove(source)))
-		p, _ := makeProfile(t, fromPath(dir.Path("jitconv.out/perf.data")), jitconv.ProfileOptions{SourceMaps: true, OnlyJIT: true, MergeVersions: true})
-		hottest := slices.MaxFunc(p.Sample, func(a, b *pprof.Sample) int { return cmp.Compare(a.Value[0]*isStep(a), b.Value[0]*isStep(b)) })
-		line := hottest.Location[0].Line[0]
-		Equal(t, "the hottest line", fmt.Sprint(line.Function.Name, " ", line.Function.Filename, ":", line.Line), "JS:step "+source+":5")
-	})
-}
-
-func isStep(s *pprof.Sample) int64 {
-	return int64(strings.Count(s.Location[0].Line[0].Function.Name, "JS:step"))
 }

@@ -22,7 +22,7 @@ var record = []string{"record", "-q", "-N", "--no-bpf-event", "-k", "mono", "-o"
 // recordNode records the churning workload into a new directory.
 func recordNode(t *testing.T, functions int, options ...string) Dir {
 	t.Helper()
-	NeedRecording(t)
+	NeedPerfRecord(t)
 	Need(t, "node")
 	dir := NewDir(t)
 	dir.Run("perf", slices.Concat(record, options,
@@ -68,7 +68,7 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds boo
 		t.Fatalf("got %d samples, want %d", len(ours), len(theirs))
 	}
 	var records []jitconv.Record
-	for r, err := range openDump(t, fromPath(glob(t, dir.Path("jit-*.dump"))[0])).AllRecords(t.Context()) {
+	for r, err := range openDump(t, fromPath(Glob(t, dir.Path("jit-*.dump"))[0])).AllRecords(t.Context()) {
 		Check(t, err)
 		records = append(records, r)
 	}
@@ -116,7 +116,7 @@ func TestLiveNode(t *testing.T) {
 			if names := checkAgainstPerfInject(t, dir, "perf.data", name == "dwarf"); names < 100 {
 				t.Errorf("only %d functions were compared", names)
 			}
-			info, err := openDump(t, fromPath(glob(t, dir.Path("jit-*.dump"))[0])).Info(t.Context())
+			info, err := openDump(t, fromPath(Glob(t, dir.Path("jit-*.dump"))[0])).Info(t.Context())
 			if Check(t, err); len(info.Overwriters) == 0 {
 				t.Error("the workload reused no address")
 			}
@@ -148,13 +148,13 @@ func TestLiveHottestFunctions(t *testing.T) {
 
 // removeFromTmp removes a process's dump, and the files that perf inject has put beside it.
 func removeFromTmp(t *testing.T, pid string) {
-	for _, path := range glob(t, "/tmp/jit-"+pid+".dump", "/tmp/jitted-"+pid+"-*.so") {
+	for _, path := range Glob(t, "/tmp/jit-"+pid+".dump", "/tmp/jitted-"+pid+"-*.so") {
 		Check(t, os.Remove(path))
 	}
 }
 
 func TestLivePythonStacks(t *testing.T) {
-	NeedRecording(t)
+	NeedPerfRecord(t)
 	dir := NewDir(t)
 	script := dir.Write("hot.py", []byte(`import os
 def inner(): return sum(i * i for i in range(20000))
@@ -181,7 +181,7 @@ print(os.getpid())
 
 // The process is pid 1 of its namespace, and only it sees the files that it writes.
 func TestLiveContainer(t *testing.T) {
-	NeedRecording(t)
+	NeedPerfRecord(t)
 	Need(t, "node", "unshare")
 	if out, err := exec.Command("unshare", "--pid", "--fork", "--mount", "true").CombinedOutput(); err != nil {
 		Missing(t, "the right to make namespaces: "+string(out))

@@ -15,7 +15,7 @@ import (
 )
 
 func TestOutputsOfEarlierReleasesOpen(t *testing.T) {
-	released := glob(t, Fixture("released/*.elf"))
+	released := Glob(t, Fixture("released/*.elf"))
 	Equal(t, "files", len(released) >= 2, true)
 	for _, path := range released {
 		dump := openDump(t, fromPath(path))
@@ -90,7 +90,7 @@ func TestAReleasedDirectoryKeepsItsWaitsAndSources(t *testing.T) {
 		}
 	}
 	Equal(t, "mix is inlined", isInlined, true)
-	checkBetween(t, "the seconds in rest", time.Duration(rested).Seconds(), 0.29, 0.32) // app.ts waits for 300 ms
+	Between(t, "the seconds in rest", time.Duration(rested).Seconds(), 0.29, 0.32) // app.ts waits for 300 ms
 
 	dump := openDump(t, fromPath(Fixture("released/0.3.0/inlined.elf")))
 	Equal(t, "symbols", exercise(t, dump), elfRows(t, openELF(t, Fixture("released/0.3.0/inlined.elf"))))
@@ -98,7 +98,8 @@ func TestAReleasedDirectoryKeepsItsWaitsAndSources(t *testing.T) {
 
 func TestAReleasedJVMDumpKeepsItsChains(t *testing.T) {
 	recording := Fixture("released/0.3.0/java.out/perf.data")
-	checkBetween(t, "the share of the inlined method", foldedShare(t, recording, `Mix.main.*Mix.loop.*;long Mix.mix`, `Mix\.`), 0.8, 1)
+	stacks := strings.Join(folded(t, fromPath(recording), jitconv.ProfileOptions{}), "\n")
+	Between(t, "the share of the inlined method", Share(t, stacks, `Mix.main.*Mix.loop.*;long Mix.mix`, `Mix\.`), 0.8, 1)
 	_, report := makeProfile(t, fromPath(recording), jitconv.ProfileOptions{})
 	Equal(t, "uncertain", report.Processes[0].Uncertain, 0)
 }

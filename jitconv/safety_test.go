@@ -55,7 +55,7 @@ func TestPlantedLinksAreNotWrittenThrough(t *testing.T) {
 	Fails(t, err, "not followed")
 	out, _ := s.dir.Command(Command(t), "convert", ".", "-o", link).CombinedOutput()
 	Contains(t, string(out), "not followed")
-	Equal(t, "files", glob(t, victim+"/*"), nil)
+	Equal(t, "files", Glob(t, victim+"/*"), nil)
 }
 
 func TestAStrangersFileIsUsedAndNamed(t *testing.T) {

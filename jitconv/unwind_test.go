@@ -227,7 +227,7 @@ func TestLiveWholeStacksOfNode(t *testing.T) {
 }
 
 func TestLiveVDSO(t *testing.T) {
-	NeedRecording(t)
+	NeedPerfRecord(t)
 	dir := NewDir(t)
 	dir.Run("gcc", "-O1", "-o", "spin", dir.Write("spin.c", []byte("#include <time.h>\nint main(void) { for (int i = 0; i < 50000000; i++) time(0); }")))
 	dir.Run("perf", slices.Concat(record, strings.Fields("-B -e cpu-clock:u -F 999 --call-graph dwarf ./spin"))...)

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -57,4 +58,34 @@ func ReadFile(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	Check(t, err)
 	return data
+}
+
+// Entries returns the names in a directory, in order.
+func Entries(t testing.TB, dir string) (names []string) {
+	t.Helper()
+	all, err := os.ReadDir(dir)
+	Check(t, err)
+	for _, entry := range all {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// Glob returns the paths that match any of the patterns.
+func Glob(t testing.TB, patterns ...string) (paths []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(pattern)
+		Check(t, err)
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+// Between reports unless got lies from least to most. NaN, the share of nothing, lies in no range.
+func Between(t T, what string, got, least, most float64) {
+	t.Helper()
+	if !(least <= got && got <= most) {
+		t.Errorf("%s is %.3f, want %.3f to %.3f", what, got, least, most)
+	}
 }

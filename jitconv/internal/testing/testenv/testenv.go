@@ -129,27 +129,6 @@ func Perfs(t testing.TB) []string {
 	return append([]string{"perf"}, filepath.SplitList(os.Getenv("JITCONV_OTHER_PERF"))...)
 }
 
-// NeedRecording makes sure that perf can record. A kernel that refuses skips the
-// test even in CI.
-func NeedRecording(t testing.TB) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("-short leaves out the live recordings")
-	}
-	Need(t, "perf")
-	probe := exec.Command("perf", "record", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock", "-o", filepath.Join(t.TempDir(), "perf.data"), "true")
-	out, err := probe.CombinedOutput()
-	if err == nil {
-		return
-	}
-	for _, refusal := range []string{"perf_event_paranoid", "No permission", "not permitted", "sys_perf_event_open"} {
-		if bytes.Contains(out, []byte(refusal)) {
-			t.Skipf("the kernel refuses perf record: %s", out)
-		}
-	}
-	Missing(t, "a perf that works: "+string(out))
-}
-
 // A Dir is a temporary directory in which programs run, with a build-id cache of
 // its own.
 type Dir struct {

@@ -1,12 +1,14 @@
-package jitconv_test
+package e2e
 
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
@@ -69,13 +71,13 @@ func TestLiveJVMMethods(t *testing.T) {
 	for _, java := range all {
 		t.Run(java, func(t *testing.T) {
 			dir.Run(command, "record", "--force", "-o", "out", "--", java, "App")
-			checkBetween(t, "the share of thrice", foldedShare(t, recording, `App.loop.*;long App.thrice`, `App.thrice|App.once`), 0.62, 0.88)
-			checkBetween(t, "the share of deep stacks that are whole", foldedShare(t, recording, `JavaMain.*App.main.*App.down`, `App.down`), 0.98, 1)
-			checkBetween(t, "the share of the interpreted method", foldedShare(t, recording, `App.main.*App.large\(long\) \[interpreted\]`, `App.main`), 0.05, 0.8)
+			Between(t, "the share of thrice", foldedShare(t, recording, `App.loop.*;long App.thrice`, `App.thrice|App.once`), 0.62, 0.88)
+			Between(t, "the share of deep stacks that are whole", foldedShare(t, recording, `JavaMain.*App.main.*App.down`, `App.down`), 0.98, 1)
+			Between(t, "the share of the interpreted method", foldedShare(t, recording, `App.main.*App.large\(long\) \[interpreted\]`, `App.main`), 0.05, 0.8)
 
-			p, report := makeProfile(t, fromPath(recording), jitconv.ProfileOptions{MergeVersions: true})
+			p, report := profileOf(t, recording, jitconv.ProfileOptions{MergeVersions: true})
 			jvm := report.Processes[0]
-			checkBetween(t, "the share without a sure name", float64(jvm.Uncertain+jvm.Unnamed)/float64(jvm.Named), 0, 0.03)
+			Between(t, "the share without a sure name", float64(jvm.Uncertain+jvm.Unnamed)/float64(jvm.Named), 0, 0.03)
 			lineOf := map[string]int64{"App.thrice": 2, "App.once": 3, "App.large": 6}
 			for _, location := range p.Location {
 				for _, line := range location.Line {
@@ -108,11 +110,7 @@ func TestLiveJVMThatRunsAlready(t *testing.T) {
 	}
 	t.Run("is read", func(t *testing.T) {
 		Equal(t, "mentions of the flag", strings.Count(attach(t, command), "DebugNonSafepoints"), 1)
-		checkBetween(t, "the share of whole stacks", foldedShare(t, dir.Path("out/perf.data"), `JavaMain.*App.main`, `App\.`), 0.98, 1)
-	})
-	t.Run("is asked for snapshots if it cannot be read", func(t *testing.T) {
-		Contains(t, attach(t, withoutMemory(t, command)...), "cannot be read", "snapshots", "CAP_SYS_PTRACE")
-		checkBetween(t, "the share with a name", foldedShare(t, dir.Path("out/perf.data"), `App\.`, `^java`), 0.3, 1)
+		Between(t, "the share of whole stacks", foldedShare(t, dir.Path("out/perf.data"), `JavaMain.*App.main`, `App\.`), 0.98, 1)
 	})
 }
 
@@ -148,7 +146,47 @@ public class Main {
 		share := func(part, whole string) float64 {
 			return foldedShare(t, dir.Path("jitconv.out/perf.data"), part, whole)
 		}
-		checkBetween(t, java+": the share under the right caller", share(`early.*First\.|late.*Second\.`, `First\.|Second\.`), 0.99, 1)
-		checkBetween(t, java+": the share of the first", share(`First\.`, `First\.|Second\.`), 0.3, 0.7)
+		Between(t, java+": the share under the right caller", share(`early.*First\.|late.*Second\.`, `First\.|Second\.`), 0.99, 1)
+		Between(t, java+": the share of the first", share(`First\.`, `First\.|Second\.`), 0.3, 0.7)
 	}
+}
+
+func TestLiveGradleDaemonThatWasRunningIsPointedOut(t *testing.T) {
+	NeedRecording(t)
+	command := Command(t)
+	dir := NewDir(t)
+	startBehind(t, dir, "node", "-e", "console.log(); setTimeout(() => {}, 20000)", "org.gradle.launcher.daemon.bootstrap.GradleDaemon")
+	_, said := dir.Output(command, "record", "--", "sh", "-c", "sleep 0.5; true", "-Dorg.gradle.appname=gradle")
+	Contains(t, said, "Gradle may have handed its work to a daemon", "--no-daemon")
+}
+
+const waitingJava = `public class Main { public static void main(String[] a) throws Exception {
+Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("term")));
+System.out.println("ready"); Thread.sleep(20000); } }`
+
+func TestLiveJVMIsNotHarmed(t *testing.T) {
+	for _, java := range javas(t) {
+		t.Run(java, func(t *testing.T) {
+			checkHarmless(t, program{
+				command: []string{java, "Main"},
+				files:   map[string]string{"Main.java": waitingJava},
+				build:   []string{"javac", "--release", "8", "Main.java"},
+			})
+		})
+	}
+}
+
+func TestLiveJVMThatCannotBeReadGetsAWarning(t *testing.T) {
+	NeedRecording(t)
+	dir := NewDir(t)
+	dir.Write("Main.java", []byte(strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e10; i++);", 1)))
+	dir.Run("javac", "Main.java")
+	blind := withoutMemory(t, Command(t))
+	jvm, output := startBehind(t, dir, "java", "Main")
+	_, said := dir.Output(blind[0], blind[1], "record", "-p", strconv.Itoa(jvm.Pid), "--duration", "300ms")
+	Contains(t, said, "cannot be read")
+	Check(t, jvm.Signal(syscall.SIGTERM))
+	rest, err := io.ReadAll(output)
+	Check(t, err)
+	Equal(t, "the JVM's output", string(rest), "term\n")
 }

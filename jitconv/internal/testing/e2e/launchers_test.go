@@ -1,4 +1,4 @@
-package jitconv_test
+package e2e
 
 import (
 	"errors"
@@ -50,6 +50,6 @@ echo "ended with $?"`))
 		said, status := withEnvironment(t, dir, nil, command, "record", "--", "./ruby")
 		Contains(t, said, "interrupted")
 		Equal(t, "status", status, 130)
-		Equal(t, "files", entries(t, dir.Path(".")), []string{"ruby"})
+		Equal(t, "files", Entries(t, dir.Path(".")), []string{"ruby"})
 	})
 }

@@ -1,0 +1,36 @@
+package e2e
+
+import (
+	"testing"
+)
+
+func TestLiveBunIsNotHarmed(t *testing.T) {
+	checkHarmless(t, program{command: []string{"bun", "app.cjs"}, files: map[string]string{"app.cjs": waitingJS}})
+}
+
+func TestLiveErlangIsNotHarmed(t *testing.T) {
+	const script = `io:format("ready~n"), timer:sleep(20000), halt(1).`
+	checkHarmless(t, program{command: []string{"erl", "-noshell", "-kernel", "logger_level", "none", "-eval", script}})
+}
+
+func TestLiveJuliaIsNotHarmed(t *testing.T) {
+	checkHarmless(t, program{command: []string{"julia", "--startup-file=no", "-e", `println(sum(1:9)); exit(3)`}})
+}
+
+func TestLiveCSharpIsNotHarmed(t *testing.T) {
+	files := map[string]string{
+		"app.cs": `class P {
+  static void Main() { System.Console.WriteLine("ready"); System.Threading.Thread.Sleep(20000); }
+}`,
+		"app.runtimeconfig.json": `{"runtimeOptions": {
+  "rollForward": "LatestMajor",
+  "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"},
+  "configProperties": {"System.Globalization.Invariant": true}
+}}`,
+	}
+	for _, runtime := range []string{"mono", "dotnet"} {
+		t.Run(runtime, func(t *testing.T) {
+			checkHarmless(t, program{command: []string{runtime, "app.exe"}, files: files, build: []string{"mcs", "app.cs"}})
+		})
+	}
+}

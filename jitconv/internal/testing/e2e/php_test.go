@@ -1,0 +1,9 @@
+package e2e
+
+import (
+	"testing"
+)
+
+func TestLivePHPIsNotHarmed(t *testing.T) {
+	checkHarmless(t, program{command: []string{"php", "-r", `echo "ready\n"; sleep(20);`}})
+}

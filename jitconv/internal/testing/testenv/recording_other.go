@@ -1,0 +1,7 @@
+//go:build !linux
+
+package testenv
+
+import "errors"
+
+func openClockEvent() error { return errors.ErrUnsupported }
