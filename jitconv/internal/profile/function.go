@@ -98,27 +98,44 @@ func NewPlaceholder(name string) *Function {
 	return f
 }
 
-// NewGenerated takes the name of generated code apart.
-func NewGenerated(given Name) *Function {
+// NewGenerated takes the name of generated code apart. Without traits, it guesses them from the name.
+func NewGenerated(given Name, traits dump.Traits) *Function {
+	parse := func(name string) runtimes.Function { return runtimes.ParseAs(traits.Runtime, name) }
+	if traits.Runtime == "" {
+		traits, parse = guessTraits(given), runtimes.Parse
+	}
 	f := &Function{Given: given, Version: given.Shown}
-	f.Function = runtimes.Parse(given.Shown)
+	f.Function = parse(given.Shown)
 	// The system name says more if the other is only its demangled or its merged form.
 	if given.System != "" {
-		system := runtimes.Parse(given.System)
+		system := parse(given.System)
 		if slices.Contains([]string{f.Name, system.Name, WithPosition(system)}, given.Shown) {
 			f.Function, f.Version = system, given.System
 		}
 	}
-	f.File = runtimes.LocalPath(f.File)
-	switch r := runtimes.OfFunction(given.Raw()); {
-	case r == nil:
+	f.File, f.Runtime = runtimes.LocalPath(f.File), traits.Runtime
+	switch {
+	case traits.Runtime == "":
 		f.Kind = Unfamiliar
-	case r.IsStub(given.Raw()):
-		f.Runtime, f.Kind = r.Engine, Stub
+	case traits.IsStub:
+		f.Kind = Stub
 	default:
-		f.Runtime, f.Kind, f.Tier = r.Engine, Program, r.TierOf(given.Shown)
+		f.Kind, f.Tier = Program, traits.Tier
 	}
 	return f
+}
+
+func guessTraits(given Name) dump.Traits {
+	r := runtimes.OfFunction(given.Raw())
+	if r == nil {
+		return dump.Traits{}
+	}
+	return dump.Traits{Runtime: r.Engine, IsStub: r.IsStub(given.Raw()), Tier: r.TierOf(given.Shown)}
+}
+
+// Traits returns those of a generated function.
+func (f *Function) Traits() dump.Traits {
+	return dump.Traits{Runtime: f.Runtime, IsStub: f.Kind == Stub, Tier: f.Tier}
 }
 
 // WithPosition returns a function's name with its line and column.

@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
@@ -13,7 +14,7 @@ import (
 )
 
 func generated(shown, system string) *profile.Function {
-	return profile.NewGenerated(profile.Name{Shown: shown, System: system})
+	return profile.NewGenerated(profile.Name{Shown: shown, System: system}, dump.Traits{})
 }
 
 func TestAKeyOutlastsTiersAndSpellings(t *testing.T) {

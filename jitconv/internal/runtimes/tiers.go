@@ -1,6 +1,6 @@
 package runtimes
 
-// A Tier is how far one version of a function has been optimised.
+// A Tier is how far one version of a function has been optimised. Dumps store these numbers.
 type Tier uint8
 
 const (

@@ -53,8 +53,13 @@ func newShape(clue, expression, name string) shape {
 }
 
 // Parse returns what all versions of the function called raw have in common.
-func Parse(raw string) Function {
-	for _, r := range table {
+func Parse(raw string) Function { return parseAsOneOf(table, raw) }
+
+// ParseAs is [Parse] for a function whose engine is known.
+func ParseAs(engine, raw string) Function { return parseAsOneOf([]*Runtime{ofEngine(engine)}, raw) }
+
+func parseAsOneOf(candidates []*Runtime, raw string) Function {
+	for _, r := range candidates {
 		for _, parse := range r.shapes {
 			if f, matches := parse(raw); matches {
 				return f

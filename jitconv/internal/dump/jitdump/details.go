@@ -25,6 +25,8 @@ type details struct {
 	unwind, inlined int
 	// certain holds the limits of the regions that have any, by their Detail.
 	certain map[uint32]interval.Range
+	// traits holds those that the dump has declared, by their number.
+	traits map[uint8]dump.Traits
 
 	// lineBias is worked out at its first use.
 	lineBias func() uint64
@@ -42,7 +44,10 @@ type detail struct {
 }
 
 func newDetails(d *dump.Dump, order framing.Order) *details {
-	t := &details{dump: d, order: order, waiting: map[uint64]int{}, certain: map[uint32]interval.Range{}}
+	t := &details{
+		dump: d, order: order, waiting: map[uint64]int{},
+		certain: map[uint32]interval.Range{}, traits: map[uint8]dump.Traits{},
+	}
 	t.lineBias = sync.OnceValue(t.findLineBias)
 	t.files = sync.OnceValue(func() *fileFinder { return newFileFinder(t) })
 	t.lag = sync.OnceValue(t.testLag)

@@ -12,12 +12,14 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
-// jitconv adds two types of record, which other readers skip. docs/formats.md describes them.
+// jitconv adds three types of record, which other readers skip. docs/formats.md describes them.
 const (
 	// typeInlined comes before a load, and has its rows with their inlined calls.
 	typeInlined = 0x6a630000
 	// typeCertain comes after one, and limits the times at which it is known to have been there.
 	typeCertain = 0x6a630100
+	// typeTraits gives a number to some traits, before the first load that has them.
+	typeTraits = 0x6a630200
 )
 
 const ownVersion = 1
@@ -156,6 +158,8 @@ func (r *reader) takeOwn(record *framing.Record) {
 		r.Warnings.Add(diag.KindUnknownRecord, diag.At(record.Offset), fmt.Sprintf(format, version))
 	case record.Type == typeInlined:
 		r.details.inlined, r.HasInlined = record.Offset, true
+	case record.Type == typeTraits:
+		r.details.takeTraits(record.Data)
 	case len(record.Data) >= certainSize:
 		r.limits = append(r.limits, record.Data)
 	}
@@ -182,7 +186,7 @@ func (r *reader) applyLimits() {
 	}
 }
 
-// Certain implements [dump.Doubts].
+// Certain implements [dump.Observations].
 func (t *details) Certain(region *dump.Region) interval.Range {
 	if limit, isLimited := t.certain[region.Detail]; isLimited {
 		return limit

@@ -21,6 +21,8 @@ type Writer struct {
 	pid     uint32
 	waiting []waitingRecords
 	loads   uint64
+	// traits holds the number of all that have been declared. The zero value has 0.
+	traits map[dump.Traits]uint8
 	// latest is the time of the last record that has been written.
 	latest uint64
 }
@@ -30,6 +32,7 @@ type waitingRecords struct {
 	time    uint64
 	records []byte
 	loadAt  int
+	traits  dump.Traits
 }
 
 const noLoad = -1
@@ -39,7 +42,7 @@ var littleEndian = binary.LittleEndian
 // NewWriter starts the dump of a process on a little-endian machine.
 func NewWriter(to io.Writer, machine elf.Machine, pid int, time uint64) *Writer {
 	const version, size = 1, 40
-	w := &Writer{out: bufio.NewWriterSize(to, 1<<18), pid: uint32(pid)}
+	w := &Writer{out: bufio.NewWriterSize(to, 1<<18), pid: uint32(pid), traits: map[dump.Traits]uint8{{}: 0}}
 	header := appendWords(append32(nil, magic, version, size, uint32(machine), 0, w.pid), time, 0)
 	_, _ = w.out.Write(header) // Flush returns its error
 	return w
@@ -89,7 +92,7 @@ func (w *Writer) Load(code *dump.Observed) {
 		}
 		return append(b, code.Bytes...)
 	})
-	w.waiting = append(w.waiting, waitingRecords{time, b, loadAt})
+	w.waiting = append(w.waiting, waitingRecords{time, b, loadAt, code.Traits})
 	if code.CertainFrom > time {
 		w.limit(code, time, interval.Range{Lo: code.CertainFrom, Hi: math.MaxUint64})
 	}
@@ -104,7 +107,7 @@ func (w *Writer) limit(code *dump.Observed, time uint64, certain interval.Range)
 	b := appendRecord(nil, typeCertain, time, func(b []byte) []byte {
 		return appendWords(append32(b, ownVersion, 0), code.Lo, code.Time, certain.Lo, certain.Hi)
 	})
-	w.waiting = append(w.waiting, waitingRecords{time, b, noLoad})
+	w.waiting = append(w.waiting, waitingRecords{time: time, records: b, loadAt: noLoad})
 }
 
 // appendOwnLines appends the body of a line record. Inlined code has the line of its outermost call there.
@@ -132,7 +135,8 @@ func (w *Writer) Flush(until uint64) error {
 	due := sort.Search(len(w.waiting), func(i int) bool { return w.waiting[i].time > until })
 	for _, event := range w.waiting[:due] {
 		if event.loadAt != noLoad {
-			littleEndian.PutUint64(event.records[event.loadAt+loadIndexAt:], w.loads)
+			index := w.loads<<traitsBits | uint64(w.declareTraits(event.traits, event.time))
+			littleEndian.PutUint64(event.records[event.loadAt+loadIndexAt:], index)
 			w.loads++
 		}
 		_, _ = w.out.Write(event.records) // Flush returns its error

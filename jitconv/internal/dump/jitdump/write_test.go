@@ -9,6 +9,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/jitdump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -42,4 +43,26 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	d = read(t, &dumptest.Jitdump{Buffer: dumptest.Buffer{Data: data}})
 	testenv.Equal(t, "plain rows", d.Details.AppendLines(nil, &d.Regions[1]), []dump.Line{rows[0], {Offset: 2, File: "A.java", Line: 4}})
 	testenv.Contains(t, d.Warnings.List()[0].Message, "upgrade")
+}
+
+func TestTraitsCostOneRecordEach(t *testing.T) {
+	kinds := []dump.Traits{
+		{Runtime: "JVM", Tier: runtimes.Optimised}, {}, {Runtime: "JVM", IsStub: true},
+		{Runtime: "CPython", Tier: runtimes.Interpreted},
+	}
+	var out bytes.Buffer
+	w := jitdump.NewWriter(&out, elf.EM_X86_64, 7, 1)
+	const loads = 1000
+	for i := range uint64(loads) {
+		// The writer reverses these, as it puts them in time order.
+		w.Load(&dump.Observed{Range: interval.Range{Lo: i, Hi: i + 1}, Name: "f", Traits: kinds[i%4], Time: loads - i})
+	}
+	testenv.Check(t, w.Flush(math.MaxUint64))
+
+	d := read(t, &dumptest.Jitdump{Buffer: dumptest.Buffer{Data: out.Bytes()}})
+	testenv.Equal(t, "records", d.Records, map[string]int{"load": loads, "traits": 3})
+	testenv.Equal(t, "warnings", d.Warnings.List(), nil)
+	for _, region := range d.Regions {
+		testenv.Equal(t, "traits", d.Traits(&region), kinds[region.Addr%4])
+	}
 }

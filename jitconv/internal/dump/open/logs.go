@@ -14,9 +14,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// MayHaveLogs reports whether d is a jitdump of V8's, which its logs add to.
+// MayHaveLogs reports whether d is a jitdump that V8 has written, which its logs add to.
 func MayHaveLogs(d *dump.Dump) bool {
-	if d.Format != dump.Jitdump || len(d.Regions) == 0 {
+	if d.Format != dump.Jitdump || d.IsObserved || len(d.Regions) == 0 {
 		return false
 	}
 	r := runtimes.OfFunction(d.Name(&d.Regions[0]).View())

@@ -56,6 +56,7 @@ type namer struct {
 
 	// These are the current region's.
 	dump     *dump.Dump
+	traits   dump.Traits
 	function *profile.Function
 	rows     []dump.Line
 }
@@ -64,11 +65,12 @@ type namer struct {
 type loggedFunction struct {
 	name   dump.Text
 	script *dump.Script
+	traits dump.Traits
 }
 
 func (n *namer) enter(d *dump.Dump, region *dump.Region) {
-	n.dump = d
-	n.function = n.functionOf(loggedFunction{d.Name(region), d.ScriptOf(region)})
+	n.dump, n.traits = d, d.Traits(region)
+	n.function = n.functionOf(loggedFunction{d.Name(region), d.ScriptOf(region), n.traits})
 	n.rows = new(dump.LineReader).Append(n.rows[:0], d, region, region.Range())
 }
 
@@ -79,17 +81,18 @@ func (n *namer) functionOf(logged loggedFunction) *profile.Function {
 	}
 	raw := logged.name.View()
 	if n.dump.Format == dump.ELF { // the marks of a table only show in the given name
-		f = profile.NewGenerated(profile.Readable(resolve.TrimMarks(raw)))
+		f = profile.NewGenerated(profile.Readable(resolve.TrimMarks(raw)), logged.traits)
 		f.Given = profile.Readable(raw)
 	} else {
-		f = profile.NewGenerated(profile.Readable(raw))
+		f = profile.NewGenerated(profile.Readable(raw), logged.traits)
 	}
 	if f.Script = logged.script; f.Script != nil && f.File == "" {
 		f.File = diag.Escape(f.Script.Location)
 	}
 	// A key that pointed into the dump would bring its pages back into memory.
 	if f.Given.Raw() == raw {
-		n.functions[loggedFunction{dump.Text(f.Given.Raw()), logged.script}] = f
+		logged.name = dump.Text(f.Given.Raw())
+		n.functions[logged] = f
 	}
 	return f
 }
@@ -102,7 +105,8 @@ func (n *namer) linesAt(offset uint64) (lines []profile.Line) {
 		return []profile.Line{f.At(f.File, f.Line, f.Column)}
 	}
 	for ; row.Call != nil; row = row.Call.From {
-		lines = append(lines, n.lineOf(n.functionOf(loggedFunction{row.Call.Function, row.Call.Script}), row))
+		inlined := n.functionOf(loggedFunction{row.Call.Function, row.Call.Script, n.traits.OfInlined()})
+		lines = append(lines, n.lineOf(inlined, row))
 	}
 	return append(lines, n.lineOf(f, row))
 }

@@ -8,6 +8,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -106,7 +107,7 @@ func (im *importer) functionOf(from importedFunction) *profile.Function {
 	}
 	f := profile.NewNative(givenName(from.Function), "", 0)
 	if from.generated {
-		f = profile.NewGenerated(f.Given)
+		f = profile.NewGenerated(f.Given, dump.Traits{})
 	}
 	// An entry for lines from elsewhere has their file, and no start line. Python has no lines at all.
 	isHome := from.StartLine > 0 || strings.HasPrefix(from.Name, "py::")

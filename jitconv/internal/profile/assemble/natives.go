@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -237,7 +238,7 @@ func (known symbolFunctions) functionOf(line native.Line, m *profile.Mapping) *p
 	}
 	switch name := profile.Readable(line.Function); {
 	case isCodeFile(m.File): // the recording is from inject
-		known[line] = profile.NewGenerated(name)
+		known[line] = profile.NewGenerated(name, dump.Traits{})
 	case line.Start > 0:
 		known[line] = profile.NewNative(name, diag.Escape(line.File), line.Start)
 	default:

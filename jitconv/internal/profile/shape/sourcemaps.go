@@ -25,7 +25,7 @@ func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps
 		if script := scripts[homeOf(f)]; script != nil {
 			original := originalOf(f.Function, script)
 			shown := diag.Escape(runtimes.Respell(f.Version, original))
-			originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()))
+			originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()), f.Traits())
 			originals[f].Script = &dump.Script{Location: original.File, Text: script.Source(original.File)}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
@@ -30,7 +31,7 @@ func Profile(stacks ...string) *profile.Profile {
 
 func frameOf(p *profile.Profile, text string) (frame profile.Frame) {
 	for _, name := range slices.Backward(strings.Split(text, ">")) {
-		f := profile.NewGenerated(profile.Name{Shown: name})
+		f := profile.NewGenerated(profile.Name{Shown: name}, dump.Traits{})
 		frame.Mapping = p.Mappings[1]
 		if native, isNative := strings.CutPrefix(name, "c:"); isNative {
 			f, frame.Mapping = profile.NewNative(profile.Name{Shown: native}, "", 0), p.Mappings[0]
