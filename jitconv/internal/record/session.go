@@ -16,7 +16,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 )
 
-// A Session is a recording under way, or one that has ended.
+// A Session is a recording that is under way, or has ended.
 type Session struct {
 	plan     *Plan
 	dir      *Directory
@@ -26,23 +26,25 @@ type Session struct {
 	snapshots *attach.Snapshotter
 	unread    []unreadJVM
 	signals   chan os.Signal
-	// turnedOn holds the processes that only have a log because the session has asked them for it.
+	// turnedOn holds the processes whose log the session has turned on while they ran.
 	turnedOn map[int]bool
 	// daemons were running before the command.
 	daemons []*runningDaemon
-	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
+	// survivors are the command's processes that outlive the recording.
 	survivors map[int]proc.Status
-	growing   map[int][]string
-	v8Logs    open.LogIndex
+	// growing holds, by pid, the logs that survivors go on writing.
+	growing map[int][]string
+	v8Logs  open.LogIndex
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
 // the program's exit status. ctx only covers the time before the recording starts.
 func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status int, err error) {
-	s = &Session{plan: plan, dir: dir, started: time.Now(), snapshots: attach.NewSnapshotter(dir.Work), signals: make(chan os.Signal, 8)}
+	s = &Session{plan: plan, dir: dir, started: time.Now(), signals: make(chan os.Signal, 8)}
+	s.snapshots = attach.NewSnapshotter(dir.Work)
 	s.growing, s.turnedOn = map[int][]string{}, map[int]bool{}
 	caught := slices.Clone(launch.Passed)
-	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // which keeps nohup working
+	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // under nohup, a hangup must not end the recording
 		caught = slices.DeleteFunc(caught, func(s os.Signal) bool { return s == unix.SIGHUP })
 	}
 	signal.Notify(s.signals, caught...)
@@ -68,10 +70,12 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 	return time.After(max(shortest, s.snapshots.UntilDue(longest)))
 }
 
-// startSampling returns once samples are being taken. thread is the command's, or 0.
+// startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
-	output := sampler.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path, Tell: s.plan.tell, Warn: s.plan.warn}
-	output.Create = s.dir.Create
+	output := sampler.Output{
+		Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path, Create: s.dir.Create,
+		Tell: s.plan.tell, Warn: s.plan.warn,
+	}
 	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err
 	}
@@ -89,7 +93,7 @@ func (s *Session) stopSampling() {
 	s.takeSnapshots(true)
 }
 
-// timeUp returns a channel that fires after the duration, if there is one.
+// timeUp returns a channel that fires after the duration, or never if no duration was given.
 func (s *Session) timeUp() <-chan time.Time {
 	if s.plan.duration == 0 {
 		return nil
