@@ -59,7 +59,9 @@ type Binaries struct {
 	// root is the directory that stands for the recorded machine's, or "".
 	root string
 	// KeptIn is a directory that may have copies under their [File.KeptName], or "".
-	KeptIn  string
+	KeptIn string
+	// Held returns a path that is sure to lead to a file, or "". Held may be nil.
+	Held    func(File) string
 	kernel  Kernel
 	caches  []perfcache.Cache
 	known   map[File]*Binary
@@ -78,6 +80,7 @@ func NewBinaries(root string, kernel Kernel) *Binaries {
 
 // Open returns a file that process pid has mapped.
 func (all *Binaries) Open(ctx context.Context, file File, pid int) *Binary {
+	mapped := file
 	if file.BuildID != "" || all.root != "" {
 		file.Inode = 0
 	}
@@ -87,7 +90,11 @@ func (all *Binaries) Open(ctx context.Context, file File, pid int) *Binary {
 	b := &Binary{File: file}
 	b.debug = sync.OnceValue(func() *image { return all.openDebugFile(ctx, b) })
 	b.symbols, b.tables, b.source = sync.OnceValue(b.readSymbols), sync.OnceValue(b.readTables), sync.OnceValue(b.readSource)
-	b.file, b.Err = all.find(ctx, file, pid)
+	places := all.placesOf(file, pid)
+	if all.Held != nil {
+		places = append(places, all.Held(mapped))
+	}
+	b.file, b.Err = all.find(ctx, file, places)
 	all.known[file] = b
 	all.All = append(all.All, b)
 	return b
@@ -102,9 +109,9 @@ func (all *Binaries) ReadAhead(b *Binary) {
 }
 
 // find opens the file in the first place that has it, or returns the most telling error.
-func (all *Binaries) find(ctx context.Context, file File, pid int) (*image, error) {
+func (all *Binaries) find(ctx context.Context, file File, places []string) (*image, error) {
 	failure := ErrNotFound
-	for _, place := range all.placesOf(file, pid) {
+	for _, place := range places {
 		img, err := openImage(ctx, place, []byte(file.BuildID))
 		if err == nil && file.Inode != 0 && !file.Is(img.content.Info) {
 			img.content.Close()

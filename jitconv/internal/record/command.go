@@ -37,8 +37,6 @@ func (s *Session) follow(program *launch.Program) {
 	for {
 		select {
 		case <-s.nextLook(program.IsSteady() && !hasEnded):
-		case jvm := <-s.recorder.UnreadJVMs:
-			s.fallBack(jvm)
 		case <-ended:
 			ended, hasEnded = nil, true
 		case <-timeUp:
@@ -56,8 +54,6 @@ func (s *Session) follow(program *launch.Program) {
 		s.lookForClients(program)
 		if stopping {
 			program.Stop()
-		} else {
-			s.takeSnapshots(false)
 		}
 		if hasEnded && !program.HasBusyDescendants(interrupted || stopping) {
 			return

@@ -20,15 +20,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// A foundLog is a file in which a runtime has described its code.
-type foundLog struct {
-	// path is where the log lies, and name is what the recording's directory will call it.
-	path, name string
-	// isOurs is set if the log only exists because of the session.
-	isOurs bool
-}
-
-// gather brings the logs of the recorded processes into the directory. It returns the pids that have logs.
+// gather brings the logs of the recorded processes into the directory. Those that are only
+// there because of the session's switches are moved, and all others are copied. It
+// returns the pids that have any.
 func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withLogs map[int]bool) {
 	withLogs = map[int]bool{}
 	// A pid may have run several programs, and the last has written over the others' files.
@@ -38,19 +32,20 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 		if live := p.Live(locate.IsMarker); live != nil {
 			target.Live = *live
 		}
-		dumps := s.findDumps(p, target)
-		for _, log := range slices.Concat(dumps, s.findV8Logs(p, target, dumps), s.findMap(p, target)) {
-			if info, err := os.Lstat(log.path); err == nil && info.Mode().IsRegular() {
-				withLogs[p.PID] = true
-				s.bring(ctx, p, log, s.fateOf(p, log, info))
-			}
+		hasDump, hasMap := s.gatherDumps(ctx, p, target), s.gatherMap(ctx, p, target)
+		if hasDump || hasMap {
+			withLogs[p.PID] = true
 		}
 	}
 	return withLogs
 }
 
-func (s *Session) findDumps(p *procs.Process, target attach.Target) (dumps []foundLog) {
+func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target attach.Target) (found bool) {
 	isOurs, _ := s.causedLogs(p)
+	var logDirs []string
+	if dir := s.plan.Environment.LogDir(); dir != "" {
+		logDirs = append(logDirs, dir)
+	}
 	for _, f := range p.Files {
 		if !locate.IsMarker(f) {
 			continue
@@ -59,53 +54,39 @@ func (s *Session) findDumps(p *procs.Process, target attach.Target) (dumps []fou
 		if runtimes.PIDInName(name) != p.PID { // containers' dumps all have the same name
 			name = fmt.Sprintf("jit-%d.dump", p.PID)
 		}
-		dumps = append(dumps, foundLog{filepath.Join(target.Root, f.Path), name, isOurs})
+		if s.bring(ctx, p, filepath.Join(target.Root, f.Path), name, isOurs) {
+			found = true
+		}
+		logDirs = append(logDirs, filepath.Dir(f.Path))
 	}
-	return dumps
-}
-
-// findV8Logs finds the log of each isolate, in jitconv's directory for logs and beside the dumps.
-func (s *Session) findV8Logs(p *procs.Process, target attach.Target, dumps []foundLog) (logs []foundLog) {
 	if r := p.Runtime(); r == nil || r.Engine != runtimes.V8 {
-		return nil
+		return found
 	}
-	var dirs []string
-	if dir := s.plan.Environment.LogDir(); dir != "" {
-		dirs = append(dirs, filepath.Join(target.Root, dir))
-	}
-	for _, dump := range dumps {
-		dirs = append(dirs, filepath.Dir(dump.path))
-	}
-	hasOurSwitch, _ := s.causedLogs(p)
-	isOurs := hasOurSwitch && !s.wantsV8Log()
-	for _, dir := range slices.Compact(dirs) {
-		for _, path := range s.v8Logs.In(dir, target.InnerPID) {
-			isolate, hasPID := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", target.InnerPID))
-			if info, err := os.Lstat(path); hasPID && err == nil && !s.isLeftover(info) {
-				logs = append(logs, foundLog{path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), isOurs})
-			}
+	for _, dir := range slices.Compact(logDirs) {
+		if s.gatherV8Logs(ctx, p, filepath.Join(target.Root, dir), target.InnerPID, isOurs) {
+			found = true
 		}
 	}
-	return logs
+	return found
 }
 
-func (s *Session) findMap(p *procs.Process, target attach.Target) []foundLog {
+func (s *Session) gatherMap(ctx context.Context, p *procs.Process, target attach.Target) (found bool) {
 	if !p.MapsCode && p.Runtime() == nil {
-		return nil
+		return false
 	}
 	path, name := target.MapPath(), fmt.Sprintf("perf-%d.map", p.PID)
 	info, err := os.Lstat(path)
 	if err != nil || s.isLeftover(info) {
-		return nil
+		return false
 	}
-	if p.Runtime().AttachBy() == runtimes.AttachJVM {
+	if p.Runtime().WritesSnapshots() {
 		name = runtimes.SnapshotName(p.PID, onRecordingsClock(info.ModTime()))
 	}
 	_, isOurs := s.causedLogs(p)
 	if isOurs {
-		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // older versions of .NET add this file
+		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // which older versions of .NET add
 	}
-	return []foundLog{{path, name, isOurs}}
+	return s.bring(ctx, p, path, name, isOurs)
 }
 
 // onRecordingsClock converts a time in the past. The result is never 0, which stands for no time.
@@ -117,7 +98,7 @@ func onRecordingsClock(past time.Time) uint64 {
 // causedLogs reports whether a process's dump and its map are only there because of the session.
 func (s *Session) causedLogs(p *procs.Process) (dump, perfMap bool) {
 	r, environment := p.Runtime(), s.plan.Environment
-	if !s.plan.hasCommand() || r.AttachBy() == runtimes.AttachJVM {
+	if !s.plan.hasCommand() || r.WritesSnapshots() {
 		return s.turnedOn[p.PID], s.turnedOn[p.PID]
 	}
 	if !environment.Switched[r] {
@@ -127,60 +108,58 @@ func (s *Session) causedLogs(p *procs.Process) (dump, perfMap bool) {
 	return !theirDump, !theirMap
 }
 
-// A fate says what becomes of the original of a log.
-type fate int
-
-const (
-	kept    fate = iota // the log is the user's, or older than the session
-	removed             // the log is ours, and complete
-	growing             // the log is ours, but its process goes on writing
-)
-
-func (s *Session) fateOf(p *procs.Process, log foundLog, info fs.FileInfo) fate {
+// bring moves or copies a log into the directory, and reports whether there was one.
+func (s *Session) bring(ctx context.Context, p *procs.Process, path, name string, isOurs bool) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	to := s.dir.pathOf(name)
+	if !s.dir.reserve(name) { // the pid had two dumps, and this one stays where it is
+		return true
+	}
+	// A JVM writes its map only when it is asked to.
 	_, survives := s.survivors[p.PID]
-	switch {
-	case !log.isOurs:
-		return kept
-	case survives && p.Runtime().AttachBy() != runtimes.AttachJVM: // a JVM writes its map only on request
-		return growing
-	case launch.IsNewer(info, s.started):
-		return removed
+	grows := survives && !p.Runtime().WritesSnapshots()
+	if grows && isOurs {
+		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(path, fmt.Sprintf("/proc/%d/root", p.PID)))
 	}
-	return kept
+	if isOurs && !grows && launch.IsNewer(info, s.started) {
+		if err = files.LinkOrCopy(ctx, path, to); err == nil {
+			err = files.Remove(path)
+		}
+	} else {
+		err = files.Copy(ctx, path, to)
+	}
+	if err != nil {
+		s.plan.warn("cannot bring %s into %s: %v", path, s.dir.Work, err)
+	}
+	return true
 }
 
-// bring copies or moves a log into the directory.
-func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, original fate) {
-	if !s.dir.reserve(log.name) { // the pid had two dumps, and the earlier dump stays where it is
-		return
+// gatherV8Logs brings the logs that V8 has written in a directory, one for each isolate.
+func (s *Session) gatherV8Logs(ctx context.Context, p *procs.Process, dir string, innerPID int, hasOurSwitch bool) (found bool) {
+	for _, path := range s.v8Logs.In(dir, innerPID) {
+		isolate, isOwn := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", innerPID))
+		info, err := os.Lstat(path)
+		if !isOwn || err != nil || s.isLeftover(info) {
+			continue
+		}
+		if s.bring(ctx, p, path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), hasOurSwitch && !s.wantsV8Log()) {
+			found = true
+		}
 	}
-	transfer := files.Copy
-	switch original {
-	case removed:
-		transfer = move
-	case growing:
-		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(log.path, fmt.Sprintf("/proc/%d/root", p.PID)))
-	}
-	if err := transfer(ctx, log.path, s.dir.pathOf(log.name)); err != nil {
-		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
-	}
-}
-
-func move(ctx context.Context, from, to string) error {
-	if err := files.LinkOrCopy(ctx, from, to); err != nil {
-		return err
-	}
-	return files.Remove(from)
+	return found
 }
 
 var asksForV8Log = regexp.MustCompile(`(^|[ =,])--(prof|log[-_][-\w]+)([ ,]|$)`)
 
-// wantsV8Log reports whether the user has asked V8 for output that goes into V8's log.
+// wantsV8Log reports whether the user has asked V8 for something that goes into that log.
 func (s *Session) wantsV8Log() bool {
 	return slices.ContainsFunc(s.plan.Environment.Words, asksForV8Log.MatchString)
 }
 
-// isLeftover reports whether a log comes from an earlier process with the same pid.
+// isLeftover reports whether a log is that of an earlier process with the same pid.
 func (s *Session) isLeftover(log fs.FileInfo) bool {
 	return s.plan.hasCommand() && !launch.IsNewer(log, s.started)
 }

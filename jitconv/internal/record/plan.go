@@ -75,10 +75,6 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 		if name := r.Switch.MapDirVariable; name != "" {
 			p.mapDirs[r] = p.variable(name)
 		}
-		if p.isWanted(r) {
-			p.Sampling.Unwinds = p.Sampling.Unwinds || r.Switch.Unwinds
-			p.Sampling.HasJVM = p.Sampling.HasJVM || r.AttachBy() == runtimes.AttachJVM
-		}
 	}
 	return p, nil
 }
@@ -94,9 +90,9 @@ func (p *Plan) variable(name string) string {
 // Close removes what the plan has prepared.
 func (p *Plan) Close() { p.Environment.Close() }
 
-func (p *Plan) hasCommand() bool { return len(p.Environment.Command) > 0 }
-
 // isWanted reports whether a runtime is the main one, or has been named by the user.
 func (p *Plan) isWanted(r *runtimes.Runtime) bool {
 	return r == p.runtime || p.Environment.IsRequested(r)
 }
+
+func (p *Plan) hasCommand() bool { return len(p.Environment.Command) > 0 }

@@ -10,41 +10,35 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
-	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
-	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+	"github.com/jitconv/jitconv/jitconv/internal/record/store"
 )
 
-// A Session is a recording that is under way, or has ended.
+// A Session is a recording under way, or one that has ended.
 type Session struct {
 	plan     *Plan
 	dir      *Directory
 	started  time.Time
-	recorder *sampler.Recorder
-	// snapshots are taken of the JVMs that cannot be read. unread holds those that have not been asked yet.
-	snapshots *attach.Snapshotter
-	unread    []unreadJVM
-	signals   chan os.Signal
-	// turnedOn holds the processes whose log the session has turned on while they ran.
+	recorder *store.Recorder
+	signals  chan os.Signal
+	// turnedOn holds the processes that only have a log because the session has asked them for it.
 	turnedOn map[int]bool
 	// daemons were running before the command.
 	daemons []*runningDaemon
-	// survivors are the command's processes that outlive the recording.
+	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
 	survivors map[int]proc.Status
-	// growing holds, by pid, the logs that survivors go on writing.
-	growing map[int][]string
-	v8Logs  open.LogIndex
+	growing   map[int][]string
+	v8Logs    open.LogIndex
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
 // the program's exit status. ctx only covers the time before the recording starts.
 func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status int, err error) {
 	s = &Session{plan: plan, dir: dir, started: time.Now(), signals: make(chan os.Signal, 8)}
-	s.snapshots = attach.NewSnapshotter(dir.Work)
 	s.growing, s.turnedOn = map[int][]string{}, map[int]bool{}
 	caught := slices.Clone(launch.Passed)
-	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // under nohup, a hangup must not end the recording
+	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // which keeps nohup working
 		caught = slices.DeleteFunc(caught, func(s os.Signal) bool { return s == unix.SIGHUP })
 	}
 	signal.Notify(s.signals, caught...)
@@ -64,19 +58,17 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 // nextLook returns when the session is to look at its processes again. Each look costs some time.
 func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 	const shortest, longest = 50 * time.Millisecond, 400 * time.Millisecond
-	if !isSteady || len(s.unread) > 0 {
+	if !isSteady {
 		return time.After(shortest)
 	}
-	return time.After(max(shortest, s.snapshots.UntilDue(longest)))
+	return time.After(longest)
 }
 
-// startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
+// startSampling returns once samples are being taken. thread is the command's, or 0.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
-	output := sampler.Output{
-		Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path, Create: s.dir.Create,
-		Tell: s.plan.tell, Warn: s.plan.warn,
-	}
-	if s.recorder, err = sampler.Start(ctx, s.plan.Sampling, output, thread); err != nil {
+	output := store.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path}
+	output.Create, output.Tell, output.Warn = s.dir.Create, s.plan.tell, s.plan.warn
+	if s.recorder, err = store.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err
 	}
 	if s.plan.duration > 0 {
@@ -90,10 +82,9 @@ func (s *Session) startSampling(ctx context.Context, thread int, what string) (e
 func (s *Session) stopSampling() {
 	s.dir.reserveBinaries()
 	s.recorder.Stop()
-	s.takeSnapshots(true)
 }
 
-// timeUp returns a channel that fires after the duration, or never if no duration was given.
+// timeUp returns a channel that fires after the duration, if there is one.
 func (s *Session) timeUp() <-chan time.Time {
 	if s.plan.duration == 0 {
 		return nil

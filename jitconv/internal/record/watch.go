@@ -8,10 +8,11 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/attach"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// watch records a running process, or all processes.
+// watch records a running process, or all of them.
 func (s *Session) watch(ctx context.Context) error {
 	what, pid := "all processes", s.plan.Sampling.PID
 	if pid != 0 {
@@ -33,9 +34,6 @@ func (s *Session) watch(ctx context.Context) error {
 			if pid != 0 && proc.HasEnded(pid) {
 				return nil
 			}
-			s.takeSnapshots(false)
-		case jvm := <-s.recorder.UnreadJVMs:
-			s.fallBack(jvm)
 		case <-s.signals:
 			return nil
 		case <-timeUp:
@@ -46,29 +44,28 @@ func (s *Session) watch(ctx context.Context) error {
 	}
 }
 
-// turnLogOn turns on the log of a running process, or warns that its runtime cannot. undo turns the log off.
+// turnLogOn does what can be done for a running process, and returns what undoes that.
 func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	undo = func() {}
 	r := s.plan.runtime
 	hasDump := slices.ContainsFunc(proc.ProgramsOf(target.PID), runtimes.IsJitdumpName)
-	if r == nil || s.plan.noSwitches || hasDump || r.AttachBy() == runtimes.AttachJVM {
+	if r == nil || s.plan.noSwitches || hasDump || readers.CanRead(r) {
 		return undo
 	}
 	target.MapDir = s.plan.mapDirs[r]
 	var err error
 	switch {
 	case target.HasMap():
-	case r.AttachBy() == runtimes.AttachDotnet:
+	case r.Switch != nil && r.Switch.HasSocket:
 		if err = target.StartDotnetLog(); err == nil {
 			s.turnedOn[target.PID] = true
-			undo = func() { _ = target.StopDotnetLog() } // the process may have ended
+			undo = func() { _ = target.StopDotnetLog() } // it may have ended
 		}
 	default:
 		err = errors.New("its log is off, and cannot be turned on while it runs")
 	}
 	if err != nil {
-		const format = "the functions of process %d will have no names: %v; " +
-			"restart it with jitconv record -- COMMAND, or %s"
+		const format = "the functions of process %d will have no names: %v; restart it with jitconv record -- COMMAND, or %s"
 		s.plan.warn(format, target.PID, err, r.Logging)
 	}
 	return undo

@@ -20,6 +20,14 @@ func IsJitdumpName(name string) bool {
 	return strings.HasSuffix(name, ".dump") || !strings.Contains(name, ".") && pidInUnusualName(name) != 0
 }
 
+// DumpName returns the name for the nth dump of a pid, counting from 1. A pid may run several programs.
+func DumpName(pid, nth int) string {
+	if nth > 1 {
+		return fmt.Sprintf("jit-%d_%d.dump", pid, nth)
+	}
+	return fmt.Sprintf("jit-%d.dump", pid)
+}
+
 // SnapshotName returns the name for a copy of a map that was taken at a time on the
 // monotonic clock. Unlike a modification time, a name survives copying.
 func SnapshotName(pid int, nanoseconds uint64) string {

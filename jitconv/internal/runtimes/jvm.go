@@ -2,6 +2,9 @@ package runtimes
 
 import "strings"
 
+// JVM is the engine of Java and its kin.
+const JVM = "JVM"
+
 // JVMExactInlining has a JVM's compilers note where all code comes from, and not only that at calls.
 const JVMExactInlining = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 

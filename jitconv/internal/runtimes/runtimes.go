@@ -24,6 +24,9 @@ type Runtime struct {
 	// Trampolines is set if its functions are only ever seen as callers, above
 	// an interpreter that may have no frame pointers.
 	Trampolines bool
+	// Frameless is set if frame pointers will not do for its stacks. Framed is set if its generated
+	// code keeps a frame record at the frame pointer, on every machine.
+	Frameless, Framed bool
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 
@@ -56,12 +59,8 @@ type Runtime struct {
 	movable pattern
 	// falseLines lists how the names start whose line rows hold no code offsets.
 	falseLines []string
-	// knownCode holds the x86-64 code of all its functions, by their size, for a map that has none.
-	knownCode map[uint64]string
 	// keepsCode is set if it never puts new code where other code was.
 	keepsCode bool
-	// framed is set if its code keeps a frame record at the frame pointer, on every machine.
-	framed bool
 }
 
 // A hiding is a way in which a runtime keeps the program's functions out of its stacks.
@@ -136,18 +135,11 @@ func start(name string) string { return name[:min(len(name), 1024)] }
 
 // IsFramed reports whether a function is one of a runtime that always keeps frame records.
 func IsFramed(function string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.framed && r.function().MatchString(start(function)) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.Framed && r.function().MatchString(start(function)) })
 }
 
-// KnownCode returns the x86-64 code that every function with such a name and size has, or nil.
-func KnownCode(function string, size uint64) []byte {
-	for _, r := range table {
-		if code := r.knownCode[size]; code != "" && r.function().MatchString(start(function)) {
-			return []byte(code)
-		}
-	}
-	return nil
-}
+// WritesSnapshots reports whether r only writes its map when it is asked to. r may be nil.
+func (r *Runtime) WritesSnapshots() bool { return r != nil && r.movable != nil }
 
 // IsMovable reports whether a function in a map may have been elsewhere, or another in
 // its place, before and after the moment at which that map was written.

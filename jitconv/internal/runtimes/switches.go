@@ -23,34 +23,14 @@ type Switch struct {
 	// Changes says how the program then runs differently. Such a switch is only
 	// set on request, or if the command is that runtime.
 	Changes string
-	// Unwinds is set if frame pointers will not do for its stacks.
-	Unwinds bool
 	// LogsInCurrentDir is set if no variable can send its log elsewhere.
 	LogsInCurrentDir bool
-	// Attach is how to get its log from a process that is already running.
-	Attach Attach
+	// HasSocket is set if .NET's diagnostics socket can turn the log on in a running process.
+	HasSocket bool
 
 	// ownDump and ownMap match an argument or a variable with which the user has
 	// asked for that file, and conflict one that rules the switch out.
 	ownDump, ownMap, conflict pattern
-}
-
-// An Attach is a way to ask a running process for its log.
-type Attach int
-
-const (
-	// AttachJVM reads a JVM's memory, or else has it write snapshots of its map.
-	AttachJVM Attach = iota + 1
-	// AttachDotnet turns the log on through .NET's diagnostics socket.
-	AttachDotnet
-)
-
-// AttachBy returns that of r, or 0. r may be nil.
-func (r *Runtime) AttachBy() Attach {
-	if r == nil || r.Switch == nil {
-		return 0
-	}
-	return r.Switch.Attach
 }
 
 // A Variable is part of a setting. Its value may have the placeholders below in it.

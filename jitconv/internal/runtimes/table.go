@@ -28,7 +28,7 @@ var table = []*Runtime{
 				{{"NODE_OPTIONS", nodeFlags, " "}},
 			},
 		},
-		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, framed: true,
+		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, Framed: true,
 		label: v8Label, roles: v8Roles,
 		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
@@ -59,30 +59,29 @@ var table = []*Runtime{
 	{
 		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf",
 		Switch: &Switch{
-			Name: "python", Unwinds: true, ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
+			Name: "python", ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
 			// Its map is written at once. Its dump is buffered, and a pool's workers are killed before they flush theirs.
 			Settings: [][]Variable{{{"PYTHONPERFSUPPORT", "1", ""}}},
 			// Other unwinders need the dump's records.
 			ForCallGraph: []Variable{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}},
 			Changes:      "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
 		},
-		Callers: "record with --call-graph dwarf,32768", Trampolines: true,
+		Callers: "record with --call-graph dwarf,32768", Trampolines: true, Frameless: true,
 		hides: hiding{
 			what: "CPython 3.13 runs most calls of __init__ without a frame, so their time goes to the caller; 3.12 and 3.14 show them",
 			in:   re(`^(lib)?python3\.13`),
 		},
-		knownCode: map[uint64]string{11: "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"}, // sub, call, add, ret
-		Flushing:  "run python with -X perf in place of -X perf_jit, since its map is written at once", keepsCode: true,
+		Flushing: "run python with -X perf in place of -X perf_jit, since its map is written at once", keepsCode: true,
 		function: re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers,
 		idle:   re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
 		shapes: []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
-		Engine: "JVM", program: re(`^(java$|libjvm\.)`),
+		Engine: JVM, program: re(`^(java$|libjvm\.)`),
 		Logging: "use jitconv record where it may read the JVM's memory, or run java with -agentpath:libperf-jvmti.so",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
-			Name: "java", Attach: AttachJVM,
+			Name:         "java",
 			Settings:     [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
 			ForCallGraph: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
@@ -95,7 +94,7 @@ var table = []*Runtime{
 	{
 		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
 		Switch: &Switch{
-			Name: "dotnet", Attach: AttachDotnet, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
+			Name: "dotnet", HasSocket: true, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
 		label: dotnetLabel, roles: dotnetRoles, tiers: dotnetTiers,
@@ -138,11 +137,11 @@ var table = []*Runtime{
 	{
 		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", Unwinds: true, Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), Changes: "YJIT is turned on, and prints the path of its map on standard output",
+			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), Changes: "YJIT is turned on, and prints the path of its map on standard output",
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
-		Callers:  "record with --call-graph dwarf,32768",
+		Callers: "record with --call-graph dwarf,32768", Frameless: true,
 		hides:    hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
 		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles,
 		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
@@ -150,10 +149,10 @@ var table = []*Runtime{
 	{
 		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
 		Switch: &Switch{
-			Name: "mono", Unwinds: true, ownMap: re(`--jitmap`),
+			Name: "mono", ownMap: re(`--jitmap`),
 			Settings: [][]Variable{{{"MONO_ENV_OPTIONS", "--jitmap", " "}, {"MONO_DEBUG", "disable_omit_fp", ","}}},
 		},
-		Callers: "set MONO_DEBUG=disable_omit_fp",
+		Callers: "set MONO_DEBUG=disable_omit_fp", Frameless: true,
 		hides: hiding{
 			what: "Mono's precompiled code keeps no frame pointers, so the methods that call it are missing; --call-graph dwarf finds them",
 			in:   re(`\.(dll|exe)\.so$`), onlyFromPointers: true,

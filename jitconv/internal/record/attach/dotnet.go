@@ -9,8 +9,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// The requests of .NET's diagnostics protocol: a header with a size and a command, which is EnablePerfMap
-// or DisablePerfMap. The argument of EnablePerfMap asks for both a dump and a map.
+// The requests of .NET's diagnostics protocol: a size, a command, and for the first the
+// kind of log, which is a dump and a map.
 const (
 	enableLog  = "DOTNET_IPC_V1\x00\x18\x00\x04\x05\x00\x00\x01\x00\x00\x00"
 	disableLog = "DOTNET_IPC_V1\x00\x14\x00\x04\x06\x00\x00"
@@ -19,10 +19,9 @@ const (
 func (t Target) askDotnet(request string) error {
 	const outcomeAt = 17
 	tmp := cmp.Or(proc.VariableOf(t.PID, "TMPDIR"), "/tmp")
-	pattern := fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)
-	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, pattern))
+	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)))
 	err := errors.New("its diagnostics are turned off")
-	for _, socket := range sockets { // earlier processes with that pid may have left sockets
+	for _, socket := range sockets { // earlier processes with that pid may have left theirs
 		var answer []byte
 		if answer, err = t.ask(socket, []byte(request)); err != nil {
 			continue
@@ -38,5 +37,5 @@ func (t Target) askDotnet(request string) error {
 // StartDotnetLog turns the log of a .NET process on.
 func (t Target) StartDotnetLog() error { return t.askDotnet(enableLog) }
 
-// StopDotnetLog turns the log of a .NET process off.
+// StopDotnetLog turns it off again.
 func (t Target) StopDotnetLog() error { return t.askDotnet(disableLog) }

@@ -6,21 +6,105 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
+	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// A gate is jitconv's handle on a process that runs [RunGate].
+// GateArgument starts jitconv as a gate: a process that waits until sampling is ready, and then
+// becomes the program. So the program is sampled from its first instruction on.
+const GateArgument = "__gate"
+
+// RunGate is the main function of a gate. It only returns, with an exit status, if the
+// program is not to be started or cannot be. args[0] holds the descriptor of its line
+// to jitconv and the signals to ignore, and the rest is the command.
+func RunGate(args []string) int {
+	const notFound, notExecutable = 127, 126
+	runtime.LockOSThread() // the sampler will follow this thread
+	var descriptor int
+	var ignored signalSet
+	if _, err := fmt.Sscan(args[0], &descriptor, &ignored); err != nil {
+		return 1
+	}
+	line, command := os.NewFile(uintptr(descriptor), "gate"), args[1:]
+	if len(command) == 0 {
+		reportSignals(line)
+	}
+	ignored.ignore()
+	unix.CloseOnExec(descriptor)
+	if _, err := fmt.Fprintln(line, proc.ThreadID()); err != nil {
+		return 1
+	}
+	if _, err := line.Read([]byte{0}); err != nil || len(command) == 0 {
+		return 1
+	}
+	path, err := lookUp(command[0])
+	if err != nil {
+		fmt.Fprint(line, err)
+		return notFound
+	}
+	err = syscall.Exec(path, command, os.Environ())
+	if errors.Is(err, syscall.ENOEXEC) { // a script without a first line, which a shell would run
+		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
+	}
+	fmt.Fprintf(line, "cannot run %s: %v", path, err)
+	return notExecutable
+}
+
+// sentinelName keeps pkill jitconv from looking like a signal to the whole group.
+const sentinelName = "sentinel"
+
+// reportSignals makes a sentinel of a gate, which writes the number of each signal that it gets.
+func reportSignals(line *os.File) {
+	_ = os.WriteFile("/proc/self/comm", []byte(sentinelName), 0) // it only helps pkill
+	received := make(chan os.Signal, len(Passed))
+	signal.Notify(received, Passed...)
+	go func() {
+		for s := range received {
+			_, _ = line.Write([]byte{byte(s.(unix.Signal))}) // jitconv may have ended
+		}
+	}()
+}
+
+// hasHad reports whether a sentinel has had a signal, or gets it soon.
+func (g *gate) hasHad(wanted unix.Signal, patience time.Duration) bool {
+	_ = g.line.SetReadDeadline(time.Now().Add(patience)) // which a socket that does not block takes
+	for number := []byte{0}; !g.had[wanted]; {
+		if _, err := g.line.Read(number); err != nil {
+			return false
+		}
+		g.had[unix.Signal(number[0])] = true
+	}
+	delete(g.had, wanted)
+	return true
+}
+
+// lookUp finds a program as a shell does.
+func lookUp(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if errors.Is(err, exec.ErrDot) {
+		return path, nil
+	}
+	if failure, isLookup := errors.AsType[*exec.Error](err); isLookup {
+		return "", fmt.Errorf("cannot run %s: %w", name, failure.Err)
+	}
+	return path, err
+}
+
+// A gate is such a process, as jitconv sees it.
 type gate struct {
 	*exec.Cmd
-	// line is the socket to the gate.
 	line *os.File
-	// thread is the id of the gate's thread that becomes the program.
+	// thread is the one of its threads that becomes the program.
 	thread int
-	// ended is closed once the process has ended.
+	// ended is closed once the process has.
 	ended chan struct{}
-	// had holds the signals that a sentinel has reported, until hasHad asks for them.
+	// had holds the signals that a sentinel has told of, and that nobody has asked about yet.
 	had map[unix.Signal]bool
 }
 
@@ -38,10 +122,10 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	if err := unix.SetNonblock(ends[0], true); err != nil {
 		return nil, err
 	}
-	// The gate's end keeps its number, so as to replace no descriptor that the user has opened for the program.
+	// The other end keeps its number, so that it replaces none that the user has opened for the program.
 	args := append([]string{GateArgument, fmt.Sprint(ends[1], uint64(ignored))}, command...)
-	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate")}
-	g.ended, g.had = make(chan struct{}), map[unix.Signal]bool{}
+	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate"), ended: make(chan struct{})}
+	g.had = map[unix.Signal]bool{}
 	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -56,7 +140,7 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	}
 	go func() {
 		defer close(g.ended)
-		_ = g.Wait() // the exit status tells of any failure
+		_ = g.Wait() // its status says it all
 	}()
 	if _, err := fmt.Fscanln(g.line, &g.thread); err != nil {
 		g.abandon()
@@ -65,11 +149,11 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	return g, nil
 }
 
-// open starts the program, or returns why the program cannot start.
+// open starts the program, or returns why that cannot be done.
 func (g *gate) open() error {
 	defer g.line.Close()
-	_, _ = g.line.Write([]byte{0}) // if a signal has ended the gate, the exit status says so
-	// A successful exec closes the line, and a failed exec sends its error.
+	_, _ = g.line.Write([]byte{0}) // a gate that a signal has ended tells so by its status
+	// Becoming the program closes the line.
 	if failure, _ := io.ReadAll(g.line); len(failure) > 0 {
 		<-g.ended
 		return errors.New(string(failure))

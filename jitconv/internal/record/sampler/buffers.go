@@ -14,14 +14,14 @@ import (
 
 // buffers are the rings of all processors.
 //
-// Each belongs to an event of jitconv's own that counts nothing. One that followed a thread
-// of the program would wake its reader without pause once that thread had ended.
+// Each ring belongs to an event of jitconv's own that counts nothing. An event that followed a thread
+// of the program would wake the ring's reader without pause once that thread had ended.
 type buffers struct {
 	cpus   []int
 	owners []int
 	rings  []*ring
 	mapped [][]byte
-	// size is that of each ring.
+	// size is the number of bytes in each ring.
 	size int
 }
 
@@ -43,11 +43,13 @@ func newBuffers(sampleSize int) (*buffers, error) {
 	}
 }
 
-var errNoMemory = errors.New("there is too little memory that you may lock; raise ulimit -l, or sysctl kernel.perf_event_mlock_kb")
+var errNoMemory = errors.New("there is too little memory that you may lock; " +
+	"raise ulimit -l, or sysctl kernel.perf_event_mlock_kb")
 
 func (b *buffers) mapAll() error {
 	// Waking early leaves the reader most of the ring's time to get a processor.
-	attr := perfdata.Attr{Type: software, Config: dummy, IsCounter: true, ExcludeKernel: true, WakeAt: uint32(min(b.size/8, 1<<20))}
+	wakeAt := uint32(min(b.size/8, 1<<20))
+	attr := perfdata.Attr{Type: software, Config: dummy, IsCounter: true, ExcludeKernel: true, WakeAt: wakeAt}
 	for _, cpu := range b.cpus {
 		owner, err := openEvent(attr, os.Getpid(), cpu)
 		if err != nil {
@@ -76,7 +78,7 @@ func (b *buffers) wait(other int, longest time.Duration) {
 
 func (b *buffers) close() {
 	for _, memory := range b.mapped {
-		_ = unix.Munmap(memory) // which was mapped
+		_ = unix.Munmap(memory) // unmapping mapped memory cannot fail
 	}
 	closeAll(b.owners)
 }

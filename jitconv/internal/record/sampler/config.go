@@ -1,6 +1,3 @@
-// Package sampler takes the samples of a recording, and writes them as a perf.data file. The
-// records come from the kernel's buffers, or else from perf. Either way, stack copies are
-// turned into call chains as they come.
 package sampler
 
 import (
@@ -18,79 +15,67 @@ type Config struct {
 	PID int
 	All bool
 	// Perf is the path or name of that program, if it is to supply the records.
-	Perf  string
-	Event string
-	// Frequency and CallGraph are chosen for the runtime if they are zero.
+	Perf string
+	// Event, Frequency and CallGraph are perf's options. Each has a default.
+	Event     string
 	Frequency int
 	CallGraph string
-	// Unwinds is set if the runtime's stacks cannot be followed by frame pointers.
-	Unwinds bool
-	// HasJVM is set if the program is one. Its stacks need a copy too, but allow the usual rate.
-	HasJVM bool
 	// Wall also records where threads wait.
 	Wall bool
 }
 
-// A method is a way to get stacks.
+// A method is what a sample holds of its stack.
 type method int
 
 const (
-	// kernelChains are those that the kernel makes of frame pointers.
+	// kernelChains are the chains that the kernel makes of frame pointers.
 	kernelChains method = iota
-	// longChains go on in a stack copy where the kernel stops.
-	longChains
-	// unwound stacks come from a copy alone.
-	unwound
+	// completed samples have a copy of the stack, from which a chain is made before they are stored.
+	completed
 	// keptCopies are stored, to be unwound later.
 	keptCopies
 )
 
-func (m method) completes() bool { return m == longChains || m == unwound }
-
 func (c Config) method() method {
-	abi := arch.Host().ABI
 	switch {
 	case strings.HasPrefix(c.CallGraph, "dwarf"):
 		return keptCopies
-	case c.CallGraph == "fp", abi == nil:
+	case c.CallGraph == "fp", arch.Host().ABI == nil:
 		return kernelChains
-	case c.Unwinds, c.Wall: // the C library, in which threads wait, keeps no frame pointers
-		return unwound
-	case c.UsesPerf() && c.HasJVM:
-		return unwound
-	case c.UsesPerf(): // which has no way to get both a chain and a copy
-		return kernelChains
-	case abi.Link != arch.NoRegister: // the kernel's chain would skip the caller of a leaf
-		return unwound
 	}
-	return longChains
+	return completed
 }
 
-// largestCopy is the most that a sample has room for.
-const largestCopy = 65528
+// Completes reports whether samples are to be stored with a call chain in place of their stack copy.
+func (c Config) Completes() bool { return c.method() == completed }
+
+// distrustsFramePointers reports whether the kernel's chain would be wrong in any program. The C library, in
+// which threads wait, keeps no frame pointers. With a link register, the chain skips the caller of a leaf.
+func (c Config) distrustsFramePointers() bool {
+	return c.Wall || arch.Host().ABI.Link != arch.NoRegister
+}
+
+// LargestCopy is the most of a stack that a sample has room for.
+const LargestCopy = 65528
 
 // stackBytes returns how much of the stack to copy, if there is memory enough.
 func (c Config) stackBytes() int {
-	const usualKept, keptForInterpreters = 16384, 40960
-	_, given, _ := strings.Cut(c.CallGraph, ",")
-	size, _ := strconv.Atoi(given)
-	switch {
-	case c.method() == kernelChains:
+	const enoughForInterpreters = 40960
+	switch c.method() {
+	case kernelChains:
 		return 0
-	case size > 0:
-		return min((size+7)&^7, largestCopy)
-	case c.method() != keptCopies:
-		return largestCopy
-	case c.Unwinds:
-		return keptForInterpreters
+	case completed:
+		return LargestCopy
 	}
-	return usualKept
+	_, given, _ := strings.Cut(c.CallGraph, ",")
+	size, _ := strconv.Atoi(given) // it is 0 if none is given
+	return min((cmp.Or(size, enoughForInterpreters)+7)&^7, LargestCopy)
 }
 
 func (c Config) frequency() int {
-	const usual, withUnwinding = 999, 499
-	if c.method() == keptCopies || c.method() == unwound && c.Unwinds {
-		return cmp.Or(c.Frequency, withUnwinding)
+	const usual, withKeptCopies = 999, 499
+	if c.method() == keptCopies {
+		return cmp.Or(c.Frequency, withKeptCopies)
 	}
 	return cmp.Or(c.Frequency, usual)
 }
@@ -107,9 +92,8 @@ func (c Config) UsesPerf() bool {
 func (c Config) String() string {
 	stacks := [...]string{
 		kernelChains: "by frame pointers",
-		longChains:   "by frame pointers, and beyond the kernel's limit from copies",
-		unwound:      "unwound from copies as they come",
-		keptCopies:   fmt.Sprintf("as copies of %d bytes", c.stackBytes()),
+		completed:    "by frame pointers, or unwound from copies as they come",
+		keptCopies:   fmt.Sprintf("as copies of up to %d bytes", c.stackBytes()),
 	}
 	return fmt.Sprintf("%s at %d Hz, with stacks %s", c.event(), c.frequency(), stacks[c.method()])
 }

@@ -41,7 +41,7 @@ func (d *doubles) without(visit func(*perfdata.Record) error) func(*perfdata.Rec
 			if d.isDouble(sample.Origin()) {
 				return nil
 			}
-		case r.Type == perfdata.RecordExit: // which does no harm twice
+		case r.Type == perfdata.RecordExit: // a second exit record does no harm
 			delete(d.chosen, r.Origin().TID)
 		case isSwitch || procs.Concerns(r.Type):
 			if d.isDouble(r.Origin()) {

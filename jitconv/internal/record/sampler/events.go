@@ -38,7 +38,8 @@ func eventNamed(name string) (attr perfdata.Attr, isKnown bool) {
 	for kind, events := range eventNames {
 		for number, aliases := range events {
 			if slices.Contains(strings.Fields(aliases), name) {
-				attr = perfdata.Attr{Type: uint32(kind), Config: uint64(number), ExcludeKernel: modifier == "u", ExcludeUser: modifier == "k"}
+				attr = perfdata.Attr{Type: uint32(kind), Config: uint64(number)}
+				attr.ExcludeKernel, attr.ExcludeUser = modifier == "u", modifier == "k"
 				return attr, kind == software || !hasSeveralKindsOfCore()
 			}
 		}
@@ -46,7 +47,7 @@ func eventNamed(name string) (attr perfdata.Attr, isKnown bool) {
 	return attr, false
 }
 
-// hasSeveralKindsOfCore reports whether a hardware event needs opening once for each, as perf does.
+// hasSeveralKindsOfCore reports whether a hardware event must be opened for each kind of core, which only perf does.
 func hasSeveralKindsOfCore() bool {
 	units, _ := filepath.Glob("/sys/bus/event_source/devices/*/cpus") // the pattern is well formed
 	return len(units) > 1

@@ -13,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // describeExisting visits records for what the kernel will not tell of, since it is there
@@ -24,7 +25,7 @@ func describeExisting(config Config, h *perfdata.Header, seesKernel bool, visit 
 			records = append(records, h.ExistingMapping(m, perfdata.ModeKernel))
 		}
 	}
-	for _, pid := range config.runningProcesses() {
+	for _, pid := range config.RunningProcesses() {
 		status, _ := proc.StatusOf(pid)
 		for _, tid := range proc.ThreadsOf(pid) {
 			name := strings.TrimSuffix(proc.File(pid, fmt.Sprintf("task/%d/comm", tid)), "\n")
@@ -35,8 +36,10 @@ func describeExisting(config Config, h *perfdata.Header, seesKernel bool, visit 
 			fork, comm := h.ExistingThread(thread)
 			records = append(records, fork, comm)
 		}
-		for _, m := range parseMappings(pid, proc.File(pid, "maps")) {
-			records = append(records, h.ExistingMapping(m, perfdata.ModeUser))
+		for _, m := range procs.MappingsOf(pid) {
+			if m.Executable {
+				records = append(records, h.ExistingMapping(m, perfdata.ModeUser))
+			}
 		}
 	}
 	var r perfdata.Record
@@ -49,7 +52,8 @@ func describeExisting(config Config, h *perfdata.Header, seesKernel bool, visit 
 	return nil
 }
 
-func (c Config) runningProcesses() []int {
+// RunningProcesses returns the recorded processes that were there before the recording.
+func (c Config) RunningProcesses() []int {
 	switch {
 	case c.All:
 		return proc.All()
@@ -59,24 +63,7 @@ func (c Config) runningProcesses() []int {
 	return nil
 }
 
-// parseMappings returns the executable ones in a process's list.
-func parseMappings(pid int, listing string) (mappings []*perfdata.Mapping) {
-	for line := range strings.Lines(listing) {
-		m := &perfdata.Mapping{PID: pid, Path: "//anon"}
-		var permissions, device string
-		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %d", &m.Lo, &m.Hi, &permissions, &m.Offset, &device, &m.Inode)
-		if err != nil || !strings.Contains(permissions, "x") {
-			continue
-		}
-		if at := strings.IndexAny(line, "/["); at >= 0 {
-			m.Path = strings.TrimSuffix(line[at:], "\n")
-		}
-		mappings = append(mappings, m)
-	}
-	return mappings
-}
-
-// kernelMappings returns that of the kernel, and then those of its modules.
+// kernelMappings returns the mapping of the kernel, and then the mapping of each module.
 func kernelMappings() []*perfdata.Mapping {
 	const reference, upperHalf, inKernel = "_text", 1 << 63, -1
 	start := kernelSymbol(reference)
@@ -88,13 +75,15 @@ func kernelMappings() []*perfdata.Mapping {
 		var name, users, dependants, state string
 		var size, addr uint64
 		if _, err := fmt.Sscan(line, &name, &size, &users, &dependants, &state, &addr); err == nil && addr != 0 {
-			mappings = append(mappings, &perfdata.Mapping{Range: interval.Range{Lo: addr, Hi: addr + size}, PID: inKernel, Path: "[" + name + "]"})
+			module := &perfdata.Mapping{PID: inKernel, Path: "[" + name + "]"}
+			module.Range = interval.Range{Lo: addr, Hi: addr + size}
+			mappings = append(mappings, module)
 		}
 	}
 	return mappings
 }
 
-// kernelSymbol returns the address of one near the start of the kernel's list, or 0.
+// kernelSymbol returns the address of a symbol near the start of /proc/kallsyms, or 0.
 func kernelSymbol(name string) (addr uint64) {
 	const searched = 1 << 20
 	list, err := os.Open("/proc/kallsyms")

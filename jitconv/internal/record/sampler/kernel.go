@@ -23,7 +23,7 @@ type kernelSource struct {
 	config  Config
 	header  *perfdata.Header
 	buffers *buffers
-	// events holds the one that samples, and then any for context switches.
+	// events holds the event that samples, and then any event for context switches.
 	events []*openedEvent
 	// twice is nil unless some threads may have an event twice.
 	twice *doubles
@@ -51,7 +51,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 		err = s.open(thread, warn)
 	}
 	if err != nil {
-		s.close()
+		s.Close()
 		return nil, config.explain(err)
 	}
 	s.header.Describe(proc.Host())
@@ -84,28 +84,29 @@ func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
 	return err
 }
 
-// chooseEvent returns as much of what is wanted as the kernel grants.
+// chooseEvent returns the event to sample, without any features that the kernel refuses.
 func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, error) {
 	c := s.config
 	attr, _ := eventNamed(c.event())
 	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.Wall
 	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && c.PID == 0
 	if limit := proc.Setting("perf_event_max_sample_rate", math.MaxInt); c.frequency() > limit {
-		warn("the kernel allows only %d samples a second; raise that with sysctl kernel.perf_event_max_sample_rate", limit)
+		const setting = "kernel.perf_event_max_sample_rate"
+		warn("the kernel allows only %d samples a second; raise that with sysctl %s", limit, setting)
 		attr.Frequency = uint64(limit)
 	}
 	s.askForStacks(&attr)
 	e := &openedEvent{name: c.event(), attr: attr}
 	for {
 		trial := e.attr
-		trial.AtExec = true // which never comes
+		trial.AtExec = true // jitconv never execs, so the trial takes no samples
 		descriptor, err := openEvent(trial, os.Getpid(), s.buffers.cpus[0])
 		switch {
 		case err == nil:
 			return e, unix.Close(descriptor)
 		case errors.Is(err, unix.EACCES) && !strings.Contains(e.name, ":"):
 			e.name, e.attr.ExcludeKernel = e.name+":u", true
-		case errors.Is(err, unix.EINVAL) && e.attr.BuildIDs: // which takes Linux 5.12
+		case errors.Is(err, unix.EINVAL) && e.attr.BuildIDs: // build ids take Linux 5.12
 			e.attr.BuildIDs = false
 		default:
 			return nil, err
@@ -118,13 +119,13 @@ func (s *kernelSource) askForStacks(attr *perfdata.Attr) {
 	abi, method := arch.Host().ABI, s.config.method()
 	switch {
 	case abi == nil:
-	case method != kernelChains:
-		size := s.config.stackBytes()
-		if method.completes() {
-			size = min(size, s.buffers.size/fewestHeld)
-		}
-		attr.Registers, attr.StackBytes, attr.NoUserChain = registerMask(abi), uint32(size), method != longChains
-	case arch.Host().Target.Machine == elf.EM_AARCH64: // whose chain may skip the caller in this register
+	case method == keptCopies:
+		attr.Registers, attr.StackBytes, attr.NoUserChain = registerMask(abi), uint32(s.config.stackBytes()), true
+	case method == completed:
+		size := min(s.config.stackBytes(), s.buffers.size/fewestHeld)
+		attr.Registers, attr.StackBytes = registerMask(abi), uint32(size)
+		attr.NoUserChain = s.config.distrustsFramePointers()
+	case arch.Host().Target.Machine == elf.EM_AARCH64: // its chain may skip the caller in the link register
 		attr.Registers = 1 << slices.Index(abi.Sampled, abi.Link)
 	}
 }
@@ -149,8 +150,8 @@ func (s *kernelSource) follow(tid int) error {
 	return nil
 }
 
-// followRunning follows all threads of a process. One may start another before it is followed
-// itself, so it looks again. The new one may then have inherited the events after all.
+// followRunning follows all threads of a process. A thread may start another before it is followed
+// itself, so the list is read again. The new thread may then have inherited the events after all.
 func (s *kernelSource) followRunning() error {
 	const looks = 3
 	s.twice = newDoubles()
@@ -161,7 +162,7 @@ func (s *kernelSource) followRunning() error {
 				continue
 			}
 			followed[tid] = true
-			if err := s.follow(tid); err != nil && !errors.Is(err, unix.ESRCH) { // it may just have ended
+			if err := s.follow(tid); err != nil && !errors.Is(err, unix.ESRCH) { // a thread may have ended
 				return err
 			}
 		}
@@ -175,19 +176,18 @@ func (s *kernelSource) followRunning() error {
 // Header implements [source].
 func (s *kernelSource) Header() *perfdata.Header { return s.header }
 
-// Run implements [source].
-func (s *kernelSource) Run(to sink, pause time.Duration) error {
-	if err := describeExisting(s.config, s.header, !s.events[0].attr.ExcludeKernel, to.record); err != nil {
+func (s *kernelSource) run(to Sink, pause time.Duration) error {
+	if err := describeExisting(s.config, s.header, !s.events[0].attr.ExcludeKernel, to.Record); err != nil {
 		return err
 	}
-	visit := to.record
+	visit := to.Record
 	if s.twice != nil {
 		visit = s.twice.without(visit)
 	}
 	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
 	for {
 		isLast, now := s.isStopping.Load(), proc.Now()
-		if err := cmp.Or(all.drain(now, visit), to.round(now)); err != nil || isLast {
+		if err := cmp.Or(all.drain(now, visit), to.Round(now)); err != nil || isLast {
 			return err
 		}
 		s.buffers.wait(stopped, pause)
@@ -205,7 +205,8 @@ func (s *kernelSource) Stop() {
 	s.stopping.Close()
 }
 
-func (s *kernelSource) close() {
+// Close implements [source].
+func (s *kernelSource) Close() {
 	for _, e := range s.events {
 		closeAll(e.descriptors)
 	}

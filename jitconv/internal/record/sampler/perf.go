@@ -33,7 +33,7 @@ func (c Config) PerfCommand(target string, seesKernel bool) []string {
 	// -N leaves perf's cache alone. --control tells when perf is ready.
 	args := []string{cmp.Or(c.Perf, "perf"), "record", "-o", "-", "-k", "mono", "-N", "--control", "fd:3,4"}
 	args = append(args, "-e", c.event(), "-F", strconv.Itoa(c.frequency()), "--call-graph", callGraph)
-	if buffers, err := newBuffers(c.stackBytes()); err == nil { // which finds how much memory perf may lock
+	if buffers, err := newBuffers(c.stackBytes()); err == nil { // this finds how much memory perf may lock
 		buffers.close()
 		args = append(args, "-m", strconv.Itoa(buffers.size/os.Getpagesize()))
 	}
@@ -48,7 +48,7 @@ func (c Config) PerfCommand(target string, seesKernel bool) []string {
 	if c.All {
 		return append(args, "-a")
 	}
-	args = append(args, "--no-bpf-event") // watching for those delays perf's end by a second
+	args = append(args, "--no-bpf-event") // watching BPF programs delays perf's end by a second
 	if c.PID != 0 {
 		return append(args, "-p", target)
 	}
@@ -69,7 +69,7 @@ type perfSource struct {
 	messages bytes.Buffer
 	control  *os.File
 	stream   *perfdata.Stream
-	// ended waits until perf has.
+	// ended waits for perf to end.
 	ended      func() error
 	isStopping atomic.Bool
 }
@@ -97,7 +97,7 @@ func startPerf(ctx context.Context, config Config, target int) (*perfSource, err
 	}
 	if err != nil {
 		s.Stop()
-		s.close()
+		s.Close()
 		return nil, cmp.Or(ctx.Err(), config.explainPerf(s.messages.String()))
 	}
 	return s, nil
@@ -146,20 +146,20 @@ func readAhead(pipe *os.File) io.Reader {
 // Header implements [source].
 func (s *perfSource) Header() *perfdata.Header { return s.stream.Header }
 
-// Run implements [source]. perf empties one processor's buffer after another, so a record
+// run sorts perf's records. perf empties one processor's buffer after another, so a record
 // is only known to be in order once a further round has ended.
-func (s *perfSource) Run(to sink, _ time.Duration) error {
+func (s *perfSource) run(to Sink, _ time.Duration) error {
 	var waiting []perfdata.Record
 	var newest, settled uint64
 	release := func(until uint64) error {
 		slices.SortStableFunc(waiting, func(a, b perfdata.Record) int { return cmp.Compare(a.Time, b.Time) })
 		for len(waiting) > 0 && waiting[0].Time <= until {
-			if err := to.record(&waiting[0]); err != nil {
+			if err := to.Record(&waiting[0]); err != nil {
 				return err
 			}
 			waiting = waiting[1:]
 		}
-		return to.round(until)
+		return to.Round(until)
 	}
 	var r perfdata.Record
 	var err error
@@ -173,7 +173,7 @@ func (s *perfSource) Run(to sink, _ time.Duration) error {
 	}
 	if err != nil {
 		s.Stop()
-		for s.stream.Next(&r) == nil { // or it could not end
+		for s.stream.Next(&r) == nil { // perf cannot end while its pipe is full
 		}
 		return err
 	}
@@ -187,11 +187,12 @@ func (s *perfSource) Run(to sink, _ time.Duration) error {
 // Stop implements [source].
 func (s *perfSource) Stop() {
 	s.isStopping.Store(true)
-	_ = s.cmd.Process.Signal(os.Interrupt) // it may have ended by itself
+	_ = s.cmd.Process.Signal(os.Interrupt) // perf may have ended by itself
 }
 
-func (s *perfSource) close() {
-	_ = s.ended() // it ends by the signal that stops it
+// Close implements [source].
+func (s *perfSource) Close() {
+	_ = s.ended() // perf reports the signal that stopped it as an error
 	s.control.Close()
 }
 
@@ -204,7 +205,7 @@ func (c Config) explainPerf(said string) error {
 	case mentions("perf_event_paranoid", "No permission", "not permitted", "Permission denied"):
 		paranoid := proc.Setting("perf_event_paranoid", 0)
 		if _, setting, isTold := strings.Cut(said, "perf_event_paranoid setting is "); isTold {
-			_, _ = fmt.Sscanf(setting, "%d", &paranoid) // or it stays the kernel's
+			_, _ = fmt.Sscanf(setting, "%d", &paranoid) // otherwise the value from /proc stands
 		}
 		return c.explainRefusal(paranoid, os.Geteuid())
 	case mentions("unknown option `control", "unknown option `no-bpf-event"):

@@ -6,8 +6,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
-// A queue is a sink that hands its records to another on a goroutine of its own. The first
-// stack in a large binary waits for that to be read, which takes longer than a ring lasts.
+// A queue is a sink that hands its records to another sink, on a goroutine of its own. That sink may
+// have to read a large binary before it can unwind a stack, which takes longer than a ring lasts.
 type queue struct {
 	header *perfdata.Header
 	// filled and free hold the batches on their way to the other sink, and back.
@@ -25,8 +25,9 @@ type batch struct {
 
 const batchSize, batches = 1 << 20, 48
 
-func newQueue(header *perfdata.Header, to sink) *queue {
-	q := &queue{header: header, filled: make(chan *batch, batches), free: make(chan *batch, batches+2), current: new(batch), done: make(chan struct{})}
+func newQueue(header *perfdata.Header, to Sink) *queue {
+	q := &queue{header: header, current: new(batch), done: make(chan struct{})}
+	q.filled, q.free = make(chan *batch, batches), make(chan *batch, batches+2)
 	go func() {
 		defer close(q.done)
 		for b := range q.filled {
@@ -39,28 +40,30 @@ func newQueue(header *perfdata.Header, to sink) *queue {
 	return q
 }
 
-func (q *queue) deliver(b *batch, to sink) error {
+func (q *queue) deliver(b *batch, to Sink) error {
 	var r perfdata.Record
 	for rest := b.records; q.failure.Load() == nil && q.header.Parse(&r, rest); rest = rest[len(r.Data):] {
-		if err := to.record(&r); err != nil {
+		if err := to.Record(&r); err != nil {
 			return err
 		}
 	}
 	if b.until == 0 || q.failure.Load() != nil {
 		return nil
 	}
-	return to.round(b.until)
+	return to.Round(b.until)
 }
 
-func (q *queue) record(r *perfdata.Record) error {
-	q.current.records = append(q.current.records, r.Data...)
+// Record implements [Sink].
+func (q *queue) Record(r *perfdata.Record) error {
+	q.current.records = r.AppendTrimmed(q.current.records)
 	if len(q.current.records) < batchSize {
 		return nil
 	}
-	return q.round(0)
+	return q.Round(0)
 }
 
-func (q *queue) round(until uint64) error {
+// Round implements [Sink].
+func (q *queue) Round(until uint64) error {
 	q.current.until = until
 	q.filled <- q.current
 	select {

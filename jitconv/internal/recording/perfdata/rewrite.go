@@ -15,6 +15,20 @@ func (w *Writer) DropStacks() {
 	}
 }
 
+// AppendTrimmed appends a record, without the unused room in a sample's copy of the stack. The kernel
+// reserves the whole size that was asked for. One spare word stays, to show that the copy ended early.
+func (r *Record) AppendTrimmed(b []byte) []byte {
+	var s Sample
+	if r.Type != RecordSample || !r.DecodeSample(&s) || len(s.Stack)+8 >= s.StackLimit() {
+		return append(b, r.Data...)
+	}
+	start, size := len(b), len(s.Stack)&^7+8
+	b = order.AppendUint64(append(b, r.Data[:s.stackField.from]...), uint64(size))
+	b = append(append(b, s.Stack...), make([]byte, size-len(s.Stack))...)
+	b = order.AppendUint64(b, uint64(len(s.Stack)))
+	return closeRecord(append(b, r.Data[s.stackField.to:]...), start)
+}
+
 // WriteSample adds the sample s, which was decoded from r. Unless userChain is empty,
 // it takes the place of the call chain in user space, marker and all.
 func (w *Writer) WriteSample(r *Record, s *Sample, userChain []uint64) error {

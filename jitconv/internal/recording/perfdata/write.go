@@ -82,6 +82,12 @@ func (w *Writer) Map(m *Mapping, s *Sample, time uint64) Mention {
 	return Mention(w.end) + Mention(pathAt)
 }
 
+// MapAt adds an MMAP2 record of the first event.
+func (w *Writer) MapAt(m *Mapping, o Origin) {
+	o.id = 0 // readers take a record without an id for the first event's
+	w.buffer, _ = w.header.Events[0].appendMapping(w.buffer, m, ModeUser, o, 0)
+}
+
 // A Mention is where a path has been written.
 type Mention int64
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A Live is a recorded process that still runs on this machine.
@@ -25,7 +27,10 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 	if p.End != 0 {
 		return nil
 	}
-	mapped := mappedFiles(fmt.Sprintf("/proc/%d", p.PID))
+	mapped := map[placedFile]bool{}
+	for _, m := range MappingsOf(p.PID) {
+		mapped[placedFile{m.Lo, m.Path}] = true
+	}
 	proves := func(f MappedFile) bool {
 		return mapped[placedFile{f.Lo, f.Path}] && (f.Executable && f.Lo>>32 != 0 || isUnique(f))
 	}
@@ -55,16 +60,26 @@ type placedFile struct {
 	path string
 }
 
-// mappedFiles returns what the process with the given directory in /proc has mapped.
-func mappedFiles(dir string) map[placedFile]bool {
-	listing, _ := os.ReadFile(dir + "/maps") // a process that is gone has none
-	mapped := map[placedFile]bool{}
-	for line := range strings.Lines(string(listing)) {
-		start, _, _ := strings.Cut(line, "-")
-		addr, err := strconv.ParseUint(start, 16, 64)
-		if pathAt := strings.IndexByte(line, '/'); err == nil && pathAt >= 0 {
-			mapped[placedFile{addr, strings.TrimSpace(line[pathAt:])}] = true
+// MappingsOf returns what a running process has mapped.
+func MappingsOf(pid int) []*perfdata.Mapping {
+	listing, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid)) // a process that is gone has none
+	return ParseMappings(pid, string(listing))
+}
+
+// ParseMappings reads the text of /proc/PID/maps.
+func ParseMappings(pid int, listing string) (mappings []*perfdata.Mapping) {
+	for line := range strings.Lines(listing) {
+		m := &perfdata.Mapping{PID: pid, Path: "//anon"}
+		var permissions, device string
+		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %d", &m.Lo, &m.Hi, &permissions, &m.Offset, &device, &m.Inode)
+		if err != nil {
+			continue
 		}
+		if at := strings.IndexAny(line, "/["); at >= 0 {
+			m.Path = strings.TrimSuffix(line[at:], "\n")
+		}
+		m.Executable = strings.Contains(permissions, "x")
+		mappings = append(mappings, m)
 	}
-	return mapped
+	return mappings
 }

@@ -134,11 +134,14 @@ func (p *Process) Occupied(r interval.Range) (by interval.Range, found bool) {
 	return by, false
 }
 
+// IsBinary reports whether a mapping holds the code of an executable or a library.
+func IsBinary(m *perfdata.Mapping) bool {
+	return m.Executable && !m.Anonymous() && path.IsAbs(m.Path) && !runtimes.IsJitdumpName(path.Base(m.Path))
+}
+
 // Program returns the mapping of p's executable, or nil. An exec maps it first.
 func (p *Process) Program() (program *perfdata.Mapping) {
-	isCode := func(f MappedFile) bool {
-		return f.Executable && path.IsAbs(f.Path) && !runtimes.IsJitdumpName(path.Base(f.Path))
-	}
+	isCode := func(f MappedFile) bool { return IsBinary(f.Mapping) }
 	for q := range p.Lineage {
 		if i := slices.IndexFunc(q.Files, isCode); i >= 0 {
 			program = q.Files[i].Mapping

@@ -2,11 +2,9 @@ package replay
 
 import (
 	"context"
-	"debug/elf"
 
-	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
-	"github.com/jitconv/jitconv/jitconv/internal/native/cfi"
+	"github.com/jitconv/jitconv/jitconv/internal/native/generated"
 	"github.com/jitconv/jitconv/jitconv/internal/native/prologue"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -23,7 +21,7 @@ func (s *Session) RuleAt(ctx context.Context, site *Site) *unwind.Rule {
 	case site.Region != nil:
 		return s.jitRule(site)
 	case site.IsJIT():
-		return unwind.ForRecord(s.Machine, s.Machine.ABI.Record)
+		return generated.RuleAt(s.Machine, generated.Function{}, site.Addr, site.Caller)
 	}
 	if binary, addr := s.Native(ctx, site); binary != nil && binary.Machine() == s.Machine {
 		return binary.RuleAt(addr, site.Caller)
@@ -41,31 +39,16 @@ func (s *Session) Native(ctx context.Context, site *Site) (binary *native.Binary
 	return binary, binary.AddressIn(m.Lo, m.Offset, site.Addr, site.Caller)
 }
 
-// jitRule tries the dump's unwind record, then the code, and then convention.
+// jitRule returns the rule at a site that has a region.
 func (s *Session) jitRule(site *Site) *unwind.Rule {
 	d, region := site.Source.Dump, site.Region
-	for _, f := range cfi.OfFunction(s.Machine, d.Frames(region), region.Range()) {
-		if !f.Contains(site.Within()) {
-			continue
-		}
-		if rule := f.RuleAt(site.Within()); rule != nil {
-			return rule
-		}
+	name := d.Name(region).View()
+	f := generated.Function{Range: region.Range(), Runtime: runtimes.OfFunction(name), Frames: d.Frames(region)}
+	if code := d.Code(region, region.Range()); code != nil {
+		explore := func() *prologue.Function { return prologue.OfJIT(s.Machine, code, name) }
+		f.Code = func() *prologue.Function { return s.code.Get(region, explore) }
 	}
-	code := d.Code(region, region.Range())
-	if code == nil && s.Machine.Target.Machine == elf.EM_X86_64 {
-		code = runtimes.KnownCode(d.Name(region).View(), region.Size)
-	}
-	if code != nil {
-		explore := func() *prologue.Function { return prologue.OfJIT(s.Machine, code, d.Name(region).View()) }
-		if rule := s.code.Get(region, explore).RuleAt(site.Addr-region.Addr, site.Caller); rule != nil {
-			return rule
-		}
-	}
-	if runtimes.IsFramed(d.Name(region).View()) {
-		return unwind.ForRecord(s.Machine, arch.FrameRecord{})
-	}
-	return unwind.ForRecord(s.Machine, s.Machine.ABI.Record)
+	return generated.RuleAt(s.Machine, f, site.Addr, site.Caller)
 }
 
 // highestCode returns the highest address at which any process has mapped code.

@@ -1,0 +1,85 @@
+// Package live says what a reader of a running runtime is, and holds what all readers share.
+//
+// A reader works in three steps. It learns the [Layout] of a binary, once. It attaches to each
+// [Process] that has loaded that binary. It then walks the runtime's frames in each sample's
+// [Stack], and writes the code that it meets to the process's [Log]. A reader knows nothing of
+// perf or of files, and takes nothing that it reads on trust.
+package live
+
+import (
+	"errors"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
+)
+
+var (
+	// ErrStarting says that a runtime is not ready to be read yet.
+	ErrStarting = errors.New("it has not started yet")
+	// ErrLayout says that a runtime keeps its objects in a way that its reader does not know.
+	ErrLayout = errors.New("jitconv does not know this version's layout")
+)
+
+// A Runtime is one that can be read from outside.
+type Runtime struct {
+	// Engine is its name in the package runtimes.
+	Engine string
+	// Signature is a symbol that only this runtime's binary exports.
+	Signature string
+	// Prefixes start the names of the exported symbols that the reader needs.
+	Prefixes []string
+	// Otherwise tells the user how to get names where the runtime cannot be read.
+	Otherwise string
+	// Learn finds a binary's layout. It may look at the first process that has loaded the binary.
+	Learn func(*Process) (Layout, error)
+}
+
+// Symbols holds the addresses of a binary's variables and functions, as the file gives them.
+type Symbols = map[string]interval.Range
+
+// A Layout is what a reader has learned of one binary.
+type Layout interface {
+	Attach(*Process) (Reader, error)
+}
+
+// A Process is one that has loaded a runtime's binary.
+type Process struct {
+	Memory  remote.Memory
+	Machine *arch.Machine
+	// Symbols holds the binary's exports. Base is what the loader has added to their addresses.
+	Symbols Symbols
+	Base    uint64
+	// Log takes the process's code, and has the samples' clock.
+	Log *Log
+	// Tell gives the user a remark, once for all processes. The text follows the words "process PID".
+	Tell func(remark string)
+}
+
+// Address returns where the process has an exported symbol, or 0.
+func (p *Process) Address(symbol string) uint64 {
+	if at, exists := p.Symbols[symbol]; exists {
+		return p.Base + at.Lo
+	}
+	return 0
+}
+
+// A Reader reads one runtime in one process. It is not safe for concurrent use.
+type Reader interface {
+	// Owns reports whether the frame at an address is the reader's to walk.
+	Owns(pc uint64) bool
+	// Walk adds the frames from the stack's cursor on, as long as they are the reader's. It returns
+	// [unwind.More] with the cursor at the native frame that has called them.
+	Walk(*Stack) unwind.End
+}
+
+// A Lister is a Reader that can also find code which no sample has hit.
+type Lister interface {
+	// Scan looks for the code that has come and gone since the last scan.
+	Scan()
+	// LogNext logs one piece of the code that scans have found, and reports whether any was left.
+	LogNext() bool
+	// LoggedUntil returns the earliest time that code which is still to be logged can have.
+	LoggedUntil() uint64
+}

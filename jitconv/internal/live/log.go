@@ -1,0 +1,43 @@
+package live
+
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+)
+
+// A Dump stores what a Log is told.
+type Dump interface {
+	Load(*dump.Observed)
+	// Lose says that code which was loaded is no longer certain after a time.
+	Lose(code *dump.Observed, after uint64)
+}
+
+// A Log takes the code of one process, with the times at which its name is certain.
+type Log struct {
+	// Now returns the time on the samples' clock, and Start is a time before the first sample.
+	Now   func() uint64
+	Start uint64
+
+	dump  Dump
+	marks map[string]uint64
+}
+
+// NewLog returns a log that writes to a dump.
+func NewLog(to Dump, now func() uint64, start uint64) *Log {
+	return &Log{Now: now, Start: start, dump: to, marks: map[string]uint64{}}
+}
+
+// TooDeep is the mark for the frames that lie beyond a sample's copy of the stack.
+const TooDeep = "[deeper than the stack copy]"
+
+// Mark returns a return address that has a name in the dump, for a frame that stands for missing ones.
+func (l *Log) Mark(name string, time uint64) uint64 {
+	const first, size = 0x2000, 2 // no program maps anything so low
+	addr, exists := l.marks[name]
+	if !exists {
+		addr = first + size*uint64(len(l.marks))
+		l.marks[name] = addr
+		l.dump.Load(&dump.Observed{Range: interval.Range{Lo: addr, Hi: addr + size}, Name: name, Time: time})
+	}
+	return addr + 1
+}

@@ -1,0 +1,100 @@
+package readers
+
+import (
+	"math"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+)
+
+// A Process is the readers of one process. Most processes have none.
+type Process struct {
+	Readers []live.Reader
+	// Log and dump are nil until a runtime has been found.
+	Log  *live.Log
+	dump *dumpFile
+
+	process *procs.Process
+	// examined counts the process's files that have been looked at, and met lists those with a runtime.
+	examined int
+	met      []string
+	waiting  []*attempt
+
+	listers []live.Lister
+	// hasRun is set if the process has been sampled since the last scan. The next is not due before nextScan.
+	hasRun   bool
+	nextScan uint64
+}
+
+func (p *Process) hasMet(path string) bool { return slices.Contains(p.met, path) }
+
+func (p *Process) add(r live.Reader) {
+	const timeToSettle = dump.Second / 10 // a runtime that has just started is still writing its stubs
+	p.Readers = append(p.Readers, r)
+	if lister, canList := r.(live.Lister); canList {
+		p.listers, p.nextScan = append(p.listers, lister), proc.Now()+timeToSettle
+	}
+}
+
+// Owner returns the reader that walks the frame at an address, or nil.
+func (p *Process) Owner(pc uint64) live.Reader {
+	for _, r := range p.Readers {
+		if r.Owns(pc) {
+			return r
+		}
+	}
+	return nil
+}
+
+// NewDump returns the name of the process's dump once, when that file has been made. Otherwise it returns "".
+func (p *Process) NewDump() (name string) {
+	if p.dump != nil {
+		name, p.dump.unannounced = p.dump.unannounced, ""
+	}
+	return name
+}
+
+func (p *Process) round(until uint64) error {
+	if len(p.listers) > 0 {
+		p.list()
+	}
+	for _, l := range p.listers {
+		until = min(until, l.LoggedUntil())
+	}
+	return p.dump.flush(until)
+}
+
+// list logs code that has no samples. It takes a small share of the time, and never so long that samples pile up.
+func (p *Process) list() {
+	const shortestPause, pausesForOneScan, longestTurn = dump.Second / 10, 100, dump.Second / 200
+	start := proc.Now()
+	if p.hasRun && start >= p.nextScan {
+		for _, l := range p.listers {
+			l.Scan()
+		}
+		took := proc.Now() - start
+		p.hasRun, p.nextScan = false, start+max(shortestPause, pausesForOneScan*took)
+	}
+	p.logUntil(start + longestTurn)
+}
+
+func (p *Process) logUntil(deadline uint64) {
+	for _, l := range p.listers {
+		for proc.Now() < deadline && l.LogNext() {
+		}
+	}
+}
+
+// end finishes the dump, with all the code of a process that runs on.
+func (p *Process) end() error {
+	if len(p.listers) > 0 && !p.process.Exited && p.process.End == 0 {
+		for _, l := range p.listers {
+			l.Scan()
+		}
+		p.logUntil(math.MaxUint64)
+	}
+	return p.dump.close()
+}

@@ -1,0 +1,137 @@
+// Package readers gives each recorded process the readers of the runtimes that it has loaded, and a dump for them.
+package readers
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// known lists the runtimes that can be read from outside.
+var known = []*live.Runtime{
+	hotspot.Runtime,
+}
+
+// CanRead reports whether there is a reader for a runtime, which may be nil.
+func CanRead(r *runtimes.Runtime) bool { return readerOf(r) != nil }
+
+func readerOf(r *runtimes.Runtime) *live.Runtime {
+	for _, reader := range known {
+		if r != nil && reader.Engine == r.Engine {
+			return reader
+		}
+	}
+	return nil
+}
+
+// An Output takes the dumps, and what is said about them.
+type Output struct {
+	// Create makes a new file beside the recording.
+	Create     func(name string) (*os.File, error)
+	Tell, Warn func(format string, args ...any)
+}
+
+// A Set holds the readers of all recorded processes. It is not safe for concurrent use.
+type Set struct {
+	output   Output
+	binaries *native.Binaries
+	// builds holds the runtimes in each binary that has been examined. Most binaries have none.
+	builds    map[*native.Binary][]*build
+	processes map[*procs.Process]*Process
+	// dumps counts those that have been written for each pid.
+	dumps map[int]int
+	// said holds the remarks and causes that the user has heard.
+	said map[string]bool
+}
+
+// A build is a runtime in one binary.
+type build struct {
+	*live.Runtime
+	symbols live.Symbols
+	// layout is nil until it has been learned.
+	layout live.Layout
+}
+
+// NewSet returns a set without processes.
+func NewSet(binaries *native.Binaries, output Output) *Set {
+	return &Set{
+		output: output, binaries: binaries, builds: map[*native.Binary][]*build{},
+		processes: map[*procs.Process]*Process{}, dumps: map[int]int{}, said: map[string]bool{},
+	}
+}
+
+// Of returns the readers of a process that was sampled at a time. It attaches those that are due.
+func (s *Set) Of(process *procs.Process, time uint64) *Process {
+	p := s.processes[process]
+	if p == nil {
+		p = &Process{process: process}
+		s.processes[process] = p
+		for ancestor := range process.Parent.Lineage {
+			s.examine(p, ancestor.Files)
+		}
+	}
+	s.examine(p, process.Files[p.examined:])
+	p.examined, p.hasRun = len(process.Files), true
+	p.waiting = slices.DeleteFunc(p.waiting, func(a *attempt) bool { return a.isDue(time) && s.try(p, a, time) })
+	return p
+}
+
+// examine looks for runtimes among files that a process may have mapped.
+func (s *Set) examine(p *Process, files []procs.MappedFile) {
+	for _, f := range files {
+		if !procs.IsBinary(f.Mapping) || p.process.Memory.At(f.Lo) != f.Mapping || p.hasMet(f.Path) {
+			continue
+		}
+		binary := s.binaries.Open(context.Background(), native.FileOf(f.Mapping), f.PID)
+		if reader := readerOf(runtimes.OfPrograms([]string{filepath.Base(f.Path)})); binary.Err != nil && reader != nil {
+			s.warn(p, reader, cannotOpen(binary))
+		}
+		for _, b := range s.buildsIn(binary) {
+			p.met = append(p.met, f.Path)
+			p.waiting = append(p.waiting, newAttempt(b, binary, f.Mapping))
+		}
+	}
+}
+
+func (s *Set) buildsIn(binary *native.Binary) []*build {
+	builds, isExamined := s.builds[binary]
+	if isExamined {
+		return builds
+	}
+	for _, r := range known {
+		if len(binary.Exports(r.Signature)) > 0 {
+			builds = append(builds, &build{Runtime: r, symbols: binary.Exports(r.Prefixes...)})
+		}
+	}
+	s.builds[binary] = builds
+	return builds
+}
+
+// Round does what is due, once all samples up to a time have been walked.
+func (s *Set) Round(until uint64) (err error) {
+	for process, p := range s.processes {
+		if hasEnded := process.Exited || process.End != 0; hasEnded {
+			delete(s.processes, process)
+			err = cmp.Or(err, p.end())
+		} else {
+			err = cmp.Or(err, p.round(until))
+		}
+	}
+	return err
+}
+
+// Close finishes all dumps.
+func (s *Set) Close() (err error) {
+	for _, p := range s.processes {
+		err = cmp.Or(err, p.end())
+	}
+	return err
+}

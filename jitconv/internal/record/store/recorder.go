@@ -1,0 +1,63 @@
+// Package store writes a recording as its samples are taken, and keeps what is needed to read it later.
+package store
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+)
+
+// An Output is where a recording goes, and what is said about it.
+type Output struct {
+	readers.Output
+	// Dir takes the recording under Name, and what belongs to it. All that will end up in FinalDir.
+	Dir, Name, FinalDir string
+}
+
+// A Recorder is a recording under way.
+type Recorder struct {
+	// Ended is closed once the recording has ended, which it may do by itself.
+	Ended chan struct{}
+	// Helper is the pid of perf, or 0.
+	Helper int
+	// CPU and Elapsed are set once the recorder has been stopped. CPU is 0 for all processes.
+	CPU, Elapsed time.Duration
+	// Stop ends the recording, and waits until it is written.
+	Stop func()
+}
+
+// Start returns once a target is being recorded into a new file. thread is the one that will
+// become the command, or 0.
+func Start(ctx context.Context, config sampler.Config, output Output, thread int) (*Recorder, error) {
+	source, err := sampler.Open(ctx, config, thread, output.Warn)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newStore(source.Header(), config, output)
+	if err != nil {
+		source.Stop()
+		source.Close()
+		return nil, err
+	}
+	r, started := &Recorder{Ended: make(chan struct{}), Helper: source.Helper}, time.Now()
+	r.Stop = sync.OnceFunc(func() {
+		r.Elapsed, r.CPU = time.Since(started), source.CPU()
+		source.Stop()
+		<-r.Ended
+		source.Close()
+	})
+	go func() {
+		defer close(r.Ended)
+		if err := cmp.Or(source.Run(s), s.finish()); err != nil {
+			output.Warn("sampling has ended early: %v; the samples so far are kept, and the program runs on", err)
+		}
+		if shortfall := s.waits.shortfall(time.Since(started)); shortfall != "" {
+			output.Warn("%s", shortfall)
+		}
+	}()
+	return r, nil
+}

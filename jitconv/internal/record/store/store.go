@@ -1,0 +1,182 @@
+package store
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+	"github.com/jitconv/jitconv/jitconv/internal/record/stacks"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+)
+
+// A store is a sink that writes a recording, and completes its samples on the way.
+type store struct {
+	file      *os.File
+	finalDir  string
+	header    *perfdata.Header
+	out       *perfdata.Writer
+	processes *procs.Tracker
+	binaries  *native.Binaries
+	keeper    *keeper
+	readers   *readers.Set
+	// walker is nil if this machine's stacks cannot be unwound. waits is nil unless waits are recorded.
+	walker *stacks.Walker
+	waits  *waits
+
+	sample perfdata.Sample
+	words  []byte
+	// isInRound is set if a record has been written since the last round ended.
+	isInRound bool
+	// until is the time of the last round, and flushed that of the last round that was written out.
+	until, flushed uint64
+}
+
+// A plainFile is written in place, so that it holds a recording even if jitconv is killed.
+type plainFile struct{ *os.File }
+
+func (plainFile) IsStream() bool { return false }
+func (plainFile) Prepend([]byte) {}
+
+func newStore(from *perfdata.Header, config sampler.Config, output Output) (*store, error) {
+	header, waiting, err := from.Stored(config.Completes(), config.Wall)
+	if err != nil {
+		return nil, err
+	}
+	header.SetCommandLine(slices.Concat([]string{"jitconv", "record"}, os.Args[min(2, len(os.Args)):]))
+	file, err := output.Create(output.Name)
+	if err != nil {
+		return nil, err
+	}
+	host := proc.Host()
+	s := &store{
+		file: file, finalDir: output.FinalDir, header: header, out: perfdata.NewWriter(plainFile{file}, header),
+		processes: procs.NewLiveTracker(), keeper: newKeeper(filepath.Join(output.Dir, native.KeptDir)),
+		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
+	}
+	s.binaries.Held = s.keeper.pathOf
+	s.readers = readers.NewSet(s.binaries, output.Output)
+	if arch.Host().ABI != nil {
+		s.walker = stacks.NewWalker(s.binaries)
+	}
+	if config.Wall {
+		s.waits = &waits{store: s, event: waiting, open: map[int]*wait{}}
+		s.waits.beginExisting(config.RunningProcesses(), proc.Now())
+	}
+	if err := s.out.KeepWhole(); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Record implements [sampler.Sink].
+func (s *store) Record(r *perfdata.Record) error {
+	s.isInRound = true
+	if r.Type == perfdata.RecordSample {
+		return s.storeSample(r)
+	}
+	if moved, isSwitch := r.DecodeSwitch(); isSwitch && s.waits != nil {
+		return s.waits.take(moved)
+	}
+	if procs.Concerns(r.Type) {
+		s.follow(r)
+	}
+	return s.out.Write(r.Data)
+}
+
+func (s *store) follow(r *perfdata.Record) {
+	change, _ := s.processes.Follow(r)
+	mapsFile := change.Mapped != nil && !change.Mapped.Anonymous()
+	if mapsFile {
+		s.keeper.hold(change.Mapped)
+	}
+	if s.walker != nil && (mapsFile || r.Type == perfdata.RecordExit) {
+		s.walker.Forget()
+	}
+	if s.waits != nil && r.Type == perfdata.RecordExit {
+		ended, _ := r.DecodeTask()
+		delete(s.waits.open, ended.TID)
+	}
+}
+
+func (s *store) storeSample(r *perfdata.Record) error {
+	sample := &s.sample
+	if !r.DecodeSample(sample) {
+		return nil
+	}
+	if s.walker == nil {
+		return s.out.Write(r.Data)
+	}
+	event, p := s.header.EventLike(sample.Event), s.sampled(sample.PID, sample.Time)
+	if !event.IsCompleted() {
+		s.walker.Observe(sample, p)
+		s.announceDump(p, sample.Origin())
+		return s.out.Write(r.Data)
+	}
+	chain := s.walker.ChainOf(sample, p, s.words)
+	s.words = chain.Words
+	s.announceDump(p, sample.Origin())
+	if s.waits != nil && event == s.waits.event {
+		s.waits.beginWith(sample.Origin(), chain)
+		return nil
+	}
+	return s.out.WriteChain(event, sample.Origin(), sample.Period, chain)
+}
+
+// sampled returns the process that ran in a pid at a time, with its readers.
+func (s *store) sampled(pid int, time uint64) stacks.Process {
+	p := s.processes.Running(pid)
+	return stacks.Process{Process: p, Readers: s.readers.Of(p, time)}
+}
+
+// announceDump adds the mapping of a new dump that a runtime would have made. Other tools find the dump by it too.
+func (s *store) announceDump(p stacks.Process, at perfdata.Origin) {
+	if name := p.Readers.NewDump(); name != "" {
+		unusable := interval.Range{Lo: 0x1000, Hi: 0x2000}
+		path, _ := filepath.Abs(filepath.Join(s.finalDir, name)) // a dump is also found by its name
+		s.out.MapAt(&perfdata.Mapping{Range: unusable, Path: path}, at)
+	}
+}
+
+// Round implements [sampler.Sink].
+func (s *store) Round(until uint64) error {
+	const flushEvery = uint64(250 * time.Millisecond)
+	s.until = until
+	if s.waits != nil {
+		s.waits.lookFromOutside(until)
+	}
+	if err := s.readers.Round(until); err != nil {
+		return err
+	}
+	if s.isInRound {
+		s.isInRound = false
+		if err := s.out.Write(perfdata.EndOfRound()); err != nil {
+			return err
+		}
+	}
+	if until < s.flushed+flushEvery {
+		return nil
+	}
+	s.flushed = until
+	return s.out.Flush()
+}
+
+// finish ends the recording, and releases all that the store holds.
+func (s *store) finish() error {
+	err := s.readers.Close()
+	if s.waits != nil {
+		err = cmp.Or(err, s.waits.endAll(s.until))
+	}
+	s.binaries.Close()
+	table, keepErr := s.keeper.finish()
+	return cmp.Or(err, s.out.Finish(table), keepErr, s.file.Close())
+}
