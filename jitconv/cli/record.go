@@ -4,25 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/record"
-	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
-	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 )
 
 func recordCommand() *cli.Command {
@@ -57,70 +49,6 @@ Examples:
 		}, sourceFlags(), reportFlags()),
 		Action: runRecord,
 	}
-}
-
-func samplingOptions(c *cli.Context) (sampler.Config, error) {
-	config := sampler.Config{
-		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: c.String("perf"), Wall: c.Bool("wall"),
-		Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
-	}
-	targets := 0
-	for _, given := range []bool{c.Args().Present(), c.IsSet("pid"), config.All} {
-		if given {
-			targets++
-		}
-	}
-	switch {
-	case targets != 1:
-		return config, usagef("give one of -- COMMAND, -p PID and -a")
-	case c.IsSet("pid") && config.PID < 1, c.IsSet("freq") && config.Frequency < 1:
-		return config, usagef("-p and -F take a number from 1 on")
-	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(config.CallGraph):
-		return config, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", config.CallGraph)
-	}
-	return config, nil
-}
-
-func durationOption(c *cli.Context) (time.Duration, error) {
-	if !c.IsSet("duration") {
-		return 0, nil
-	}
-	text := c.String("duration")
-	if strings.Trim(text, "0123456789.") == "" {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 {
-		return 0, usagef("--duration takes a time such as 30s or 2m, not %q", c.String("duration"))
-	}
-	return duration, nil
-}
-
-func launchRequest(c *cli.Context) (launch.Request, error) {
-	request := launch.Request{Command: c.Args().Slice()}
-	if c.String("runtime") == "none" {
-		request.NoSwitches = true
-		return request, nil
-	}
-	for given := range strings.FieldsFuncSeq(c.String("runtime"), func(r rune) bool { return r == ',' }) {
-		name := record.RuntimeName(strings.TrimSpace(given))
-		if name == "" {
-			return request, usagef("--runtime takes none, or some of %s; not %q", strings.Join(record.RuntimeNames(), ", "), given)
-		}
-		request.Runtimes = append(request.Runtimes, name)
-	}
-	return request, nil
-}
-
-func recordOptions(c *cli.Context) (options record.Options, err error) {
-	if options.Sampling, err = samplingOptions(c); err != nil {
-		return options, err
-	}
-	if options.Duration, err = durationOption(c); err != nil {
-		return options, err
-	}
-	options.Launch, err = launchRequest(c)
-	return options, err
 }
 
 func runRecord(c *cli.Context) error {
@@ -188,50 +116,4 @@ func runRecord(c *cli.Context) error {
 		status = cmp.Or(status, exitFailed)
 	}
 	return exitStatus(status)
-}
-
-// warnOfRecording warns at once, since a recording may go on for long.
-func (c *console) warnOfRecording(format string, args ...any) {
-	warning := []diag.Warning{diag.NewWarning(diag.KindRecord, "", fmt.Sprintf(format, args...))}
-	c.warn(asWarnings(warning))
-	c.earlier = append(c.earlier, warning...)
-}
-
-func (c *console) describePlan(plan *record.Plan) {
-	for _, variable := range plan.Environment.Variables {
-		name, value, _ := strings.Cut(variable, "=")
-		c.line("%s=%s", name, launch.Quote(value))
-	}
-	if !plan.Sampling.UsesPerf() {
-		c.line("# jitconv samples %s", plan.Sampling.String())
-		return
-	}
-	target := "PID"
-	if plan.Sampling.PID != 0 {
-		target = strconv.Itoa(plan.Sampling.PID)
-	}
-	c.line("%s", launch.Quote(plan.Sampling.PerfCommand(target, sampler.MaySeeKernel())...))
-}
-
-// present tells of the results of a recording.
-func (c *console) present(results *record.Results) error {
-	const longestName = 110
-	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
-		return err
-	}
-	if !c.summarizes() || results.Report.Samples == 0 {
-		return nil
-	}
-	c.line("\nThe hottest functions, with the native and built-in code that they call:")
-	for _, f := range results.Hottest {
-		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
-	}
-	if len(results.Upkeep) > 0 {
-		c.line("The runtime's own work:")
-	}
-	for _, work := range results.Upkeep {
-		c.line("%8.1f%%  %s", work.Percent, work.Name)
-	}
-	page := filepath.Join(results.Dir, record.FlameGraph)
-	return c.line("\nOpen %s in a browser, or run: jitconv view %s", page, launch.Quote(results.Dir))
 }

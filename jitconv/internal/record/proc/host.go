@@ -50,3 +50,10 @@ func Setting(name string, otherwise int) int {
 	}
 	return otherwise
 }
+
+// Now returns the time on the recording's clock.
+func Now() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every kernel has
+	return uint64(now.Nano())
+}

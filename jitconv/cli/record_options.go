@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/jitconv/jitconv/jitconv/internal/record"
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+)
+
+func samplingOptions(c *cli.Context) (sampler.Config, error) {
+	config := sampler.Config{
+		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: c.String("perf"), Wall: c.Bool("wall"),
+		Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
+	}
+	targets := 0
+	for _, given := range []bool{c.Args().Present(), c.IsSet("pid"), config.All} {
+		if given {
+			targets++
+		}
+	}
+	switch {
+	case targets != 1:
+		return config, usagef("give one of -- COMMAND, -p PID and -a")
+	case c.IsSet("pid") && config.PID < 1, c.IsSet("freq") && config.Frequency < 1:
+		return config, usagef("-p and -F take a number from 1 on")
+	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(config.CallGraph):
+		return config, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", config.CallGraph)
+	}
+	return config, nil
+}
+
+func durationOption(c *cli.Context) (time.Duration, error) {
+	if !c.IsSet("duration") {
+		return 0, nil
+	}
+	text := c.String("duration")
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return 0, usagef("--duration takes a time such as 30s or 2m, not %q", c.String("duration"))
+	}
+	return duration, nil
+}
+
+func launchRequest(c *cli.Context) (launch.Request, error) {
+	request := launch.Request{Command: c.Args().Slice()}
+	if c.String("runtime") == "none" {
+		request.NoSwitches = true
+		return request, nil
+	}
+	for given := range strings.FieldsFuncSeq(c.String("runtime"), func(r rune) bool { return r == ',' }) {
+		name := record.RuntimeName(strings.TrimSpace(given))
+		if name == "" {
+			return request, usagef("--runtime takes none, or some of %s; not %q", strings.Join(record.RuntimeNames(), ", "), given)
+		}
+		request.Runtimes = append(request.Runtimes, name)
+	}
+	return request, nil
+}
+
+func recordOptions(c *cli.Context) (options record.Options, err error) {
+	if options.Sampling, err = samplingOptions(c); err != nil {
+		return options, err
+	}
+	if options.Duration, err = durationOption(c); err != nil {
+		return options, err
+	}
+	options.Launch, err = launchRequest(c)
+	return options, err
+}

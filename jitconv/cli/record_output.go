@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/record"
+	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+)
+
+// warnOfRecording warns at once, since a recording may go on for long.
+func (c *console) warnOfRecording(format string, args ...any) {
+	warning := []diag.Warning{diag.NewWarning(diag.KindRecord, "", fmt.Sprintf(format, args...))}
+	c.warn(asWarnings(warning))
+	c.earlier = append(c.earlier, warning...)
+}
+
+func (c *console) describePlan(plan *record.Plan) {
+	for _, variable := range plan.Environment.Variables {
+		name, value, _ := strings.Cut(variable, "=")
+		c.line("%s=%s", name, launch.Quote(value))
+	}
+	if !plan.Sampling.UsesPerf() {
+		c.line("# jitconv samples %s", plan.Sampling.String())
+		return
+	}
+	target := "PID"
+	if plan.Sampling.PID != 0 {
+		target = strconv.Itoa(plan.Sampling.PID)
+	}
+	c.line("%s", launch.Quote(plan.Sampling.PerfCommand(target, sampler.MaySeeKernel())...))
+}
+
+// present tells of the results of a recording.
+func (c *console) present(results *record.Results) error {
+	const longestName = 110
+	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
+		return err
+	}
+	if !c.summarizes() || results.Report.Samples == 0 {
+		return nil
+	}
+	c.line("\nThe hottest functions, with the native and built-in code that they call:")
+	for _, f := range results.Hottest {
+		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
+	}
+	if len(results.Upkeep) > 0 {
+		c.line("The runtime's own work:")
+	}
+	for _, work := range results.Upkeep {
+		c.line("%8.1f%%  %s", work.Percent, work.Name)
+	}
+	page := filepath.Join(results.Dir, record.FlameGraph)
+	return c.line("\nOpen %s in a browser, or run: jitconv view %s", page, launch.Quote(results.Dir))
+}

@@ -1,0 +1,41 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// ThreadsOf returns the ids of a process's threads, the main one first.
+func ThreadsOf(pid int) []int {
+	tids := numbersIn(fmt.Sprintf("/proc/%d/task", pid))
+	if i := slices.Index(tids, pid); i > 0 {
+		tids[0], tids[i] = tids[i], tids[0]
+	}
+	return tids
+}
+
+// BlockedAt returns where a thread waits, and up to so many bytes of its stack. It does not disturb it.
+func BlockedAt(pid, tid, most int) (sp, pc uint64, stack []byte, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, tid))
+	if err != nil {
+		return 0, 0, nil, err
+	}
+	// The call's number and arguments come first. A thread that runs has only the word "running".
+	fields := strings.Fields(string(text))
+	if _, err := fmt.Sscan(strings.Join(fields[max(len(fields)-2, 0):], " "), &sp, &pc); err != nil {
+		return 0, 0, nil, err
+	}
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", tid))
+	if err != nil {
+		return 0, 0, nil, err
+	}
+	defer memory.Close()
+	stack = make([]byte, most)
+	n, err := memory.ReadAt(stack, int64(sp))
+	if n > 0 { // the stack may end sooner
+		err = nil
+	}
+	return sp, pc, stack[:n], err
+}
