@@ -20,9 +20,15 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// gather brings the logs of the recorded processes into the directory. Those that are only
-// there because of the session's switches are moved, and all others are copied. It
-// returns the pids that have any.
+// A foundLog is a file in which a runtime has described its code.
+type foundLog struct {
+	// path is where the log lies, and name is what the recording's directory will call it.
+	path, name string
+	// isOurs is set if the log only exists because of the session.
+	isOurs bool
+}
+
+// gather brings the logs of the recorded processes into the directory. It returns the pids that have logs.
 func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withLogs map[int]bool) {
 	withLogs = map[int]bool{}
 	// A pid may have run several programs, and the last has written over the others' files.
@@ -32,20 +38,19 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 		if live := p.Live(locate.IsMarker); live != nil {
 			target.Live = *live
 		}
-		hasDump, hasMap := s.gatherDumps(ctx, p, target), s.gatherMap(ctx, p, target)
-		if hasDump || hasMap {
-			withLogs[p.PID] = true
+		dumps := s.findDumps(p, target)
+		for _, log := range slices.Concat(dumps, s.findV8Logs(p, target, dumps), s.findMap(p, target)) {
+			if info, err := os.Lstat(log.path); err == nil && info.Mode().IsRegular() {
+				withLogs[p.PID] = true
+				s.bring(ctx, p, log, s.fateOf(p, log, info))
+			}
 		}
 	}
 	return withLogs
 }
 
-func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target attach.Target) (found bool) {
+func (s *Session) findDumps(p *procs.Process, target attach.Target) (dumps []foundLog) {
 	isOurs, _ := s.causedLogs(p)
-	var logDirs []string
-	if dir := s.plan.Environment.LogDir(); dir != "" {
-		logDirs = append(logDirs, dir)
-	}
 	for _, f := range p.Files {
 		if !locate.IsMarker(f) {
 			continue
@@ -54,39 +59,53 @@ func (s *Session) gatherDumps(ctx context.Context, p *procs.Process, target atta
 		if runtimes.PIDInName(name) != p.PID { // containers' dumps all have the same name
 			name = fmt.Sprintf("jit-%d.dump", p.PID)
 		}
-		if s.bring(ctx, p, filepath.Join(target.Root, f.Path), name, isOurs) {
-			found = true
-		}
-		logDirs = append(logDirs, filepath.Dir(f.Path))
+		dumps = append(dumps, foundLog{filepath.Join(target.Root, f.Path), name, isOurs})
 	}
-	if r := p.Runtime(); r == nil || r.Engine != runtimes.V8 {
-		return found
-	}
-	for _, dir := range slices.Compact(logDirs) {
-		if s.gatherV8Logs(ctx, p, filepath.Join(target.Root, dir), target.InnerPID, isOurs) {
-			found = true
-		}
-	}
-	return found
+	return dumps
 }
 
-func (s *Session) gatherMap(ctx context.Context, p *procs.Process, target attach.Target) (found bool) {
+// findV8Logs finds the log of each isolate, in jitconv's directory for logs and beside the dumps.
+func (s *Session) findV8Logs(p *procs.Process, target attach.Target, dumps []foundLog) (logs []foundLog) {
+	if r := p.Runtime(); r == nil || r.Engine != runtimes.V8 {
+		return nil
+	}
+	var dirs []string
+	if dir := s.plan.Environment.LogDir(); dir != "" {
+		dirs = append(dirs, filepath.Join(target.Root, dir))
+	}
+	for _, dump := range dumps {
+		dirs = append(dirs, filepath.Dir(dump.path))
+	}
+	hasOurSwitch, _ := s.causedLogs(p)
+	isOurs := hasOurSwitch && !s.wantsV8Log()
+	for _, dir := range slices.Compact(dirs) {
+		for _, path := range s.v8Logs.In(dir, target.InnerPID) {
+			isolate, hasPID := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", target.InnerPID))
+			if info, err := os.Lstat(path); hasPID && err == nil && !s.isLeftover(info) {
+				logs = append(logs, foundLog{path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), isOurs})
+			}
+		}
+	}
+	return logs
+}
+
+func (s *Session) findMap(p *procs.Process, target attach.Target) []foundLog {
 	if !p.MapsCode && p.Runtime() == nil {
-		return false
+		return nil
 	}
 	path, name := target.MapPath(), fmt.Sprintf("perf-%d.map", p.PID)
 	info, err := os.Lstat(path)
 	if err != nil || s.isLeftover(info) {
-		return false
+		return nil
 	}
 	if p.Runtime().WritesSnapshots() {
 		name = runtimes.SnapshotName(p.PID, onRecordingsClock(info.ModTime()))
 	}
 	_, isOurs := s.causedLogs(p)
 	if isOurs {
-		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // which older versions of .NET add
+		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // older versions of .NET add this file
 	}
-	return s.bring(ctx, p, path, name, isOurs)
+	return []foundLog{{path, name, isOurs}}
 }
 
 // onRecordingsClock converts a time in the past. The result is never 0, which stands for no time.
@@ -108,58 +127,60 @@ func (s *Session) causedLogs(p *procs.Process) (dump, perfMap bool) {
 	return !theirDump, !theirMap
 }
 
-// bring moves or copies a log into the directory, and reports whether there was one.
-func (s *Session) bring(ctx context.Context, p *procs.Process, path, name string, isOurs bool) bool {
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	to := s.dir.pathOf(name)
-	if !s.dir.reserve(name) { // the pid had two dumps, and this one stays where it is
-		return true
-	}
-	// A JVM writes its map only when it is asked to.
+// A fate says what becomes of the original of a log.
+type fate int
+
+const (
+	kept    fate = iota // the log is the user's, or older than the session
+	removed             // the log is ours, and complete
+	growing             // the log is ours, but its process goes on writing
+)
+
+func (s *Session) fateOf(p *procs.Process, log foundLog, info fs.FileInfo) fate {
 	_, survives := s.survivors[p.PID]
-	grows := survives && !p.Runtime().WritesSnapshots()
-	if grows && isOurs {
-		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(path, fmt.Sprintf("/proc/%d/root", p.PID)))
+	switch {
+	case !log.isOurs:
+		return kept
+	case survives && !p.Runtime().WritesSnapshots(): // a JVM writes its map only on request
+		return growing
+	case launch.IsNewer(info, s.started):
+		return removed
 	}
-	if isOurs && !grows && launch.IsNewer(info, s.started) {
-		if err = files.LinkOrCopy(ctx, path, to); err == nil {
-			err = files.Remove(path)
-		}
-	} else {
-		err = files.Copy(ctx, path, to)
-	}
-	if err != nil {
-		s.plan.warn("cannot bring %s into %s: %v", path, s.dir.Work, err)
-	}
-	return true
+	return kept
 }
 
-// gatherV8Logs brings the logs that V8 has written in a directory, one for each isolate.
-func (s *Session) gatherV8Logs(ctx context.Context, p *procs.Process, dir string, innerPID int, hasOurSwitch bool) (found bool) {
-	for _, path := range s.v8Logs.In(dir, innerPID) {
-		isolate, isOwn := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", innerPID))
-		info, err := os.Lstat(path)
-		if !isOwn || err != nil || s.isLeftover(info) {
-			continue
-		}
-		if s.bring(ctx, p, path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), hasOurSwitch && !s.wantsV8Log()) {
-			found = true
-		}
+// bring copies or moves a log into the directory.
+func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, original fate) {
+	if !s.dir.reserve(log.name) { // the pid had two dumps, and the earlier dump stays where it is
+		return
 	}
-	return found
+	transfer := files.Copy
+	switch original {
+	case removed:
+		transfer = move
+	case growing:
+		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(log.path, fmt.Sprintf("/proc/%d/root", p.PID)))
+	}
+	if err := transfer(ctx, log.path, s.dir.pathOf(log.name)); err != nil {
+		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
+	}
+}
+
+func move(ctx context.Context, from, to string) error {
+	if err := files.LinkOrCopy(ctx, from, to); err != nil {
+		return err
+	}
+	return files.Remove(from)
 }
 
 var asksForV8Log = regexp.MustCompile(`(^|[ =,])--(prof|log[-_][-\w]+)([ ,]|$)`)
 
-// wantsV8Log reports whether the user has asked V8 for something that goes into that log.
+// wantsV8Log reports whether the user has asked V8 for output that goes into V8's log.
 func (s *Session) wantsV8Log() bool {
 	return slices.ContainsFunc(s.plan.Environment.Words, asksForV8Log.MatchString)
 }
 
-// isLeftover reports whether a log is that of an earlier process with the same pid.
+// isLeftover reports whether a log comes from an earlier process with the same pid.
 func (s *Session) isLeftover(log fs.FileInfo) bool {
 	return s.plan.hasCommand() && !launch.IsNewer(log, s.started)
 }
