@@ -16,11 +16,10 @@ import (
 // DefaultDir is where a recording goes, if that name is free.
 const DefaultDir = "jitconv.out"
 
-// A claim is a directory that this run has locked, and what is needed to hand it back as it was.
+// A claim is a directory that this run has locked, with what is needed to restore its former state.
 type claim struct {
 	Path string
-	// Work is where the recording is made. That is Path, or a directory within Path while Path
-	// holds an earlier recording.
+	// Work is where the recording is made: Path, or a subdirectory while Path holds an earlier recording.
 	Work string
 
 	manifest *manifest
@@ -49,7 +48,7 @@ func claimFree() (claim, error) {
 	return c, err
 }
 
-// claimPath claims a directory that is new or empty. With replace, it may hold an earlier recording too.
+// claimPath claims a directory that is new or empty. With replace, an earlier recording is allowed.
 func claimPath(path string, replace bool) (c claim, err error) {
 	c = claim{Path: path, Work: path}
 	if c.newDirs, err = files.MakeDirs(path, "."); err != nil {
@@ -66,7 +65,8 @@ func claimPath(path string, replace bool) (c claim, err error) {
 		}
 	}
 	if owner := files.Owner(info); owner != os.Geteuid() {
-		return c, refusal(path, "it belongs to %s, and so cannot be private; give a new directory", files.UserName(owner))
+		const format = "it belongs to %s, and so cannot be private; give a new directory"
+		return c, refusal(path, format, files.UserName(owner))
 	}
 	c.formerMode = info.Mode()
 	if c.manifest, err = lockManifest(path); err != nil {
@@ -85,7 +85,7 @@ func claimPath(path string, replace bool) (c claim, err error) {
 	return c, err
 }
 
-// earlierRecording returns the stamps of all that lies in dir. It fails if any of that may not be replaced.
+// earlierRecording returns the stamps of the files in dir, and fails if any file may not be replaced.
 func earlierRecording(dir string, stamps map[string]stamp, replace bool) (map[string]stamp, error) {
 	ours, foreign, err := sortOut(dir, stamps)
 	switch {

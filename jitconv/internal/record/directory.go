@@ -36,14 +36,14 @@ var resultNames = []string{Injected, symsDir, Profile, FlameGraph, sourcemaps.Ke
 type Directory struct {
 	mutex sync.Mutex
 	claim
-	// created has a descriptor of each file from Create, by its name in Work. It outlives the file's removal.
+	// created keeps each file from Create open, by its name in Work, so that the content survives a removal.
 	created map[string]*os.File
 	// reserved are the names in Work that other code writes to by path.
 	reserved []string
 	isClosed bool
 }
 
-// MakeDir claims the directory that the user wishes, or else the first free default one.
+// MakeDir claims the directory that the user wishes, or else the first free default name.
 // With replace it accepts a directory that holds an earlier recording, and nothing else.
 func MakeDir(wish string, replace bool) (d *Directory, err error) {
 	d = &Directory{created: map[string]*os.File{}}
@@ -109,7 +109,7 @@ func (d *Directory) has(name string) bool {
 	return err == nil
 }
 
-// A running recording is stamped every stampPause. A stamp allows for the next one to be late.
+// A running recording is stamped every stampPause. A stamp allows for the next stamp to be late.
 const (
 	stampPause    = 250 * time.Millisecond
 	stampValidity = 4 * stampPause
@@ -174,7 +174,7 @@ func (d *Directory) removeOwn(isUnwanted func(name string) bool) {
 	}
 }
 
-// publish puts the new recording in the place of the earlier one.
+// publish puts the new recording in the place of the earlier recording.
 func (d *Directory) publish() error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
@@ -205,7 +205,7 @@ func (d *Directory) replaceEarlier() error {
 	return cmp.Or(err, os.Remove(d.Work))
 }
 
-// Abandon leaves all as it was before a program that never started, and closes the directory.
+// Abandon undoes MakeDir and closes the directory, for a program that never started.
 func (d *Directory) Abandon() {
 	defer d.Close()
 	d.mutex.Lock()

@@ -12,17 +12,19 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// This file tells of processes that the recording has not covered from start to end.
+// This file warns of processes that the recording has not covered from start to end.
 
-// A runningDaemon is one that was there before the command.
+// A runningDaemon is a daemon that was started before the command.
 type runningDaemon struct {
 	*runtimes.Daemon
 	pids []int
-	// hasClient is set if the command has run its client, and isReplaced if it has started another such daemon.
-	hasClient, isReplaced bool
+	// hasClient is set if the command has run the daemon's client.
+	hasClient bool
+	// isReplaced is set if the command has started another daemon of this kind.
+	isReplaced bool
 }
 
-// findDaemons returns those of this user.
+// findDaemons returns this user's running daemons.
 func findDaemons() (found []*runningDaemon) {
 	pids := map[*runtimes.Daemon][]int{}
 	for _, pid := range proc.All() {
@@ -67,8 +69,10 @@ func (s *Session) warnOfDaemons() {
 
 // warnOfSurvivors names the logs that processes go on writing because of the session's switches.
 func (s *Session) warnOfSurvivors() {
-	const format = "process %d (%s) is still running, and goes on writing %s; restart it to end that, and then remove what it has written"
+	const format = "process %d (%s) is still running, and goes on writing %s; " +
+		"restart it to end that, and then remove what it has written"
 	for _, pid := range slices.Sorted(maps.Keys(s.growing)) {
-		s.plan.warn(format, pid, diag.Escape(strings.TrimSpace(proc.File(pid, "comm"))), strings.Join(s.growing[pid], ", "))
+		name := diag.Escape(strings.TrimSpace(proc.File(pid, "comm")))
+		s.plan.warn(format, pid, name, strings.Join(s.growing[pid], ", "))
 	}
 }

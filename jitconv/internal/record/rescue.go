@@ -20,8 +20,8 @@ func (d *Directory) isIntact() bool {
 	return d.manifest.isInPlace() && !slices.ContainsFunc(resultNames, d.has)
 }
 
-// rescue copies the created files to a new directory, unless the present one is intact.
-// The new directory has the same path if that is free.
+// rescue copies the created files to a new directory, unless the present directory is intact.
+// The new directory has the same path if that path is free.
 func (d *Directory) rescue() (wasNeeded bool, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()

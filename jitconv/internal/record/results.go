@@ -26,12 +26,12 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
-// Results are what has been made of a recording.
+// Results sum up what [Session.Finish] has made of a recording.
 type Results struct {
-	// Dir is where they are.
+	// Dir holds the files.
 	Dir    string
 	Report *replay.Report
-	// Hottest holds the first few functions, and Upkeep the runtime's own work.
+	// Hottest lists the functions with the most time. Upkeep lists the runtime's own work.
 	Hottest, Upkeep []view.Hot
 }
 
@@ -89,7 +89,8 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	report.CPU, report.Elapsed = cmp.Or(s.recorder.CPU, report.CPU), s.recorder.Elapsed
 	results := &Results{Dir: s.dir.Work, Report: report}
 	if len(built.Profile.Samples.List) == 0 {
-		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
+		s.plan.warn("there are no samples, since the program hardly ran; " +
+			"record for longer, or raise the rate with -F")
 		return results, nil
 	}
 	report.Warnings = append(report.Warnings, shaping...)
@@ -103,7 +104,7 @@ func (s *Session) output(name string) files.Output {
 	return files.Output{Path: s.dir.pathOf(name)}
 }
 
-// open publishes the recording, if it is one, and makes the first pass over it.
+// open publishes the recording, if the file is valid, and makes the first pass over its records.
 func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Session, error) {
 	former := s.dir.Path
 	if wasNeeded, err := s.dir.rescue(); err != nil {
@@ -121,7 +122,7 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 	for _, name := range resultNames {
 		s.dir.reserve(name)
 	}
-	recording.Content.Name = s.output(Recording).Path // its logs are looked for beside it
+	recording.Content.Name = s.output(Recording).Path // the logs are looked for beside this path
 	recording.Warnings.File = recording.Content.Name
 	return replay.Open(ctx, recording, options)
 }
@@ -153,7 +154,7 @@ func (s *Session) writePage(ctx context.Context, built *assemble.Result, report 
 	return pipeline.Write(ctx, s.output(FlameGraph), built, shown.Format)
 }
 
-// removeUnsampledBinaries removes the copies that no stack has needed.
+// removeUnsampledBinaries removes the copies of binaries that no stack has needed.
 func (s *Session) removeUnsampledBinaries(sampled *native.Binaries) {
 	isSampled := map[string]bool{}
 	for _, binary := range sampled.All {
@@ -162,10 +163,10 @@ func (s *Session) removeUnsampledBinaries(sampled *native.Binaries) {
 	s.dir.removeOwn(func(name string) bool { return strings.HasPrefix(name, native.KeptDir) && !isSampled[name] })
 }
 
-// warnOfUnswitched tells of each runtime that has a fair share of the samples, and whose
-// switch was left out because it changes the program.
+// warnOfUnswitched warns of each runtime that has a fair share of the samples, and whose
+// switch was left out because the switch changes the program.
 func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bool) {
-	const fairShare = 20 // one in so many
+	const fairShare = 20 // a twentieth of all samples
 	samples := map[*runtimes.Runtime]int{}
 	for _, p := range replayed.Processes.All {
 		if !withLogs[p.PID] {
@@ -176,7 +177,8 @@ func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bo
 		wasLeftOut := s.plan.hasCommand() && r.Switch.Changes != "" && !s.plan.isWanted(r)
 		matters := samples[r] > 0 && samples[r]*fairShare >= replayed.Window.Samples
 		if wasLeftOut && matters {
-			s.plan.warn("%s ran without its log, so its functions have no names; add --runtime %s", r.Engine, r.Switch.Name)
+			const format = "%s ran without its log, so its functions have no names; add --runtime %s"
+			s.plan.warn(format, r.Engine, r.Switch.Name)
 		}
 	}
 }

@@ -15,21 +15,22 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/store"
 )
 
-// A Session is a recording under way, or one that has ended.
+// A Session is a recording that is under way, or has ended.
 type Session struct {
 	plan     *Plan
 	dir      *Directory
 	started  time.Time
 	recorder *store.Recorder
 	signals  chan os.Signal
-	// turnedOn holds the processes that only have a log because the session has asked them for it.
+	// turnedOn holds the processes whose log the session has turned on while they ran.
 	turnedOn map[int]bool
 	// daemons were running before the command.
 	daemons []*runningDaemon
-	// survivors are the command's processes that outlive the recording, and growing the logs that they go on writing.
+	// survivors are the command's processes that outlive the recording.
 	survivors map[int]proc.Status
-	growing   map[int][]string
-	v8Logs    open.LogIndex
+	// growing holds, by pid, the logs that survivors go on writing.
+	growing map[int][]string
+	v8Logs  open.LogIndex
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns
@@ -38,7 +39,7 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 	s = &Session{plan: plan, dir: dir, started: time.Now(), signals: make(chan os.Signal, 8)}
 	s.growing, s.turnedOn = map[int][]string{}, map[int]bool{}
 	caught := slices.Clone(launch.Passed)
-	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // which keeps nohup working
+	if !plan.hasCommand() && signal.Ignored(unix.SIGHUP) { // under nohup, a hangup must not end the recording
 		caught = slices.DeleteFunc(caught, func(s os.Signal) bool { return s == unix.SIGHUP })
 	}
 	signal.Notify(s.signals, caught...)
@@ -64,7 +65,7 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 	return time.After(longest)
 }
 
-// startSampling returns once samples are being taken. thread is the command's, or 0.
+// startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
 	output := store.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path}
 	output.Create, output.Tell, output.Warn = s.dir.Create, s.plan.tell, s.plan.warn
@@ -84,7 +85,7 @@ func (s *Session) stopSampling() {
 	s.recorder.Stop()
 }
 
-// timeUp returns a channel that fires after the duration, if there is one.
+// timeUp returns a channel that fires after the duration, or never if no duration was given.
 func (s *Session) timeUp() <-chan time.Time {
 	if s.plan.duration == 0 {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// watch records a running process, or all of them.
+// watch records a running process, or all processes.
 func (s *Session) watch(ctx context.Context) error {
 	what, pid := "all processes", s.plan.Sampling.PID
 	if pid != 0 {
@@ -44,7 +44,7 @@ func (s *Session) watch(ctx context.Context) error {
 	}
 }
 
-// turnLogOn does what can be done for a running process, and returns what undoes that.
+// turnLogOn turns on the log of a running process, or warns that its runtime cannot. undo turns the log off.
 func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	undo = func() {}
 	r := s.plan.runtime
@@ -59,13 +59,14 @@ func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	case r.Switch != nil && r.Switch.HasSocket:
 		if err = target.StartDotnetLog(); err == nil {
 			s.turnedOn[target.PID] = true
-			undo = func() { _ = target.StopDotnetLog() } // it may have ended
+			undo = func() { _ = target.StopDotnetLog() } // the process may have ended
 		}
 	default:
 		err = errors.New("its log is off, and cannot be turned on while it runs")
 	}
 	if err != nil {
-		const format = "the functions of process %d will have no names: %v; restart it with jitconv record -- COMMAND, or %s"
+		const format = "the functions of process %d will have no names: %v; " +
+			"restart it with jitconv record -- COMMAND, or %s"
 		s.plan.warn(format, target.PID, err, r.Logging)
 	}
 	return undo

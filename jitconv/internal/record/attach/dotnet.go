@@ -9,8 +9,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// The requests of .NET's diagnostics protocol: a size, a command, and for the first the
-// kind of log, which is a dump and a map.
+// The requests of .NET's diagnostics protocol: a header with a size and a command, which is EnablePerfMap
+// or DisablePerfMap. The argument of EnablePerfMap asks for both a dump and a map.
 const (
 	enableLog  = "DOTNET_IPC_V1\x00\x18\x00\x04\x05\x00\x00\x01\x00\x00\x00"
 	disableLog = "DOTNET_IPC_V1\x00\x14\x00\x04\x06\x00\x00"
@@ -19,9 +19,10 @@ const (
 func (t Target) askDotnet(request string) error {
 	const outcomeAt = 17
 	tmp := cmp.Or(proc.VariableOf(t.PID, "TMPDIR"), "/tmp")
-	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)))
+	pattern := fmt.Sprintf("dotnet-diagnostic-%d-*-socket", t.InnerPID)
+	sockets, _ := filepath.Glob(filepath.Join(t.Root, tmp, pattern))
 	err := errors.New("its diagnostics are turned off")
-	for _, socket := range sockets { // earlier processes with that pid may have left theirs
+	for _, socket := range sockets { // earlier processes with that pid may have left sockets
 		var answer []byte
 		if answer, err = t.ask(socket, []byte(request)); err != nil {
 			continue
@@ -37,5 +38,5 @@ func (t Target) askDotnet(request string) error {
 // StartDotnetLog turns the log of a .NET process on.
 func (t Target) StartDotnetLog() error { return t.askDotnet(enableLog) }
 
-// StopDotnetLog turns it off again.
+// StopDotnetLog turns the log of a .NET process off.
 func (t Target) StopDotnetLog() error { return t.askDotnet(disableLog) }

@@ -19,19 +19,19 @@ import (
 type Target struct {
 	PID int
 	procs.Live
-	// MapDir is where it writes its perf map, if that is not /tmp.
+	// MapDir is where the process writes its perf map. The default is /tmp.
 	MapDir string
 }
 
-// TargetOf returns what runs in pid now.
+// TargetOf describes the process that has a pid now.
 func TargetOf(pid int) Target { return Target{PID: pid, Live: *procs.LiveOf(pid)} }
 
-// InTmp returns the path of a file in the target's /tmp, whose name holds its pid.
+// InTmp returns the path of a file in the target's /tmp. format takes the target's own view of its pid.
 func (t Target) InTmp(format string) string {
 	return filepath.Join(t.Root, "tmp", fmt.Sprintf(format, t.InnerPID))
 }
 
-// MapPath returns that of the target's perf map.
+// MapPath returns the path of the target's perf map.
 func (t Target) MapPath() string {
 	return filepath.Join(t.Root, cmp.Or(t.MapDir, "tmp"), fmt.Sprintf("perf-%d.map", t.InnerPID))
 }
@@ -42,7 +42,7 @@ func (t Target) HasMap() bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// ask sends a request to the target over a socket of its own, and returns the answer.
+// ask sends a request to a socket at which the target listens, and returns the answer.
 func (t Target) ask(socket string, request []byte) ([]byte, error) {
 	const patience, longest = 5 * time.Second, 1 << 16
 	if t.isStopped() {
@@ -55,7 +55,7 @@ func (t Target) ask(socket string, request []byte) ([]byte, error) {
 	defer conn.Close()
 	var peer int
 	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { peer = proc.PeerOf(fd) }) // a failure leaves it unknown
+		_ = raw.Control(func(fd uintptr) { peer = proc.PeerOf(fd) }) // a failure leaves the peer unknown
 	}
 	if peer != t.PID { // anyone can make a socket in /tmp
 		return nil, fmt.Errorf("another process listens at %s", socket)
@@ -83,7 +83,7 @@ func (t Target) dial(socket string) (conn *net.UnixConn, err error) {
 		return nil, err
 	}
 	defer dir.Close()
-	// An address has room for only 107 bytes.
+	// A socket's address has room for only 107 bytes.
 	short := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket))
 	proc.AsUserOf(t.PID, func() { conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: short}) })
 	return conn, err

@@ -13,11 +13,11 @@ import (
 )
 
 // RuntimeOf returns the runtime that a command starts with, and its executable.
-// It looks through env and through a script's first line.
+// The command may start the runtime through env, or through a script's #! line.
 func RuntimeOf(command []string) (r *runtimes.Runtime, executable string) {
 	const deepest = 4
 	for depth := 0; len(command) > 0 && depth < deepest; depth++ {
-		path, _ := exec.LookPath(command[0]) // one that is missing is told of later
+		path, _ := exec.LookPath(command[0]) // Start reports a missing program
 		resolved, _ := filepath.EvalSymlinks(path)
 		for _, r := range runtimes.Switched() {
 			if r.IsProgram(filepath.Base(command[0])) || r.IsProgram(filepath.Base(resolved)) {
@@ -57,20 +57,20 @@ func interpreterOf(path string) []string {
 		return nil
 	}
 	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 1024)) // what cannot be read is no script
+	head, _ := io.ReadAll(io.LimitReader(f, 1024)) // an unreadable file counts as no script
 	first, rest, _ := strings.Cut(string(head), "\n")
 	line, isScript := strings.CutPrefix(first, "#!")
 	if !isScript {
 		return nil
 	}
-	// pip and conda write this where the interpreter's path is too long for the first line.
+	// pip and conda write a shell wrapper where the interpreter's path is too long for the first line.
 	if second, isWrapper := strings.CutPrefix(rest, "'''exec' "); isWrapper {
 		line = strings.ReplaceAll(second, `"`, "")
 	}
 	return strings.Fields(line)
 }
 
-// Quote returns words as a shell reads them.
+// Quote joins words into a command line for a shell.
 func Quote(words ...string) string {
 	isSpecial := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+,-./:=_", r)

@@ -11,15 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A gate is such a process, as jitconv sees it.
+// A gate is jitconv's handle on a process that runs [RunGate].
 type gate struct {
 	*exec.Cmd
+	// line is the socket to the gate.
 	line *os.File
-	// thread is the one of its threads that becomes the program.
+	// thread is the id of the gate's thread that becomes the program.
 	thread int
-	// ended is closed once the process has.
+	// ended is closed once the process has ended.
 	ended chan struct{}
-	// had holds the signals that a sentinel has told of, and that nobody has asked about yet.
+	// had holds the signals that a sentinel has reported, until hasHad asks for them.
 	had map[unix.Signal]bool
 }
 
@@ -37,10 +38,10 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	if err := unix.SetNonblock(ends[0], true); err != nil {
 		return nil, err
 	}
-	// The other end keeps its number, so that it replaces none that the user has opened for the program.
+	// The gate's end keeps its number, so as to replace no descriptor that the user has opened for the program.
 	args := append([]string{GateArgument, fmt.Sprint(ends[1], uint64(ignored))}, command...)
-	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate"), ended: make(chan struct{})}
-	g.had = map[unix.Signal]bool{}
+	g := &gate{Cmd: exec.Command(self, args...), line: os.NewFile(uintptr(ends[0]), "gate")}
+	g.ended, g.had = make(chan struct{}), map[unix.Signal]bool{}
 	g.Env = append(os.Environ(), variables...)
 	if len(command) > 0 {
 		g.Stdin, g.Stdout, g.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -55,7 +56,7 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	}
 	go func() {
 		defer close(g.ended)
-		_ = g.Wait() // its status says it all
+		_ = g.Wait() // the exit status tells of any failure
 	}()
 	if _, err := fmt.Fscanln(g.line, &g.thread); err != nil {
 		g.abandon()
@@ -64,11 +65,11 @@ func startGate(command, variables []string, ignored signalSet) (*gate, error) {
 	return g, nil
 }
 
-// open starts the program, or returns why that cannot be done.
+// open starts the program, or returns why the program cannot start.
 func (g *gate) open() error {
 	defer g.line.Close()
-	_, _ = g.line.Write([]byte{0}) // a gate that a signal has ended tells so by its status
-	// Becoming the program closes the line.
+	_, _ = g.line.Write([]byte{0}) // if a signal has ended the gate, the exit status says so
+	// A successful exec closes the line, and a failed exec sends its error.
 	if failure, _ := io.ReadAll(g.line); len(failure) > 0 {
 		<-g.ended
 		return errors.New(string(failure))

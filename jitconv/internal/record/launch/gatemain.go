@@ -17,9 +17,9 @@ import (
 // becomes the program. So the program is sampled from its first instruction on.
 const GateArgument = "__gate"
 
-// RunGate is the main function of a gate. It only returns, with an exit status, if the
-// program is not to be started or cannot be. args[0] holds the descriptor of its line
-// to jitconv and the signals to ignore, and the rest is the command.
+// RunGate is the main function of a gate. It only returns, with an exit status, if the program
+// does not start. args[0] holds the descriptor of the socket to jitconv, and the signals to ignore.
+// The other arguments are the command. A gate without a command is a sentinel.
 func RunGate(args []string) int {
 	const notFound, notExecutable = 127, 126
 	runtime.LockOSThread() // the sampler will follow this thread
@@ -46,7 +46,7 @@ func RunGate(args []string) int {
 		return notFound
 	}
 	err = syscall.Exec(path, command, os.Environ())
-	if errors.Is(err, syscall.ENOEXEC) { // a script without a first line, which a shell would run
+	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which a shell would run
 		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
 	}
 	fmt.Fprintf(line, "cannot run %s: %v", path, err)

@@ -18,12 +18,12 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// A home is a directory with what the switches refer to. A program hands those on to its
-// children for as long as it lives, so the directory is never removed, and its files never change.
+// A home is a directory with the files that the switches refer to. A program hands the switches on to
+// its children for as long as it lives, so the directory is never removed, and its files never change.
 type home struct {
-	// files holds those of runtimes.Support.
+	// files is the directory with a copy of runtimes.Support.
 	files string
-	// logs is for runtimes that cannot log elsewhere. Any user can add to it, and only its owner can list it.
+	// logs is for runtimes that cannot log elsewhere. Any user can add files, but only the owner can list them.
 	logs string
 }
 
@@ -53,7 +53,7 @@ func homes() (dirs []string) {
 
 func prepareHome(dir string) (h home, err error) {
 	if _, err := os.Stat(filepath.Dir(dir)); errors.Is(err, fs.ErrNotExist) {
-		_ = os.Mkdir(filepath.Dir(dir), 0o700) // a user's cache; the next step tells of a failure
+		_ = os.Mkdir(filepath.Dir(dir), 0o700) // a user's cache; makeDir reports a failure
 	}
 	if err := makeDir(dir, 0o755); err != nil {
 		return h, err
@@ -61,7 +61,7 @@ func prepareHome(dir string) (h home, err error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return h, err
 	}
-	if !filepath.IsAbs(dir) || strings.ContainsAny(dir, `:,"\`+"\n") { // which variables use to separate values
+	if !filepath.IsAbs(dir) || strings.ContainsAny(dir, `:,"\`+"\n") { // variables use these as separators
 		return h, fmt.Errorf("%s has an unusual name", dir)
 	}
 	if err := checkTrusted(dir); err != nil {
@@ -71,7 +71,7 @@ func prepareHome(dir string) (h home, err error) {
 	return h, cmp.Or(makeDir(h.logs, fs.ModeSticky|0o733), writeSupport(h.files))
 }
 
-// makeDir makes a directory of the user's own, whatever the umask, unless it exists.
+// makeDir makes a directory of the user's own, unless it exists, and sets its mode whatever the umask.
 func makeDir(path string, mode fs.FileMode) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
@@ -109,7 +109,7 @@ func eachSupportFile(visit func(name string, content []byte) error) error {
 	})
 }
 
-// supportDigest names the directory of these files, so that each version of jitconv has its own.
+// supportDigest names the copy of runtimes.Support, so that each version of jitconv has its own copy.
 func supportDigest() string {
 	hash := xxh3.New()
 	_ = eachSupportFile(func(name string, content []byte) error {

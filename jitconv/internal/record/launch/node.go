@@ -13,12 +13,12 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// Node writes its dump and V8's own log into the current directory. Where it cannot, it
-// prints that log on standard output or dies, and no variable can name another place. So
-// whatever starts it must choose its options: the script bin/node for a shell, v8-log.cjs
+// Node writes its dump and V8's own log into the current directory. If Node cannot write there, it
+// prints V8's log on standard output or dies, and no variable can name another place. So
+// whatever starts Node must choose Node's options: the script bin/node for a shell, v8-log.cjs
 // for Node's own children, and this file for the command itself.
 
-// guardNode returns Node's setting for the command, and has the command go through the script if need be.
+// guardNode returns Node's setting for the command, and puts the script bin/node on PATH if need be.
 func (e *Environment) guardNode(setting []runtimes.Variable, isCommand bool) []runtimes.Variable {
 	options := setting[0]
 	if e.home.files == "" {
@@ -34,7 +34,7 @@ func (e *Environment) guardNode(setting []runtimes.Variable, isCommand bool) []r
 			e.Command = slices.Insert(slices.Clone(e.Command), 1, e.logFlags()...)
 		}
 	}
-	// The script and v8-log.cjs know their options by the blank before each.
+	// The script and v8-log.cjs recognize jitconv's options by the blank before each option.
 	options.Value = " " + options.Value
 	setting = []runtimes.Variable{options, {Name: "JITCONV_RECORDING", Value: runtimes.RunDir}}
 	if _, err := exec.LookPath("node"); err == nil && !isCommand {
@@ -50,26 +50,26 @@ func (e *Environment) logFlags() []string {
 // withoutSupport returns the setting for a Node that may be unable to read jitconv's files.
 func (e *Environment) withoutSupport(options runtimes.Variable) []runtimes.Variable {
 	if !e.canWriteHere() {
-		e.request.Warn("Node has no safe place for its log here, so its functions will have no names; run it in a directory that it can write to")
+		e.request.Warn("Node has no safe place for its log here, so its functions will have no names; " +
+			"run it in a directory that it can write to")
 		return nil
 	}
 	options.Value, _, _ = strings.Cut(options.Value, " --require")
 	return []runtimes.Variable{options}
 }
 
-// confinement matches the option with which Node 20 refuses to read any file that it is not told of.
+// confinement matches the option with which Node 20 refuses to read files that are not on its list.
 var confinement = regexp.MustCompile(`(^|[ =])--(experimental-)?permission( |$)`)
 
-// isSandbox reports whether a word is a program that shows its command other files than jitconv sees.
+// isSandbox reports whether a word is a program that gives its command another view of the file system.
 func isSandbox(word string) bool {
 	return slices.Contains([]string{"bwrap", "chroot", "firejail", "nsenter", "nsjail", "proot"}, filepath.Base(word))
 }
 
-// canWriteHere reports whether the command can write to the current directory, even if it changes its user first.
+// canWriteHere reports whether the command can write to the current directory, even after a change of user.
 func (e *Environment) canWriteHere() bool {
-	changesUser := func(word string) bool {
-		return slices.Contains([]string{"chpst", "doas", "gosu", "runuser", "setpriv", "setuidgid", "su", "su-exec", "sudo"}, filepath.Base(word))
-	}
+	userChangers := []string{"chpst", "doas", "gosu", "runuser", "setpriv", "setuidgid", "su", "su-exec", "sudo"}
+	changesUser := func(word string) bool { return slices.Contains(userChangers, filepath.Base(word)) }
 	if slices.ContainsFunc(e.Command, changesUser) {
 		info, err := os.Stat(".")
 		return err == nil && info.Mode()&0o002 != 0

@@ -10,11 +10,10 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// A Program is one that has been started, and its descendants.
+// A Program is a command that has been started, with its descendants.
 type Program struct {
 	main *gate
-	// sentinel is a gate that never opens. It gets a signal that went to the whole
-	// process group, which tells that the program has had it too.
+	// sentinel reports the signals that went to the whole process group.
 	sentinel *gate
 	tree     tree
 	// Helper is a process of jitconv's own, which is no descendant of the program.
@@ -22,10 +21,10 @@ type Program struct {
 	// Members holds the processes that ran at the last look.
 	Members map[int]proc.Status
 
-	// stops is how many of stopSignals have been sent, and stopped when the last was.
+	// stops is how many of stopSignals have been sent, and stopped is when the last was sent.
 	stops   int
 	stopped time.Time
-	// busy is when the tree last used the processor, and ticks how much it had by then.
+	// busy is when the tree last used the processor, and ticks is the tree's processor time by then.
 	busy  time.Time
 	ticks int
 	// changed is when a process last came or went.
@@ -54,28 +53,29 @@ func Start(e *Environment) (*Program, error) {
 	return &Program{main: main, sentinel: sentinel}, nil
 }
 
-// Thread returns the one that will become the program.
+// Thread returns the id of the thread that will become the program.
 func (p *Program) Thread() int { return p.main.thread }
 
-// Open lets the program run, or returns why it cannot.
+// Open lets the program run, or returns why the program cannot start.
 func (p *Program) Open() error {
 	p.busy, p.changed = time.Now(), time.Now()
 	return p.main.open()
 }
 
-// Close ends a program that has not been opened, and the helpers of one that has.
+// Close ends the sentinel, and the gate if the program has not been opened.
 func (p *Program) Close() {
 	p.sentinel.abandon()
 	p.main.abandon()
 }
 
-// Ended is closed once the program itself has.
+// Ended is closed once the program itself has ended.
 func (p *Program) Ended() <-chan struct{} { return p.main.ended }
 
-// Status returns its exit status as a shell would, or 0 if [Program.Stop] has ended it.
+// Status returns the exit status as a shell would, or 0 if [Program.Stop] has ended the program.
 func (p *Program) Status() int {
 	status := p.main.status()
-	if slices.ContainsFunc(stopSignals[:p.stops], func(sent unix.Signal) bool { return status == signalStatus(sent) }) {
+	isCause := func(sent unix.Signal) bool { return status == signalStatus(sent) }
+	if slices.ContainsFunc(stopSignals[:p.stops], isCause) {
 		return 0
 	}
 	return status
@@ -106,24 +106,24 @@ func (p *Program) IsSteady() bool {
 	return time.Since(p.changed) > 300*time.Millisecond && !p.isStopped
 }
 
-// stopSignals end a program once the time is up. Runtimes flush their logs at the first.
+// stopSignals end a program once the time is up. Runtimes flush their logs at the first signal.
 var stopSignals = []unix.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGKILL}
 
 const timeToStop = 5 * time.Second
 
-// Stop sends the next signal that ends the program and its descendants, if that is due.
+// Stop sends the next signal that ends the program and its descendants, if a signal is due.
 func (p *Program) Stop() {
 	if p.stops == len(stopSignals) || time.Since(p.stopped) < timeToStop {
 		return
 	}
 	for pid := range p.Members {
-		_ = unix.Kill(pid, stopSignals[p.stops]) // it may just have ended
+		_ = unix.Kill(pid, stopSignals[p.stops]) // the process may just have ended
 	}
 	p.stops, p.stopped = p.stops+1, time.Now()
 }
 
-// HasBusyDescendants reports whether any that outlive the program are still at work. An
-// idle one is a daemon, unless it has been asked to end and is taking its time.
+// HasBusyDescendants reports whether descendants that outlive the program are still at work. An idle
+// descendant counts as a daemon and is not waited for, unless the descendants have been asked to end.
 func (p *Program) HasBusyDescendants(askedToEnd bool) bool {
 	patience := time.Second
 	if askedToEnd {

@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sentinelName keeps pkill jitconv from looking like a signal to the whole group.
+// A sentinel is a gate that never opens. It shares the program's process group, so a signal that
+// reaches the sentinel has reached the program too. With a name of its own, "pkill jitconv" misses the sentinel.
 const sentinelName = "sentinel"
 
-// reportSignals makes a sentinel of a gate, which writes the number of each signal that it gets.
+// reportSignals runs in the sentinel, and sends jitconv the number of each signal that arrives.
 func reportSignals(line *os.File) {
-	_ = os.WriteFile("/proc/self/comm", []byte(sentinelName), 0) // it only helps pkill
+	_ = os.WriteFile("/proc/self/comm", []byte(sentinelName), 0) // the name only matters to pkill
 	received := make(chan os.Signal, len(Passed))
 	signal.Notify(received, Passed...)
 	go func() {
@@ -23,9 +24,9 @@ func reportSignals(line *os.File) {
 	}()
 }
 
-// hasHad reports whether a sentinel has had a signal, or gets it soon.
+// hasHad reports whether a sentinel has had a signal, or gets the signal within patience.
 func (g *gate) hasHad(wanted unix.Signal, patience time.Duration) bool {
-	_ = g.line.SetReadDeadline(time.Now().Add(patience)) // which a socket that does not block takes
+	_ = g.line.SetReadDeadline(time.Now().Add(patience)) // a non-blocking socket supports deadlines
 	for number := []byte{0}; !g.had[wanted]; {
 		if _, err := g.line.Read(number); err != nil {
 			return false

@@ -13,7 +13,7 @@ import (
 // Passed holds the signals that jitconv catches, and hands on to the program.
 var Passed = []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
 
-// AsksToEnd reports whether a signal is one that ends a recording.
+// AsksToEnd reports whether a signal ends a recording.
 func AsksToEnd(received os.Signal) bool {
 	return received == unix.SIGINT || received == unix.SIGTERM || received == unix.SIGHUP
 }
@@ -23,8 +23,8 @@ type signalSet uint64
 
 // ignoredAtStart returns the signals that jitconv's parent has left ignored.
 //
-// Go takes over most signals before any code of ours runs, and only tells of SIGHUP and SIGINT.
-// It keeps what it has found in a table, which the executable's symbols lead to.
+// Go takes over most signals before any code of ours runs, and signal.Ignored only knows of SIGHUP and
+// SIGINT. Go keeps the former handlers in runtime.fwdSig, which is found through the executable's symbols.
 func ignoredAtStart() (ignored signalSet) {
 	const ignore = 1
 	var handlers [32]uintptr
@@ -39,7 +39,7 @@ func ignoredAtStart() (ignored signalSet) {
 	return ignored | ignoredByGo
 }
 
-// ignoredByGo is noted before any signal is caught, and serves an executable without symbols.
+// ignoredByGo is what signal.Ignored reports at the start. An executable without symbols knows no more.
 var ignoredByGo = func() (ignored signalSet) {
 	for _, s := range []unix.Signal{unix.SIGHUP, unix.SIGINT} {
 		if signal.Ignored(s) {
@@ -49,7 +49,7 @@ var ignoredByGo = func() (ignored signalSet) {
 	return ignored
 }()
 
-// ignore has this process ignore the signals, and so the program that it becomes.
+// ignore makes this process ignore the signals. The program inherits that through exec.
 func (set signalSet) ignore() {
 	for number := range unix.Signal(32) {
 		if set>>number&1 != 0 {
@@ -58,8 +58,8 @@ func (set signalSet) ignore() {
 	}
 }
 
-// Pass gives the program a signal, unless that went to the whole process group, as Ctrl-C does.
-// The program stops its own children. Once it has ended, those that it has left get the signal.
+// Pass gives the program a signal, unless the signal went to the whole process group, as Ctrl-C does.
+// The program stops its own children. Once the program has ended, its orphans get the signal.
 func (p *Program) Pass(received unix.Signal) {
 	const moment = 100 * time.Millisecond
 	if p.sentinel.hasHad(received, moment) {
@@ -67,7 +67,7 @@ func (p *Program) Pass(received unix.Signal) {
 	}
 	p.Look()
 	if _, runs := p.Members[p.main.Process.Pid]; runs {
-		_ = p.main.Process.Signal(received) // it may just have ended
+		_ = p.main.Process.Signal(received) // the program may just have ended
 		return
 	}
 	for pid, member := range p.Members {
@@ -82,9 +82,9 @@ func (p *Program) Pass(received unix.Signal) {
 func (p *Program) followStop() {
 	main, wasStopped := p.Members[p.main.Process.Pid], p.isStopped
 	p.isStopped = main.Stopped && main.InForeground && main.Group == unix.Getpgrp()
-	// One look could fall between the continuing of jitconv and that of the program.
+	// Two looks are needed: after fg, jitconv may continue a moment before the program does.
 	if wasStopped && p.isStopped {
 		p.isStopped = false
-		_ = unix.Kill(0, unix.SIGTSTP) // which is its own group
+		_ = unix.Kill(0, unix.SIGTSTP) // pid 0 is jitconv's own process group
 	}
 }

@@ -21,7 +21,7 @@ import (
 // A Request says what to start.
 type Request struct {
 	Command []string
-	// Runtimes names those to switch on beyond the usual ones. NoSwitches sets none at all.
+	// Runtimes names further runtimes to switch on. NoSwitches sets no switch at all.
 	Runtimes   []string
 	NoSwitches bool
 	// FramePointers is set if stacks will be followed without any knowledge of the runtime.
@@ -35,23 +35,22 @@ type Environment struct {
 	Command []string
 	// Variables holds what is added to the environment, as NAME=VALUE.
 	Variables []string
-	// Switched holds the runtimes whose logs those turn on.
+	// Switched holds the runtimes whose logs the variables turn on.
 	Switched map[*runtimes.Runtime]bool
 	// Words holds the arguments and the environment as the user gave them.
 	Words []string
 
 	request Request
-	// home is empty if there is none. run is a directory in its logs that lasts as long as the recording.
+	// home is empty if no place is safe. run is a directory in home.logs that lasts as long as the recording.
 	home home
 	run  string
 }
 
-// Prepare works out the switches. It tries those that a version may refuse on the
-// runtimes that are installed.
+// Prepare works out the switches. A switch that some versions refuse is first tried on the installed runtime.
 func Prepare(ctx context.Context, request Request) (*Environment, error) {
 	e := &Environment{
-		Command: request.Command, Switched: map[*runtimes.Runtime]bool{}, Words: slices.Concat(request.Command, os.Environ()),
-		request: request,
+		Command: request.Command, Switched: map[*runtimes.Runtime]bool{},
+		Words: slices.Concat(request.Command, os.Environ()), request: request,
 	}
 	if len(e.Command) == 0 || request.NoSwitches {
 		return e, nil
@@ -79,21 +78,28 @@ func (e *Environment) moveIn() error {
 	return nil
 }
 
-// LogDir returns where runtimes log that have no place of their own, or "".
+// LogDir returns the directory for runtimes that have nowhere else to log, or "".
 func (e *Environment) LogDir() string { return e.home.logs }
 
-// Close tells those that look that the recording is over.
+// Close removes the run's directory, which tells surviving Node processes that the recording is over.
 func (e *Environment) Close() { os.RemoveAll(e.run) }
 
 // expand fills in the directories in a variable's value.
 func (e *Environment) expand(value string) string {
-	return strings.NewReplacer(runtimes.FilesDir, e.home.files, runtimes.LogsDir, e.home.logs, runtimes.RunDir, e.run).Replace(value)
+	dirs := []string{runtimes.FilesDir, e.home.files, runtimes.LogsDir, e.home.logs, runtimes.RunDir, e.run}
+	return strings.NewReplacer(dirs...).Replace(value)
 }
 
 // IsRequested reports whether the user has asked for a runtime's switch by name.
 func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
 	return slices.Contains(e.request.Runtimes, r.Switch.Name)
 }
+
+const (
+	conflictWarning = "the switch for the log of %s is left out, since you have chosen how it compiles; for names, %s"
+	refusalWarning  = "%s does not accept the switch for its log, so its functions will have no names; " +
+		"try a newer version"
+)
 
 func (e *Environment) setSwitches(ctx context.Context) error {
 	main, executable := RuntimeOf(e.Command)
@@ -106,10 +112,10 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 			continue
 		}
 		if s.ConflictsWith(append(os.Environ(), strings.Join(e.Command, " "))) {
-			e.request.Warn("the switch for the log of %s is left out, since you have chosen how it compiles; for names, %s", r.Engine, r.Logging)
+			e.request.Warn(conflictWarning, r.Engine, r.Logging)
 			continue
 		}
-		program, _ := exec.LookPath(s.Name) // one that is not installed refuses nothing
+		program, _ := exec.LookPath(s.Name) // a runtime that is not installed needs no probe
 		if r == main {
 			program = executable
 		}
@@ -123,7 +129,7 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 	probes.Wait()
 	for i, r := range all {
 		if refused[i] != "" && (r == main || e.IsRequested(r)) {
-			e.request.Warn("%s does not accept the switch for its log, so its functions will have no names; try a newer version", refused[i])
+			e.request.Warn(refusalWarning, refused[i])
 		}
 		if chosen[i] != nil {
 			e.set(r, chosen[i])
@@ -172,9 +178,9 @@ func (e *Environment) assignments(setting []runtimes.Variable) (all []string) {
 
 // firstAccepted returns the best setting with which program starts, or nil.
 func (e *Environment) firstAccepted(ctx context.Context, s *runtimes.Switch, program string) []runtimes.Variable {
+	namesHome := func(v runtimes.Variable) bool { return strings.Contains(v.Value, "{") }
 	for _, setting := range s.Settings {
-		needsHome := slices.ContainsFunc(setting, func(v runtimes.Variable) bool { return strings.Contains(v.Value, "{") })
-		if needsHome && e.run == "" {
+		if slices.ContainsFunc(setting, namesHome) && e.run == "" {
 			continue
 		}
 		if program == "" || s.Probe == nil || e.accepts(ctx, program, s.Probe, setting) {
@@ -188,7 +194,7 @@ func (e *Environment) accepts(ctx context.Context, program string, args []string
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	program, _ = filepath.Abs(program) // which was found, and so has a path
+	program, _ = filepath.Abs(program) // the probe runs in another directory
 	probe := exec.CommandContext(ctx, program, args...)
 	scratch, err := os.MkdirTemp(e.run, "jitconv-probe-")
 	if err != nil {

@@ -8,14 +8,14 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 )
 
-// A tree is the processes that descend from this one, apart from its helpers.
+// A tree is the processes that descend from jitconv, apart from jitconv's helpers.
 type tree struct {
-	// isMember holds the answer for each process that has been seen.
+	// isMember says, for each process at the last look, whether it belongs to the tree.
 	isMember map[int]bool
 }
 
-// members returns those that run now. It also collects the adopted ones that have ended,
-// except main, which has its own waiter.
+// members returns the tree's running processes. It also reaps adopted orphans that have ended.
+// The process main is reaped by its gate.
 func (t *tree) members(main int, helpers ...int) map[int]proc.Status {
 	known, running := t.isMember, map[int]proc.Status{}
 	t.isMember = map[int]bool{os.Getpid(): true}
@@ -42,7 +42,7 @@ func (t *tree) members(main int, helpers ...int) map[int]proc.Status {
 		if s, exists := proc.StatusOf(pid); exists && !s.Zombie {
 			running[pid] = s
 		} else if s.Parent == os.Getpid() && pid != main {
-			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil) // its status is of no use to anyone
+			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil) // nobody needs an orphan's exit status
 		}
 	}
 	return running

@@ -17,7 +17,7 @@ import (
 // Host describes this machine, at this moment.
 func Host() perfdata.Host {
 	var names unix.Utsname
-	_ = unix.Uname(&names) // which cannot fail
+	_ = unix.Uname(&names) // uname cannot fail
 	return perfdata.Host{
 		Name: unix.ByteSliceToString(names.Nodename[:]), Release: unix.ByteSliceToString(names.Release[:]),
 		Arch: unix.ByteSliceToString(names.Machine[:]), CPUs: slices.Max(OnlineCPUs()) + 1,
@@ -25,7 +25,7 @@ func Host() perfdata.Host {
 	}
 }
 
-// OnlineCPUs returns the numbers of all processors, also of those that this process may not use.
+// OnlineCPUs returns the numbers of all processors, even if this process may not use them all.
 func OnlineCPUs() (cpus []int) {
 	list, _ := os.ReadFile("/sys/devices/system/cpu/online") // such as "0-3,6"
 	for stretch := range strings.SplitSeq(strings.TrimSpace(string(list)), ",") {
@@ -42,7 +42,7 @@ func OnlineCPUs() (cpus []int) {
 	return cpus
 }
 
-// Setting returns one of the kernel's, or else a value that stands in for it.
+// Setting returns the number in /proc/sys/kernel/name, or otherwise if the file cannot be read.
 func Setting(name string, otherwise int) int {
 	text, _ := os.ReadFile("/proc/sys/kernel/" + name)
 	if value, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
@@ -54,6 +54,6 @@ func Setting(name string, otherwise int) int {
 // Now returns the time on the recording's clock.
 func Now() uint64 {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every kernel has
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
 	return uint64(now.Nano())
 }

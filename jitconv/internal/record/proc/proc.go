@@ -11,9 +11,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
-// File returns one of those that describe a process.
+// File returns the content of /proc/PID/name, or "" if the process is gone.
 func File(pid int, name string) string {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name)) // a process that is gone has none
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
 	return string(content)
 }
 
@@ -21,7 +21,7 @@ func File(pid int, name string) string {
 func All() []int { return numbersIn("/proc") }
 
 func numbersIn(dir string) (numbers []int) {
-	entries, _ := os.ReadDir(dir) // a process that is gone has none
+	entries, _ := os.ReadDir(dir) // a process that is gone has no entries
 	for _, entry := range entries {
 		if n, err := strconv.Atoi(entry.Name()); err == nil {
 			numbers = append(numbers, n)
@@ -41,10 +41,10 @@ func ProgramsOf(pid int) []string {
 	return programs
 }
 
-// CommandLineOf returns a process's arguments, each with a space after it.
+// CommandLineOf returns a process's arguments, each followed by a space.
 func CommandLineOf(pid int) string { return strings.ReplaceAll(File(pid, "cmdline"), "\x00", " ") }
 
-// VariableOf returns the value with which a process was started.
+// VariableOf returns a variable's value in the environment with which a process was started.
 func VariableOf(pid int, name string) string {
 	for variable := range strings.SplitSeq(File(pid, "environ"), "\x00") {
 		if value, isSet := strings.CutPrefix(variable, name+"="); isSet {

@@ -35,10 +35,10 @@ func ReadOwnVariable(name string, words []uintptr) error {
 	return err
 }
 
-// StackAddress returns one in this process's first stack, which is at the top of the address space, or 0.
+// StackAddress returns an address in the main thread's stack, or 0. That stack is at the top of the address space.
 func StackAddress() uint64 {
-	const randomBytes = 25   // AT_RANDOM, which the kernel puts there
-	vector, _ := unix.Auxv() // other systems have none
+	const randomBytes = 25   // AT_RANDOM points into the stack
+	vector, _ := unix.Auxv() // other systems have no auxiliary vector
 	for _, entry := range vector {
 		if entry[0] == randomBytes {
 			return uint64(entry[1])

@@ -10,14 +10,15 @@ import (
 	"strings"
 )
 
-// UserOfConnection returns who has opened a TCP connection, if that was done on this machine.
+// UserOfConnection returns the user who has opened a TCP connection from this machine.
 func UserOfConnection(from, to netip.AddrPort) (uid int, isKnown bool) {
 	const local, remote, user, inode = 1, 2, 7, 9
 	for table, widen := range map[string]bool{"/proc/net/tcp": false, "/proc/net/tcp6": true} {
-		sockets, _ := os.ReadFile(table) // a kernel may lack one
+		sockets, _ := os.ReadFile(table) // a kernel may lack a table
+		source, destination := asInTable(from, widen), asInTable(to, widen)
 		for line := range strings.Lines(string(sockets)) {
 			fields := strings.Fields(line)
-			if len(fields) <= inode || fields[local] != asInTable(from, widen) || fields[remote] != asInTable(to, widen) {
+			if len(fields) <= inode || fields[local] != source || fields[remote] != destination {
 				continue
 			}
 			// A socket that has been closed has no inode, and seems to be root's.

@@ -9,21 +9,22 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
-// A Status is what /proc says of a process.
+// A Status is what /proc/PID/stat says of a process.
 type Status struct {
 	Parent, Group            int
 	Running, Stopped, Zombie bool
-	// InForeground is set if its group has the terminal.
+	// InForeground is set if the process's group has the terminal.
 	InForeground bool
-	// Ticks is the processor time that it and its ended children have used.
+	// Ticks is the processor time that the process and its ended children have used.
 	Ticks int
 }
 
-// StatusOf returns that of a process.
+// StatusOf returns the status of a process.
 func StatusOf(pid int) (s Status, exists bool) {
 	const state, parent, group, terminalsGroup, firstTime, times = 0, 1, 2, 5, 11, 4
 	stat := File(pid, "stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]) // after its name, which may hold anything
+	// The fields follow the process's name, which may hold any character.
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	if len(fields) < firstTime+times {
 		return s, false
 	}
@@ -31,28 +32,28 @@ func StatusOf(pid int) (s Status, exists bool) {
 		n, _ := strconv.Atoi(fields[i])
 		return n
 	}
-	s = Status{Parent: number(parent), Group: number(group), Running: fields[state] == "R", Zombie: fields[state] == "Z"}
-	s.Stopped, s.InForeground = fields[state] == "T", number(terminalsGroup) == s.Group
+	s = Status{Parent: number(parent), Group: number(group), InForeground: number(terminalsGroup) == number(group)}
+	s.Running, s.Stopped, s.Zombie = fields[state] == "R", fields[state] == "T", fields[state] == "Z"
 	for i := range times {
 		s.Ticks += number(firstTime + i)
 	}
 	return s, true
 }
 
-// HasEnded reports whether all threads of a process have.
+// HasEnded reports whether all threads of a process have ended.
 func HasEnded(pid int) bool {
 	status, exists := StatusOf(pid)
 	return !exists || status.Zombie && len(ThreadsOf(pid)) <= 1
 }
 
-// Field returns the words of one line in a process's status, such as Tgid.
+// Field returns the words of one line in /proc/PID/status, such as Tgid.
 func Field(pid int, name string) []string {
 	_, rest, _ := strings.Cut(File(pid, "status"), "\n"+name+":")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Fields(line)
 }
 
-// numberIn returns one of those words, or -1.
+// numberIn returns a word of a [Field] as a number, or -1.
 func numberIn(pid int, name string, index int) int {
 	if words := Field(pid, name); index < len(words) {
 		if n, err := strconv.Atoi(words[index]); err == nil {
@@ -62,7 +63,7 @@ func numberIn(pid int, name string, index int) int {
 	return -1
 }
 
-// ProcessOf returns the process that a thread belongs to, or the id itself if there is none.
+// ProcessOf returns the process that a thread belongs to, or the id itself if there is no such thread.
 func ProcessOf(tid int) int {
 	if pid := numberIn(tid, "Tgid", 0); pid > 0 {
 		return pid

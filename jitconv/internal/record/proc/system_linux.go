@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OwnGroup keeps Ctrl-C from a child, which must not outlive jitconv either.
+// OwnGroup gives a child its own process group, away from Ctrl-C, and interrupts the child when jitconv ends.
 func OwnGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}
 }
@@ -31,10 +31,10 @@ func PeerOf(socket uintptr) int {
 	return int(peer.Pid)
 }
 
-// ThreadID returns that of the calling thread.
+// ThreadID returns the id of the calling thread.
 func ThreadID() int { return unix.Gettid() }
 
-// AsUserOf calls do as the user and group of a process, if this one is root.
+// AsUserOf calls do as the user and group of a process, if jitconv runs as root.
 func AsUserOf(pid int, do func()) {
 	const unchanged = ^uintptr(0)
 	uid, gid := IdentityOf(pid)

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ThreadsOf returns the ids of a process's threads, the main one first.
+// ThreadsOf returns the ids of a process's threads, the main thread first.
 func ThreadsOf(pid int) []int {
 	tids := numbersIn(fmt.Sprintf("/proc/%d/task", pid))
 	if i := slices.Index(tids, pid); i > 0 {
@@ -16,8 +16,8 @@ func ThreadsOf(pid int) []int {
 	return tids
 }
 
-// BlockedAt returns where a thread waits, and up to so many bytes of its stack. It does not disturb it.
-func BlockedAt(pid, tid, most int) (sp, pc uint64, stack []byte, err error) {
+// BlockedAt returns where a thread waits, and at most limit bytes of its stack. The thread is not disturbed.
+func BlockedAt(pid, tid, limit int) (sp, pc uint64, stack []byte, err error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, tid))
 	if err != nil {
 		return 0, 0, nil, err
@@ -32,7 +32,7 @@ func BlockedAt(pid, tid, most int) (sp, pc uint64, stack []byte, err error) {
 		return 0, 0, nil, err
 	}
 	defer memory.Close()
-	stack = make([]byte, most)
+	stack = make([]byte, limit)
 	n, err := memory.ReadAt(stack, int64(sp))
 	if n > 0 { // the stack may end sooner
 		err = nil
