@@ -33,6 +33,7 @@ type Runtime struct {
 	hides hiding
 	// program matches the base name of its executable or library.
 	program pattern
+	syntax  syntax
 	// function matches the names of its functions.
 	function pattern
 	// stub matches those of them that are the runtime's own, and not the program's.

@@ -29,7 +29,7 @@ var table = []*Runtime{
 			},
 		},
 		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, Framed: true,
-		label: v8Label, roles: v8Roles,
+		label: v8Label, roles: v8Roles, syntax: javaScriptSyntax,
 		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
@@ -43,7 +43,7 @@ var table = []*Runtime{
 				{{"DENO_V8_FLAGS", denoFlags, ","}},
 			},
 		},
-		function: v8Function, stub: v8Stub, lineBias: oldPerfBias,
+		function: v8Function, stub: v8Stub, lineBias: oldPerfBias, syntax: javaScriptSyntax,
 	},
 	{
 		Engine: "JavaScriptCore", program: re(`^bun\b`), Logging: "run bun with BUN_JSC_useJITDump=1",
@@ -53,7 +53,7 @@ var table = []*Runtime{
 		},
 		function: re(`^JSC[-:]`), stub: re(`^JSC-(InlineCache|\w*Thunk|Uncategorized|CSSJIT|BoundFunction|WasmCallsite)`),
 		shapes: []shape{newShape("JSC-", `JSC-(?:Baseline|DFG|FTL|LLInt): (?P<name>.*?)(?:#[0-9A-Za-z]{6}.*)?$`, "JSC: $name")},
-		label:  without(`^JSC(: |-)`), roles: javaScriptCoreRoles, tiers: javaScriptCoreTiers,
+		label:  without(`^JSC(: |-)`), roles: javaScriptCoreRoles, tiers: javaScriptCoreTiers, syntax: javaScriptSyntax,
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
@@ -72,7 +72,7 @@ var table = []*Runtime{
 			in:   re(`^(lib)?python3\.13`),
 		},
 		Flushing: "run python with -X perf in place of -X perf_jit, since its map is written at once", keepsCode: true,
-		function: re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers,
+		function: re(`^py::`), label: pythonLabel, roles: pythonRoles, tiers: pythonTiers, syntax: pythonSyntax,
 		idle:   re(`^py::(_worker:.*/concurrent/futures/|(Pool\._handle_tasks|worker):.*/multiprocessing/pool)`),
 		shapes: []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
@@ -85,7 +85,7 @@ var table = []*Runtime{
 			Settings:     [][]Variable{{{"JAVA_TOOL_OPTIONS", JVMExactInlining, " "}}},
 			ForCallGraph: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
-		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers,
+		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers, syntax: jvmSyntax,
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|Interpreter$|StubRoutines|flush_icache_stub$)`),
@@ -97,7 +97,7 @@ var table = []*Runtime{
 			Name: "dotnet", HasSocket: true, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
 		},
-		label: dotnetLabel, roles: dotnetRoles, tiers: dotnetTiers,
+		label: dotnetLabel, roles: dotnetRoles, tiers: dotnetTiers, syntax: dotnetSyntax,
 		idle:     re(`LowLevelLifoSemaphore::Wait|GateThread::GateThreadStart`),
 		function: re(`^(stub[ <]|GenerateResolveStub|.* \[[\w.]+\] .*::)`), stub: re(`^(stub[ <]|GenerateResolveStub)`),
 		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
@@ -111,7 +111,7 @@ var table = []*Runtime{
 		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`), label: without(`^\$`), roles: erlangRoles,
 	},
 	{
-		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20",
+		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20", syntax: phpSyntax,
 		Switch: &Switch{
 			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
 			// The colon keeps the system's own directory, and with it the extensions.
@@ -122,7 +122,7 @@ var table = []*Runtime{
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
 	{
-		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1",
+		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1", syntax: juliaSyntax,
 		Switch: &Switch{
 			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
 			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", RunDir, ""}}},
@@ -143,7 +143,7 @@ var table = []*Runtime{
 		},
 		Callers: "record with --call-graph dwarf,32768", Frameless: true,
 		hides:    hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
-		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles,
+		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles, syntax: rubySyntax,
 		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
 	},
 	{
@@ -158,7 +158,7 @@ var table = []*Runtime{
 			in:   re(`\.(dll|exe)\.so$`), onlyFromPointers: true,
 		},
 		function: re(`^(\(wrapper |[\w.<>/]+:[\w.]+ \()`), stub: re(`^\(wrapper `), oddStubs: true,
-		label: without(`^[\w.]*\.| \(.*\)$`), roles: monoRoles,
+		label: without(`^[\w.]*\.| \(.*\)$`), roles: monoRoles, syntax: dotnetSyntax,
 	},
 	{
 		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",

@@ -34,8 +34,8 @@ type summaryOf struct {
 type Report struct {
 	// Input is what messages call the recording.
 	Input string
-	// Command is what has made it, if that is known.
-	Command                  []string
+	// Program names the main process and its script. Other arguments may be secrets, and are left out.
+	Program                  string
 	Samples, Lost, Throttles int
 	// CPU is 0 if no event has counted it.
 	CPU, Waiting, Elapsed time.Duration
@@ -110,8 +110,8 @@ func isNoticeable(count, of int) bool {
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
 	report := &Report{
-		Input: s.Recording.Content.Name, Command: s.Recording.CommandLine(),
-		Lost: s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
+		Input: s.Recording.Content.Name,
+		Lost:  s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
@@ -128,6 +128,9 @@ func (s *Session) Report() *Report {
 		if summary, listed := s.summarize(p, t, &short); listed {
 			report.Processes = append(report.Processes, summary.Summary)
 		}
+	}
+	if report.Main != nil {
+		report.Program = describeProgram(report.Main.Comm, s.Recording.CommandLine())
 	}
 	for _, one := range short.list {
 		report.Warnings = append(report.Warnings, one.warning())

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -75,7 +74,7 @@ type track struct {
 
 func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 	d := data{
-		Title: diag.Escape(path.Base(report.Input)), Command: diag.Escape(strings.Join(report.Command, " ")),
+		Title: diag.Escape(path.Base(report.Input)), Command: diag.Escape(report.Program),
 		Start: time.Duration(p.Start).Milliseconds(), Duration: time.Duration(p.Duration).Microseconds(),
 		Samples: report.Samples, Value: tree.Value.Name, Unit: tree.Value.Unit,
 		HasTimes: p.Origin != 0, IsComparison: p.IsComparison(), Nodes: nodes{len(tree.Nodes)},

@@ -45,7 +45,7 @@
 /**
  * @typedef {object} Profile
  * @property {string} title
- * @property {string} command
+ * @property {string} command The program and its script.
  * @property {number} start Milliseconds since 1970, or 0.
  * @property {number} duration Microseconds.
  * @property {number} samples
