@@ -297,3 +297,13 @@ func TestViewMatchesFunctionsThatHaveMoved(t *testing.T) {
 		" +500 100 600 +500 JS:(anonymous) app:40:5", " -300 400 100 -300 JS:(anonymous) app:30:5", " ~+20 1000 1020 ~+20 JS:parse", "",
 	})
 }
+
+func TestAProfileWithoutSampleTypesIsRefused(t *testing.T) {
+	dir := testProfile{new(pprof.Profile)}.dir(t)
+	for _, command := range []string{
+		"view -o out.html", "view --format firefox", "view --format top --diff-base in.pb.gz", "pprof -o out.folded",
+	} {
+		output, _ := dir.Command("jitconv", append(strings.Fields(command), "in.pb.gz")...).CombinedOutput()
+		Contains(t, string(output), "in.pb.gz: the profile has no sample types")
+	}
+}

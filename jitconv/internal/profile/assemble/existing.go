@@ -21,6 +21,9 @@ func fromProfile(ctx context.Context, in *files.Content, options Options) (*Resu
 	if err != nil {
 		return nil, err
 	}
+	if len(parsed.SampleType) == 0 {
+		return nil, diag.InFile(in.Name, diag.Errorf(diag.ErrFormat, "the profile has no sample types, so it holds no values"))
+	}
 	p := importProfile(parsed)
 	warnings, err := selectValue(p, options)
 	if err = cmp.Or(err, selectThreads(p, &options.Selection)); err != nil {
