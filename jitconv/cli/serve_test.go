@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"regexp"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -63,26 +61,14 @@ func (s server) getAsNobody(path string) string {
 	return string(answer)
 }
 
-func TestViewServesItsPageAndPprofs(t *testing.T) {
+func TestViewServesOnlyItsPage(t *testing.T) {
 	s := serve(t, hostileProfile(t))
 	Equal(t, "samples", flameCounts(t, s.get("/", "", http.StatusOK)), onceEach())
-	Contains(t, s.get("/flamegraph", "", http.StatusOK), "stackViewer(")
-	Contains(t, s.get("/top", "localhost", http.StatusOK), `two\\nlines`)
-	Contains(t, s.get("/peek?f=lines", "", http.StatusOK), `two\nlines`)
+	Equal(t, "with a query", flameCounts(t, s.get("/?from=mail", "localhost", http.StatusOK)), onceEach())
+	for _, path := range []string{"/ui/", "/source?f=.", "/flamegraph"} {
+		s.get(path, "", http.StatusNotFound)
+	}
 	Contains(t, s.get("/", "other.invalid", http.StatusForbidden), "localhost")
-}
-
-func TestPprofsPagesCanSelectOurNames(t *testing.T) {
-	p := newProfile()
-	p.add(1, p.frame("JS:* /p/app.js:3:14", "/p/app.js", 3))
-	p.Location[0].Line[0].Line = 4
-	s := serve(t, p.dir(t))
-	// These are the patterns that pprof's scripts make.
-	const name = "JS:(anonymous) app(3:14)"
-	pattern := url.QueryEscape("^" + regexp.QuoteMeta(name) + "$")
-	names := regexp.MustCompile(`"FullName":"(.*?)"`).FindAllString(s.get("/flamegraph?f="+pattern, "", http.StatusOK), -1)
-	Equal(t, "names", names, []string{`"FullName":"root"`, `"FullName":"` + name + `"`})
-	Contains(t, s.get("/peek?f="+pattern, "", http.StatusOK), name+" /p/app.js:4")
 }
 
 func TestAPipeHangsNoRequest(t *testing.T) {
@@ -92,7 +78,6 @@ func TestAPipeHangsNoRequest(t *testing.T) {
 	p.add(1, p.frame("f", pipe, 1))
 	p.Location[0].Line[0].Line = 1
 	s := serve(t, p.dir(t))
-	s.get("/source?f=.", "", http.StatusOK)
 	Equal(t, "source", sourceIn(t, s.get("/", "", http.StatusOK)), nil)
 }
 
@@ -108,13 +93,9 @@ func TestOtherUsersReadNoPrivateFileThroughTheServer(t *testing.T) {
 
 	Check(t, os.Chmod(dir.Path("in.pb.gz"), 0o644))
 	s := serve(t, dir)
-	Contains(t, s.get("/source?f=.", "", http.StatusOK), "the secret")
 	Equal(t, "the owner's source", sourceIn(t, s.get("/", "", http.StatusOK)), []string{"the secret"})
 	Equal(t, "another's source", sourceIn(t, s.getAsNobody("/")), nil)
-	for _, path := range []string{"/source?f=.", "//source?f=.", "/%73ource?f=.", "/disasm?f=."} {
-		Equal(t, "the secret is in "+path, strings.Contains(s.getAsNobody(path), "the secret"), false)
-	}
 
 	Check(t, os.Chmod(dir.Path("in.pb.gz"), 0o600))
-	Contains(t, serve(t, dir).getAsNobody("/download"), "403 Forbidden")
+	Contains(t, serve(t, dir).getAsNobody("/"), "403 Forbidden")
 }

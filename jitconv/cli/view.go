@@ -151,7 +151,7 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 	if err != nil {
 		return err
 	}
-	site := view.Site{Profile: result.Profile, BarePage: page.New(result.Profile, result.Report), Perm: result.Perm}
+	site := view.Site{BarePage: page.New(result.Profile, result.Report), Perm: result.Perm}
 	site.Page, _ = withSources(c, site.BarePage, result.Perm)
 	report := asReport(result.Report, fmt.Sprintf("http://%s/", listener.Addr()))
 	con := newConsole(c)

@@ -39,30 +39,24 @@ func Dot(w io.Writer, p *profile.Profile) error {
 	return err
 }
 
+// report has pprof write one of its reports, given its command line.
 func report(w io.Writer, p *profile.Profile, args ...string) error {
-	theirs, err := asPprofs(byFunction(p))
+	var encoded bytes.Buffer
+	if err := export.UncompressedPprof(&encoded, byFunction(p)); err != nil {
+		return err
+	}
+	theirs, err := pprof.ParseUncompressed(encoded.Bytes())
 	if err != nil {
 		return err
 	}
-	return run(theirs, driver.Options{Writer: output{w}, Obj: noTools{}}, append(args, "-output=-")...)
-}
-
-func asPprofs(p *profile.Profile) (*pprof.Profile, error) {
-	var encoded bytes.Buffer
-	if err := export.UncompressedPprof(&encoded, p); err != nil {
-		return nil, err
-	}
-	return pprof.ParseUncompressed(encoded.Bytes())
-}
-
-// run has pprof show a profile, given its command line.
-func run(theirs *pprof.Profile, options driver.Options, args ...string) error {
 	if _, err := os.UserConfigDir(); err != nil { // without which pprof does not start
 		os.Setenv("XDG_CONFIG_HOME", os.DevNull)
 	}
-	options.Fetch, options.Sym, options.UI = given{theirs}, given{theirs}, silent{}
-	options.Flagset = &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError), args: append(args, "-functions", "profile")}
-	return driver.PProf(&options)
+	args = append(args, "-output=-", "-functions", "profile")
+	return driver.PProf(&driver.Options{
+		Fetch: given{theirs}, Sym: given{theirs}, UI: silent{}, Writer: output{w}, Obj: noTools{},
+		Flagset: &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError), args: args},
+	})
 }
 
 // given hands pprof a profile that needs no symbols.
