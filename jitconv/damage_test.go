@@ -62,7 +62,7 @@ func TestOddJitdumps(t *testing.T) {
 			from := d.Load(second+1, 0x2000, 64, "b") + 70
 			d.Load(second+2, 0x3000, 64, "c")
 			return raw(d, d.Data[from:])
-		}, false, "a b c z", "damaged repeated-records", ""},
+		}, false, "a b c z", "repeated-records", ""},
 		{"a length past the file", func(d dump) int {
 			return put32(d, d.Load(second, 0x2000, 8, "b")+4, math.MaxUint32) - 4
 		}, false, "a z", "damaged", "b"},

@@ -109,8 +109,6 @@ type Dump struct {
 	OwnClock bool
 	// CutShort is set if the dump ends within a record.
 	CutShort bool
-	// RepeatedTails counts the damaged places that only repeat the end of an earlier record.
-	RepeatedTails int
 	// Records counts the whole records by type.
 	Records map[string]int
 	// Unusable counts the loads that gave no region.

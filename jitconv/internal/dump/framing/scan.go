@@ -193,7 +193,8 @@ func (s *scanner) place(offset int) diag.Place {
 func (s *scanner) warnOfGap(from, to int) {
 	s.repeats.afterGap = true
 	if next := new(Record); s.frame(next, to) && s.repeats.isRepeatedTail(from, next) {
-		s.b.RepeatedTails++
+		s.b.Warnings.Add(diag.KindRepeated, s.place(from), "some bytes repeat the end of a record, and are left out")
+		return
 	}
 	if !s.b.Warnings.Again(diag.KindDamaged) {
 		s.b.Warnings.Add(diag.KindDamaged, s.place(from),

@@ -42,7 +42,7 @@ func TestScanKeepsTheGoodRecords(t *testing.T) {
 			{"zeros", a + b + string(make([]byte, 32)), []string{a, b}, diag.KindTrailingZeros},
 			{"future type", a + record(9, 5, "new") + b, []string{a, b}, diag.KindUnknownRecord},
 			{"future type first", far + a + far + b + far + c, []string{a, b, c}, diag.KindUnknownRecord},
-			{"flushed twice from within a record", a + b + c + a[13:] + b + c + d, []string{a, b, c, d}, diag.KindDamaged + diag.KindRepeated},
+			{"flushed twice from within a record", a + b + c + a[13:] + b + c + d, []string{a, b, c, d}, diag.KindRepeated},
 			{"flushed twice", a + b + a + b + c, []string{a, b, c}, diag.KindRepeated},
 			{"after close", a + closing + b, []string{a, closing, b}, diag.KindAfterClose},
 		} {
@@ -53,7 +53,6 @@ func TestScanKeepsTheGoodRecords(t *testing.T) {
 				testenv.Equal(t, "records", got, test.want)
 				testenv.Equal(t, "count", d.Records["data"]+d.Records["close"], len(test.want))
 				testenv.Equal(t, "cut short", d.CutShort, test.warning == diag.KindCutShort)
-				testenv.Equal(t, "a repeated tail", d.RepeatedTails == 1, test.warning == diag.KindDamaged+diag.KindRepeated)
 				var kind diag.Kind
 				for _, w := range d.Warnings.List() {
 					kind += w.Kind

@@ -72,9 +72,8 @@ func (f *Finder) Of(p *procs.Process) *Symbols {
 func (f *Finder) Warnings() (warnings []diag.Warning) {
 	for _, src := range f.Files.InUse() {
 		for _, w := range src.Warnings.List() {
-			lostNothing := w.Kind == diag.KindDamaged && w.Count == src.RepeatedTails
 			// If samples depend on what is cut off, the report says so.
-			warnings = append(warnings, w.NoteIf(lostNothing || w.Kind == diag.KindCutShort))
+			warnings = append(warnings, w.NoteIf(w.Kind == diag.KindCutShort))
 		}
 	}
 	return append(warnings, f.Files.warnings...)
