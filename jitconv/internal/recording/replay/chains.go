@@ -1,0 +1,53 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
+)
+
+// explainChains tells of the call chains from the kernel that lack callers. The summary
+// counts them all, and a warning needs many.
+func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls) {
+	runtime, jit := cmp.Or(summary.process.Runtime(), new(runtimes.Runtime)), t.withJIT()
+	add := func(state string, count int, why string, matters bool) {
+		summary.ShortChains += count
+		if matters {
+			short.add(summary, diag.KindCutStacks, state, count, locate.Cause{Text: why, General: why})
+		}
+	}
+	isUnwound := s.dumped[summary.PID] > 0 || s.ends.Total() > 0
+	summary.HiddenFrames = runtime.HiddenFrames(summary.process.Programs(), isUnwound)
+	switch fix := s.fixForCallers(summary, runtime); {
+	case runtime.Trampolines && t.deepest <= 1 && !isUnwound:
+		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+fix, true)
+	case runtime.OwnStacks:
+	case fix == "": // the summary still counts them
+		summary.ShortChains += t.broken
+	default:
+		add("missing callers", t.broken, "some code keeps no frame pointer; "+fix, isMany(t.broken, jit))
+	}
+	why := "the kernel stops at 127 frames; use jitconv record, or raise that with sysctl kernel.perf_event_max_stack=1024"
+	if t.copied > 0 {
+		why = fmt.Sprintf("they are deeper than their copy of %d bytes; %s", t.copied, whyCopyEnds(t.copied))
+	}
+	add("missing callers", t.tooDeep, why, isMany(t.tooDeep, jit) && !isLargestDump(t.copied))
+}
+
+// fixForCallers returns how to get the callers that frame pointers do not give, or "" if nothing does.
+func (s *Session) fixForCallers(summary *summaryOf, runtime *runtimes.Runtime) string {
+	if runtime.Callers != "" || summary.HiddenFrames != "" {
+		return runtime.Callers
+	}
+	// Generated code can only be unwound if a dump has its bytes.
+	for src := range s.Finder.Of(summary.process).Sources {
+		if src.Format == dump.Jitdump {
+			return "record with --call-graph dwarf"
+		}
+	}
+	return ""
+}
