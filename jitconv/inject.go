@@ -70,5 +70,5 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(report, out), nil
+	return exportReport(report, files.Output(out).Name()), nil
 }

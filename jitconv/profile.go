@@ -78,5 +78,5 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(report, out), nil
+	return exportReport(report, files.Output(out).Name()), nil
 }

@@ -1,7 +1,6 @@
 package jitconv
 
 import (
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
@@ -89,9 +88,13 @@ type ProcessReport struct {
 	Written []string `json:"written,omitempty"`
 }
 
-func exportReport(r *replay.Report, out Output) *Report {
+func init() {
+	replay.PublishReport = func(r *replay.Report, output string) any { return exportReport(r, output) }
+}
+
+func exportReport(r *replay.Report, output string) *Report {
 	report := &Report{
-		Input: r.Input, Output: files.Output(out).Name(), Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
+		Input: r.Input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles,
 		CPUSeconds: r.CPU.Seconds(), WaitingSeconds: r.Waiting.Seconds(), ElapsedSeconds: r.Elapsed.Seconds(),
 		Processes: make([]ProcessReport, len(r.Processes)), Warnings: exportWarnings(r.Warnings),
 	}

@@ -99,28 +99,11 @@ func also(n int, what string) string {
 	return ", " + grouped(n) + " " + what
 }
 
-// asReport returns the library's form of a report, whose JSON is the command's. The commands
-// that show a profile need its model, which the library does not hand out.
+// asReport returns the library's form of a report, whose JSON is the command's.
 func asReport(r *replay.Report, output string) *jitconv.Report {
-	report := &jitconv.Report{Input: r.Input, Output: output, Samples: r.Samples, Lost: r.Lost, Throttles: r.Throttles}
-	report.CPUSeconds, report.WaitingSeconds, report.ElapsedSeconds = r.CPU.Seconds(), r.Waiting.Seconds(), r.Elapsed.Seconds()
-	report.Processes, report.Warnings = []jitconv.ProcessReport{}, asWarnings(r.Warnings)
-	for _, summary := range r.Processes {
-		report.Processes = append(report.Processes, jitconv.ProcessReport(summary))
-	}
-	if r.Stacks.Total() > 0 {
-		report.Stacks = new(jitconv.StackReport(r.Stacks))
-	}
-	return report
+	return replay.PublishReport(r, output).(*jitconv.Report)
 }
 
 func asWarnings(warnings []diag.Warning) []jitconv.Warning {
-	converted := []jitconv.Warning{}
-	for _, w := range warnings {
-		converted = append(converted, jitconv.Warning{
-			Kind: string(w.Kind), File: w.File, Offset: w.Offset, Line: w.Line, Function: w.Function,
-			Message: w.Message, Count: w.Count, Note: w.Note,
-		})
-	}
-	return converted
+	return asReport(&replay.Report{Warnings: warnings}, "").Warnings
 }

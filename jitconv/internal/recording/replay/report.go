@@ -42,6 +42,10 @@ type Report struct {
 	Warnings []diag.Warning
 }
 
+// PublishReport returns a report as a *jitconv.Report. The library sets this variable. The command,
+// which needs a profile's model and so runs replays itself, then prints the library's JSON.
+var PublishReport func(r *Report, output string) any
+
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
 	report := &Report{
