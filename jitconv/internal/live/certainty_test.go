@@ -17,9 +17,9 @@ func (l *lastLoad) Lose(*dump.Observed, uint64) {}
 
 // One address is sampled, freed and used again at random, and read a little after each sample.
 func TestACertainNameIsTheOneThatWasSampled(t *testing.T) {
-	const ms = dump.Second / 1000
+	const ms = uint64(dump.Second / 1000)
 	var certain int
-	Property(t, func(t *rapid.T) {
+	Property(t, 200, func(t *rapid.T) {
 		var logged lastLoad
 		now, generation := 1000*ms, uint64(0)
 		pass := func() {

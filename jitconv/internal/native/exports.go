@@ -8,6 +8,16 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
+// Bias returns what the loader has added to the file's addresses, given where it has mapped an offset in the code.
+func (b *Binary) Bias(start, offset uint64) uint64 {
+	for _, p := range b.file.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && offset < p.Off+p.Filesz {
+			return start - offset - (p.Vaddr - p.Off)
+		}
+	}
+	return start - offset
+}
+
 // Exports returns the addresses in the file of the symbols that it exports under a name with one of the prefixes.
 func (b *Binary) Exports(prefixes ...string) map[string]interval.Range {
 	const longestName = 256

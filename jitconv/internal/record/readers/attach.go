@@ -26,12 +26,7 @@ type attempt struct {
 }
 
 func newAttempt(b *build, binary *native.Binary, m *perfdata.Mapping) *attempt {
-	last := m.Hi - 1 // the mapping's first page may belong to another segment
-	for binary.AddressIn(m.Lo, m.Offset, last, false) == 0 && last-m.Lo >= remote.PageSize {
-		last -= remote.PageSize
-	}
-	base := last - binary.AddressIn(m.Lo, m.Offset, last, false)
-	return &attempt{build: b, code: m.Lo, base: base, noticed: proc.Now()}
+	return &attempt{build: b, code: m.Lo, base: binary.Bias(m.Lo, m.Offset), noticed: proc.Now()}
 }
 
 // isDue reports whether a sample is worth another try. A program may load a runtime

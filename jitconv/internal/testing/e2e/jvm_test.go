@@ -6,12 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -189,4 +193,47 @@ func TestLiveJVMThatCannotBeReadGetsAWarning(t *testing.T) {
 	rest, err := io.ReadAll(output)
 	Check(t, err)
 	Equal(t, "the JVM's output", string(rest), "term\n")
+}
+
+// Each class runs only while its thread has the class's name, and is unloaded at once.
+func TestLiveJVMNeverTrustsTheNameOfAnUnloadedClassesSuccessor(t *testing.T) {
+	NeedRecording(t)
+	all, command, dir := javas(t), Command(t), NewDir(t)
+	dir.Write("K000.java", []byte(`public class K000 implements Runnable {
+  static double sum;
+  public void run() { long end = System.nanoTime() + 40000000; while (System.nanoTime() < end) work(); }
+  void work() { for (int i = 0; i < 2000; i++) sum += Math.sqrt(i); }
+}`))
+	dir.Write("Main.java", []byte(`import java.nio.file.*;
+public class Main extends ClassLoader {
+  public static void main(String[] args) throws Exception {
+    String template = new String(Files.readAllBytes(Paths.get("K000.class")), "ISO-8859-1");
+    for (int i = 100; i < 150; i++) {
+      byte[] code = template.replace("K000", "K" + i).getBytes("ISO-8859-1");
+      Thread.currentThread().setName("K" + i);
+      ((Runnable) new Main().defineClass(null, code, 0, code.length).getConstructor().newInstance()).run();
+      System.gc();
+    }
+  }
+}`))
+	dir.Run("javac", "--release", "8", "Main.java", "K000.java")
+	class := regexp.MustCompile(`K\d{3}`)
+	for _, java := range all {
+		dir.Run(command, "record", "--force", "--", java, "-XX:+UseSerialGC", "Main")
+		options := pipeline.Options{Build: assemble.Options{KeepTimes: true}}
+		result, err := pipeline.Load(t.Context(), files.Input{Path: dir.Path(usualRecording)}, options)
+		Check(t, err)
+		p, certain := result.Profile, 0
+		for _, sample := range p.Samples.List {
+			for _, id := range p.Stacks.Append(nil, sample.Stack) {
+				for _, line := range p.Frame(id).Lines {
+					if name := class.FindString(line.Function.Version); name != "" && !p.Frame(id).IsUncertain {
+						Equal(t, java+": the class of a certain frame", name, p.Threads[sample.Thread].Name)
+						certain++
+					}
+				}
+			}
+		}
+		Between(t, java+": certain frames", float64(certain), 100, 1e5)
+	}
 }
