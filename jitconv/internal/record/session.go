@@ -44,9 +44,11 @@ func Run(ctx context.Context, plan *Plan, dir *Directory) (s *Session, status in
 	}
 	signal.Notify(s.signals, caught...)
 	defer signal.Stop(s.signals)
-	if plan.hasCommand() {
+	switch err = proc.CheckMount(); {
+	case err != nil:
+	case plan.hasCommand():
 		status, err = s.runCommand(ctx)
-	} else {
+	default:
 		err = s.watch(ctx)
 	}
 	if err != nil {

@@ -47,8 +47,10 @@ func HasEnded(pid int) bool {
 }
 
 // Field returns the words of one line in /proc/PID/status, such as Tgid.
-func Field(pid int, name string) []string {
-	_, rest, _ := strings.Cut(File(pid, "status"), "\n"+name+":")
+func Field(pid int, name string) []string { return fieldIn(File(pid, "status"), name) }
+
+func fieldIn(status, name string) []string {
+	_, rest, _ := strings.Cut(status, "\n"+name+":")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Fields(line)
 }

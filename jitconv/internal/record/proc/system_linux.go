@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -8,6 +9,17 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+// CheckMount fails unless the pids in /proc are those of this process's pid namespace.
+func CheckMount() error {
+	// NSpid lists a process's pid in each namespace, from the namespace of /proc inwards.
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil || len(fieldIn(string(status), "NSpid")) > 1 {
+		return errors.New("/proc is missing, or shows another pid namespace; " +
+			"mount a new one, as unshare --mount-proc does")
+	}
+	return nil
+}
 
 // OwnGroup gives a child its own process group, away from Ctrl-C, and interrupts the child when jitconv ends.
 func OwnGroup() *syscall.SysProcAttr {

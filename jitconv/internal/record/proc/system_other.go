@@ -7,6 +7,8 @@ import (
 	"syscall"
 )
 
+func CheckMount() error { return nil }
+
 func OwnGroup() *syscall.SysProcAttr { return nil }
 
 func AdoptOrphans() error { return errors.New("recording needs Linux") }
