@@ -18,6 +18,9 @@ import (
 )
 
 func recordCommand() *cli.Command {
+	number := func(name, usage, alias, usual string) cli.Flag {
+		return &cli.IntFlag{Name: name, Aliases: []string{alias}, Usage: usage, DefaultText: usual}
+	}
 	return &cli.Command{
 		Name:      "record",
 		Usage:     "profile a program, and make a flame graph with its functions named",
@@ -33,14 +36,14 @@ Examples:
 		Flags: slices.Concat([]cli.Flag{
 			pathOption("output", "put the results in `DIR` (default: jitconv.out, or jitconv.out.2 and so on)", "o"),
 			toggle("force", "replace an earlier recording in that directory"),
-			&cli.IntFlag{Name: "pid", Aliases: []string{"p"}, Usage: "record the running process `PID`", DefaultText: "none"},
+			number("pid", "record the running process `PID`", "p", "none"),
 			toggle("all-cpus", "record all processes", "a"),
 			option("duration", "stop after `TIME`, such as 30s, and end the program if jitconv has started it"),
-			&cli.IntFlag{Name: "freq", Aliases: []string{"F"}, Usage: "take `HZ` samples a second", DefaultText: "999, or 499 for Python, Ruby, Mono and dwarf"},
+			number("freq", "take `HZ` samples a second", "F", "999, or 499 for Python, Ruby, Mono and dwarf"),
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),
-			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable at all"),
+			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable"),
 			pathOption("perf", "take the samples with the perf at `PATH`"),
 			toggle("dry-run", "print the variables and how samples would be taken, and record nothing"),
 			noInlineFlag(),
@@ -60,7 +63,7 @@ func runRecord(c *cli.Context) error {
 	if len(options.Launch.Command) > 0 && !c.Bool("dry-run") {
 		con.out.Reset(os.Stderr) // standard output is the program's
 	}
-	var speaking sync.Mutex // the sampler warns from a goroutine of its own
+	var speaking sync.Mutex // the sampler warns from its own goroutine
 	options.Launch.Tell = func(format string, args ...any) {
 		speaking.Lock()
 		defer speaking.Unlock()
@@ -93,7 +96,7 @@ func runRecord(c *cli.Context) error {
 	defer dir.Close()
 	session, status, err := record.Run(c.Context, plan, dir)
 	if err == nil {
-		// The signal that ended the recording must not stop what follows, but a further one may.
+		// The signal that ended the recording must not stop the making of results. A further signal may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		symbols, _ := replayOptions(c)             // record has none of the flags that can be wrong

@@ -28,8 +28,9 @@ func samplingOptions(c *cli.Context) (sampler.Config, error) {
 		return config, usagef("give one of -- COMMAND, -p PID and -a")
 	case c.IsSet("pid") && config.PID < 1, c.IsSet("freq") && config.Frequency < 1:
 		return config, usagef("-p and -F take a number from 1 on")
-	case !regexp.MustCompile(`^(|fp|dwarf(,\d+)?)$`).MatchString(config.CallGraph):
-		return config, usagef("--call-graph takes fp, dwarf or dwarf,BYTES, not %q", config.CallGraph)
+	case !regexp.MustCompile(`^(|fp|dwarf(,\d{1,9})?)$`).MatchString(config.CallGraph):
+		const format = "--call-graph takes fp, dwarf, or dwarf,BYTES with a size such as 16384; not %q"
+		return config, usagef(format, config.CallGraph)
 	}
 	return config, nil
 }
@@ -58,7 +59,8 @@ func launchRequest(c *cli.Context) (launch.Request, error) {
 	for given := range strings.FieldsFuncSeq(c.String("runtime"), func(r rune) bool { return r == ',' }) {
 		name := record.RuntimeName(strings.TrimSpace(given))
 		if name == "" {
-			return request, usagef("--runtime takes none, or some of %s; not %q", strings.Join(record.RuntimeNames(), ", "), given)
+			names := strings.Join(record.RuntimeNames(), ", ")
+			return request, usagef("--runtime takes none, or some of %s; not %q", names, given)
 		}
 		request.Runtimes = append(request.Runtimes, name)
 	}

@@ -35,7 +35,7 @@ func (c *console) describePlan(plan *record.Plan) {
 	c.line("%s", launch.Quote(plan.Sampling.PerfCommand(target, sampler.MaySeeKernel())...))
 }
 
-// present tells of the results of a recording.
+// present prints the results of a recording.
 func (c *console) present(results *record.Results) error {
 	const longestName = 110
 	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
