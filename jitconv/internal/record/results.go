@@ -57,35 +57,29 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
 	s.warnOfSurvivors()
 
-	builder, err := assemble.NewBuilder(ctx, replayed, assemble.Options{KeepTimes: true})
+	job, err := inject.NewJob(ctx, replayed, inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()})
 	if err != nil {
 		return nil, err
 	}
-	injecting, err := inject.NewJob(ctx, replayed, inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()})
+	defer job.Close()
+	var loading pipeline.Options
+	loading.Build.KeepTimes, loading.Shape.NoInline = true, options.NoInline
+	built, err := pipeline.LoadSession(ctx, replayed, loading, job.Replay)
 	if err != nil {
-		return nil, err
-	}
-	defer injecting.Close()
-	if err := injecting.Replay(ctx, builder); err != nil {
 		return nil, err
 	}
 	s.warnOfUnswitched(replayed, withLogs)
-	built, err := builder.Finish()
-	if err != nil {
-		return nil, err
-	}
 	s.removeUnsampledBinaries(replayed.Binaries)
 
-	// The profile no longer needs the session, so perf's files are written meanwhile.
-	var shaping []diag.Warning
+	// The profile no longer needs the replay, so perf's files are written meanwhile.
+	var injected *replay.Report
 	var injectErr error
-	bulk.Both(true,
-		func() { shaping, err = s.writeProfile(ctx, built, options) },
-		func() { _, injectErr = injecting.Finish(ctx) })
+	bulk.Both(true, func() { err = s.writeProfile(ctx, built) }, func() { injected, injectErr = job.Finish(ctx) })
 	if err := cmp.Or(injectErr, err); err != nil {
 		return nil, err
 	}
-	report := builder.Report()
+	report := built.Report
+	report.Processes = injected.Processes // these also list the ELF files
 	report.CPU, report.Elapsed = cmp.Or(s.recorder.CPU, report.CPU), s.recorder.Elapsed
 	results := &Results{Dir: s.dir.Work, Report: report}
 	if len(built.Profile.Samples.List) == 0 {
@@ -93,9 +87,8 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 			"record for longer, or raise the rate with -F")
 		return results, nil
 	}
-	report.Warnings = append(report.Warnings, shaping...)
 	bulk.Both(true,
-		func() { err = s.writePage(ctx, built, *report, options) },
+		func() { err = s.writePage(ctx, built, options) },
 		func() { results.Hottest, results.Upkeep = view.Hottest(built.Profile, listedFunctions) })
 	return results, err
 }
@@ -127,25 +120,23 @@ func (s *Session) open(ctx context.Context, options replay.Options) (*replay.Ses
 	return replay.Open(ctx, recording, options)
 }
 
-// writeProfile writes the profile as it was built, and then readies it for the page. It returns the warnings of that.
-func (s *Session) writeProfile(ctx context.Context, built *assemble.Result, options ResultOptions) ([]diag.Warning, error) {
-	if options.NoInline {
-		shape.DropInlined(built.Profile)
-	}
+// writeProfile writes the profile with the runtime's own names, and then reshapes the profile for the page.
+func (s *Session) writeProfile(ctx context.Context, built *assemble.Result) error {
 	if err := pipeline.Write(ctx, s.output(Profile), built, export.Pprof); err != nil {
-		return nil, err
+		return err
 	}
 	maps := sourcemaps.NewFinder()
-	warnings, err := shape.Apply(ctx, built.Profile, shape.Options{MergeVersions: true, SourceMaps: true, Maps: maps})
+	err := pipeline.Reshape(ctx, built, shape.Options{MergeVersions: true, SourceMaps: true, Maps: maps})
 	if err == nil && maps.HasFindings() {
 		err = files.Write(ctx, s.output(sourcemaps.KeptName), []string{s.output(Recording).Path}, maps.Keep)
 	}
 	view.Prepare(built.Profile)
-	return warnings, err
+	return err
 }
 
-func (s *Session) writePage(ctx context.Context, built *assemble.Result, report replay.Report, options ResultOptions) error {
-	// The page also tells of what went wrong while recording.
+func (s *Session) writePage(ctx context.Context, built *assemble.Result, options ResultOptions) error {
+	report := *built.Report
+	// The page also shows the warnings that were given while recording.
 	report.Warnings = slices.Concat(options.Warned(), report.Warnings)
 	shown := page.New(built.Profile, &report)
 	if !options.NoSource {

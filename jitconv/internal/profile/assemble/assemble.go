@@ -58,11 +58,21 @@ func fromRecording(ctx context.Context, in *files.Content, options Options) (*Re
 		return nil, err
 	}
 	defer session.Close()
+	return FromSession(ctx, session, options, func(ctx context.Context, visitors ...replay.Visitor) error {
+		return files.Guard(session.Verify, func() error { return replay.Run(ctx, session, visitors...) })
+	})
+}
+
+// A Pass replays a session's records to the visitors, and may do other work with the same records.
+type Pass func(context.Context, ...replay.Visitor) error
+
+// FromSession makes the profile of a recording that is open.
+func FromSession(ctx context.Context, session *replay.Session, options Options, pass Pass) (*Result, error) {
 	b, err := NewBuilder(ctx, session, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, b) }); err != nil {
+	if err := pass(ctx, b); err != nil {
 		return nil, err
 	}
 	return b.Finish()

@@ -239,16 +239,10 @@ func (b *Builder) Finish() (*Result, error) {
 	if why := session.WhyNotUnwound(); why != "" {
 		b.warnings = append(b.warnings, diag.NewWarning(diag.KindCallChains, session.Recording.Content.Name, why))
 	}
-	report := b.Report()
+	report := session.Report()
+	report.Warnings = append(report.Warnings, b.warnings...)
 	b.putProgramFirst(report.Main)
 	return &Result{Profile: b.profile, Report: report, Inputs: session.Contents(), Perm: session.Perm()}, nil
-}
-
-// Report returns that of the session as it is now, with the warnings of a finished builder.
-func (b *Builder) Report() *replay.Report {
-	report := b.session.Report()
-	report.Warnings = append(report.Warnings, b.warnings...)
-	return report
 }
 
 // putProgramFirst makes a process's program the first mapping, which pprof takes for the main binary.

@@ -37,7 +37,7 @@ func Load(ctx context.Context, src files.Input, options Options) (*assemble.Resu
 		if err != nil {
 			return nil, err
 		}
-		return result, diag.InFile(in.Name, reshape(ctx, result, shaping))
+		return result, diag.InFile(in.Name, Reshape(ctx, result, shaping))
 	}
 	if options.Base == nil {
 		return load(src, options.Shape)
@@ -59,11 +59,20 @@ func Load(ctx context.Context, src files.Input, options Options) (*assemble.Resu
 	if err := shape.Subtract(result.Profile, base.Profile); err != nil {
 		return nil, diag.InFile(src.Name(), err)
 	}
-	return result, diag.InFile(src.Name(), reshape(ctx, result, together))
+	return result, diag.InFile(src.Name(), Reshape(ctx, result, together))
 }
 
-// reshape changes a profile, and adds to its report.
-func reshape(ctx context.Context, result *assemble.Result, options shape.Options) error {
+// LoadSession is Load for a recording that is open, and whose replay the caller runs. It ignores Base.
+func LoadSession(ctx context.Context, s *replay.Session, o Options, pass assemble.Pass) (*assemble.Result, error) {
+	result, err := assemble.FromSession(ctx, s, o.Build, pass)
+	if err != nil {
+		return nil, err
+	}
+	return result, Reshape(ctx, result, o.Shape)
+}
+
+// Reshape changes a profile, and adds to its report.
+func Reshape(ctx context.Context, result *assemble.Result, options shape.Options) error {
 	warnings, err := shape.Apply(ctx, result.Profile, options)
 	result.Report.Warnings = append(result.Report.Warnings, warnings...)
 	return err

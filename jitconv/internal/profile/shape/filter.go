@@ -14,8 +14,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
-// DropInlined leaves each frame only the function that holds the others.
-func DropInlined(p *profile.Profile) {
+// dropInlined leaves each frame only the function that holds the others.
+func dropInlined(p *profile.Profile) {
 	for i := range p.Frames {
 		f := &p.Frames[i]
 		f.Lines = f.Lines[max(len(f.Lines)-1, 0):]

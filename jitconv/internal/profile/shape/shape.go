@@ -30,7 +30,7 @@ func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings [
 		isOwn = p.OwnTest()
 	}
 	if options.NoInline {
-		DropInlined(p)
+		dropInlined(p)
 	}
 	if options.SourceMaps {
 		warnings = applySourceMaps(ctx, p, cmp.Or(options.Maps, sourcemaps.NewFinder()))
