@@ -29,6 +29,8 @@ type Options struct {
 	AllCode bool
 	// Caches get the ELF files too.
 	Caches []perfcache.Cache
+	// Lends keeps the files in the caches only as long as their originals exist.
+	Lends  bool
 	Stacks Stacks
 }
 
@@ -137,7 +139,7 @@ func (j *Job) Finish(ctx context.Context) (*replay.Report, error) {
 	if len(result.Processes) == 0 {
 		warn(diag.KindUnnamed, "no sample is in JIT code, so there was nothing to name")
 	}
-	if err := fillCache(ctx, j.options.Caches, j.stage.binaries); err != nil {
+	if err := j.fillCaches(ctx); err != nil {
 		warn(diag.KindBuildIDCache, fmt.Sprintf("perf's build-id cache was not filled, which perf archive and running containers need: %v", err))
 	}
 	return result, nil
@@ -163,10 +165,15 @@ func (j *Job) Close() {
 	j.draft.Close()
 }
 
-func fillCache(ctx context.Context, caches []perfcache.Cache, binaries []perfdata.BuildID) error {
-	for _, cache := range caches {
-		for _, binary := range binaries {
-			if err := cache.Add(ctx, binary.Path, binary.ID); err != nil {
+func (j *Job) fillCaches(ctx context.Context) error {
+	for _, cache := range j.options.Caches {
+		add := cache.Add
+		if j.options.Lends {
+			cache.Prune(holds)
+			add = cache.Lend
+		}
+		for _, binary := range j.stage.binaries {
+			if err := add(ctx, binary.Path, binary.ID); err != nil {
 				return err
 			}
 		}

@@ -40,8 +40,9 @@ func configured(home string) (dir string) {
 	if only := os.Getenv("PERF_CONFIG"); only != "" {
 		paths = []string{only}
 	}
+	options := ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true}
 	for _, path := range paths {
-		if config, err := ini.LoadSources(ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true}, path); err == nil {
+		if config, err := ini.LoadSources(options, path); err == nil {
 			dir = cmp.Or(config.Section("buildid").Key("dir").String(), dir)
 		}
 	}
@@ -71,10 +72,12 @@ func (c Cache) Path(id []byte, file string) string {
 	return filepath.Join(ByBuildID(string(c), id), file)
 }
 
+func entryOf(path string, id []byte) string { return filepath.Join(".", path, hex.EncodeToString(id)) }
+
 // Add enters the ELF file at an absolute path.
 func (c Cache) Add(ctx context.Context, path string, id []byte) error {
 	root := string(c)
-	entry, link := filepath.Join(".", path, hex.EncodeToString(id)), ByBuildID("", id)
+	entry, link := entryOf(path, id), ByBuildID("", id)
 	for _, dir := range []string{entry, filepath.Dir(link)} {
 		if _, err := files.MakeDirs(root, dir); err != nil {
 			return err

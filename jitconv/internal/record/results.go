@@ -57,7 +57,8 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	withLogs := s.gather(context.WithoutCancel(ctx), replayed.Processes.All)
 	s.warnOfSurvivors()
 
-	job, err := inject.NewJob(ctx, replayed, inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults()})
+	forPerf := inject.Options{Output: s.output(Injected), Caches: perfcache.Defaults(), Lends: true}
+	job, err := inject.NewJob(ctx, replayed, forPerf)
 	if err != nil {
 		return nil, err
 	}

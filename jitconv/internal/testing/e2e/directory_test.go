@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
@@ -23,4 +25,24 @@ func TestRecordRefusesTheProcOfAnotherNamespace(t *testing.T) {
 	if dir.Command("unshare", "-pf", "--mount-proc", "true").Run() == nil {
 		dir.Run("unshare", "-pf", "--mount-proc", Command(t), "record", "--", "true")
 	}
+}
+
+func TestLiveRecordDoesNotGrowPerfsCache(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "node")
+	dir := NewDir(t)
+	dir.Write("app.js", []byte(spinJS+"for (let i = 0; i < 30; i++) spin();"))
+	record := func(output string) {
+		args := []string{"record", "--force", "-o", output, "--", "node", "app.js"}
+		said, status := withEnvironment(t, dir, []string{"PERF_BUILDID_DIR=" + dir.Path("cache")}, Command(t), args...)
+		Equal(t, said, status, 0)
+	}
+	record("deleted")
+	Check(t, os.RemoveAll(dir.Path("deleted")))
+	record("out")
+	record("out")
+	inUse := Glob(t, dir.Path("out/perf.jit.data.syms/*/*.so"))
+	Between(t, "ELF files", float64(len(inUse)), 1, 100)
+	Equal(t, "entries", len(Glob(t, dir.Path("cache/.build-id/*/*"))), len(inUse))
+	Equal(t, "recordings", Entries(t, filepath.Join(dir.Path("cache"), dir.Path("."))), []string{"out"})
 }
