@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/jitconv/jitconv/jitconv"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -45,4 +46,27 @@ func TestLiveRecordDoesNotGrowPerfsCache(t *testing.T) {
 	Between(t, "ELF files", float64(len(inUse)), 1, 100)
 	Equal(t, "entries", len(Glob(t, dir.Path("cache/.build-id/*/*"))), len(inUse))
 	Equal(t, "recordings", Entries(t, filepath.Join(dir.Path("cache"), dir.Path("."))), []string{"out"})
+}
+
+func TestLiveRecordKeepsARecordingWhoseDirectoryIsRemoved(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "node")
+	dir := NewDir(t)
+	dir.Write("app.js", []byte(spinJS+`require("fs").rmSync("build", {recursive: true});
+for (let i = 0; i < 100; i++) spin();`))
+	_, said := dir.Output(Command(t), "record", "-o", "build/out", "--", "node", "app.js")
+	Contains(t, said, "the recording is kept in jitconv.out")
+	checkShare(t, dir, "JS:.spin", 0.3)
+}
+
+func TestLiveRecordRefusesADirectoryInUse(t *testing.T) {
+	NeedRecording(t)
+	dir, command := NewDir(t), Command(t)
+	for range 2 { // the second round replaces the first round's recording
+		said, status := withEnvironment(t, dir, nil, command, "record", "--force", "--",
+			command, "record", "--force", "--", "true")
+		Contains(t, said, "another jitconv record is using it")
+		Equal(t, "the inner run's status", status, 1)
+		exportOf(t, dir.Path(usualRecording), jitconv.ProfileOptions{})
+	}
 }
