@@ -71,12 +71,9 @@ func runRecord(c *cli.Context) error {
 			con.tell(format, args...)
 		}
 	}
-	var warning sync.Mutex // the recorder warns from goroutines of its own
 	options.Launch.Warn = func(format string, args ...any) {
 		speaking.Lock()
 		defer speaking.Unlock()
-		warning.Lock()
-		defer warning.Unlock()
 		con.warnOfRecording(format, args...)
 	}
 	plan, err := record.NewPlan(c.Context, options)
