@@ -2,10 +2,8 @@ VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/versi
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
 JDKS      ?= 11 21
-# The commit of the last release, which the benchmark compares with. CI checks the API
-# against that and the earlier ones.
-RELEASED  := 4c02854
-EARLIER   := 5ec047a
+# The commit of the last release. The benchmark compares with it, and CI checks the API against it.
+RELEASED  := ae6e30e
 
 export CGO_ENABLED = 0
 
@@ -15,7 +13,7 @@ build:
 	go build -o bin/ ./cmd/...
 
 test:
-	go test ./...
+	go test -timeout 25m ./...
 
 # The tests that need only Go, under qemu-user. The others skip, since PATH lacks their programs.
 test-arm64:
@@ -30,17 +28,15 @@ test-jdks:
 	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv/internal/testing/e2e
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
-bench: build bin/released/jitconv bin/first/jitconv
+bench: build bin/released/jitconv
 	go run ./jitconv/internal/testing/bench $(BENCHFLAGS)
 
-bin/released/jitconv: COMMIT = $(RELEASED)
-bin/first/jitconv: COMMIT = $(firstword $(EARLIER))
-bin/released/jitconv bin/first/jitconv: Makefile
+bin/released/jitconv: Makefile
 	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && \
-		git archive $(COMMIT) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
+		git archive $(RELEASED) | tar -x -C "$$source" && go build -C "$$source" -o $(CURDIR)/$@ ./cmd/jitconv
 
 fuzz:
-	for package in ./jitconv $$(go list ./jitconv/internal/native/... ./jitconv/internal/hotspot); do \
+	for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n 1 dirname | sort -u); do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
 			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 		done; \

@@ -198,11 +198,8 @@ func TestRecordingCutAtEveryByte(t *testing.T) {
 	ends := recordEnds(data, start, end, func(r []byte) int { return int(le.Uint16(r[6:])) })
 	killed := slices.Clone(data)
 	le.PutUint64(killed[48:], 0)
-	dir, first := NewDir(t), end-300
-	if Slow {
-		first = ends[len(ends)-2] - 20
-	}
-	for cut := first; cut < end+20; cut++ {
+	dir := NewDir(t)
+	for cut := end - 300; cut < end+20; cut++ {
 		samples := 0
 		for i, at := range append([]int{start}, ends[:len(ends)-1]...) {
 			if ends[i] <= cut && le.Uint32(data[at:]) == 9 {

@@ -112,7 +112,7 @@ func TestLiveNode(t *testing.T) {
 		"two layouts":    "-e cpu-clock/call-graph=fp/ -e task-clock/call-graph=fp,period=3000000/ -e page-faults/call-graph=fp,period=50/ -d --sample-cpu",
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := recordNode(t, 600, strings.Fields(options)...)
+			dir := recordNode(t, 1000, strings.Fields(options)...)
 			if names := checkAgainstPerfInject(t, dir, "perf.data", name == "dwarf"); names < 100 {
 				t.Errorf("only %d functions were compared", names)
 			}

@@ -14,8 +14,6 @@ import (
 type group struct {
 	name    string
 	prepare func(bench) ([]row, error)
-	// isNew is set if the last release cannot do the same work. Otherwise it is a second peer.
-	isNew bool
 }
 
 func groups() []group {
@@ -32,7 +30,7 @@ func groups() []group {
 		{name: "map", prepare: mapRows},
 		{name: "batch", prepare: batchRows},
 		{name: "growth", prepare: growthRows},
-		{name: "inlined", prepare: inlinedRows, isNew: true},
+		{name: "inlined", prepare: inlinedRows},
 	}
 }
 
@@ -61,8 +59,7 @@ func (b bench) write(name string, data []byte) error {
 
 func recordingRows(b bench) ([]row, error) {
 	server := server{loads: 18_000, recordedLoads: 18_000, samples: 5_000_000, seconds: 1250}
-	inject := b.inject("inject, 1 GB recording")
-	return []row{{inject, copyOf("perf.data")}, {inject, inject.by(b.first).named("the same by 0.1.0")}}, server.write(b.dir)
+	return []row{{b.inject("inject, 1 GB recording"), copyOf("perf.data")}}, server.write(b.dir)
 }
 
 func dumpRows(b bench) ([]row, error) {

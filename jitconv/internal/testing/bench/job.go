@@ -26,17 +26,12 @@ func (j job) then(next job) job {
 	return j
 }
 
-// hasRelease reports whether the last release can do a job too.
-func (b bench) hasRelease(j job) bool { return b.released != "" && j.commands[0][0] == b.jitconv }
+// isOwn reports whether a job runs jitconv, so that the last release can do the job too.
+func (b bench) isOwn(j job) bool { return j.commands[0][0] == b.jitconv }
 
 // by gives a job's first command to another build of jitconv.
 func (j job) by(program string) job {
 	j.commands = slices.Clone(j.commands)
 	j.commands[0] = slices.Concat([]string{program}, j.commands[0][1:])
-	return j
-}
-
-func (j job) named(label string) job {
-	j.label = label
 	return j
 }

@@ -18,11 +18,9 @@ type bench struct {
 	ctx            context.Context
 	dir            string
 	jitconv, churn string
-	// released is the last release's command. It is empty where that is no peer.
+	// released is the last release's command, which is a second peer wherever a row runs jitconv.
 	released string
-	// first is the command of 0.1.0, whose inject did the least.
-	first string
-	runs  int
+	runs     int
 }
 
 func main() {
@@ -35,7 +33,6 @@ func main() {
 func run() error {
 	jitconv := flag.String("jitconv", "bin/jitconv", "the `program` to time")
 	released := flag.String("released", "bin/released/jitconv", "the last release's `program`")
-	first := flag.String("first", "bin/first/jitconv", "the first release's `program`")
 	churn := flag.String("churn", "fixtures/workloads/churn.js", "the Node `workload`")
 	only := flag.String("only", "", "run only the groups that match `pattern`")
 	keep := flag.String("keep", "", "make the workloads in `dir`, and leave them there for profiling")
@@ -48,8 +45,8 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	b := bench{ctx: ctx, jitconv: *jitconv, released: *released, first: *first, churn: *churn, runs: max(*runs, 1)}
-	for _, path := range []*string{&b.jitconv, &b.released, &b.first, &b.churn} {
+	b := bench{ctx: ctx, jitconv: *jitconv, released: *released, churn: *churn, runs: max(*runs, 1)}
+	for _, path := range []*string{&b.jitconv, &b.released, &b.churn} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
 		}
@@ -76,9 +73,6 @@ func (b bench) runGroup(g group, keep string) (err error) {
 	}
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
-	}
-	if g.isNew {
-		b.released = ""
 	}
 	rows, err := g.prepare(b)
 	for i := 0; err == nil && i < len(rows); i++ {
