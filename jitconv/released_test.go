@@ -1,6 +1,7 @@
 package jitconv_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"fmt"
 	"os"
@@ -102,4 +103,26 @@ func TestAReleasedJVMDumpKeepsItsChains(t *testing.T) {
 	Between(t, "the share of the inlined method", Share(t, stacks, `Mix.main.*Mix.loop.*;long Mix.mix`, `Mix\.`), 0.8, 1)
 	_, report := makeProfile(t, fromPath(recording), jitconv.ProfileOptions{})
 	Equal(t, "uncertain", report.Processes[0].Uncertain, 0)
+}
+
+// Rest.java sleeps for 300 ms under more frames than a stack copy holds, and then runs an inlined method.
+func TestEachResultOfAReleasedRecordingOpens(t *testing.T) {
+	archive, err := zip.OpenReader(Fixture("released/0.3.0/whole.out.zip"))
+	Check(t, err)
+	defer archive.Close()
+	root := NewDir(t)
+	Check(t, os.CopyFS(root.Path("srv/example"), archive))
+	for _, name := range []string{".", "perf.data", "perf.pb.gz", "perf.jit.data"} {
+		t.Run(name, func(t *testing.T) {
+			in := fromPath(root.Path("srv/example/whole.out/" + name))
+			stacksOf := func(event string) string {
+				return strings.Join(folded(t, in, jitconv.ProfileOptions{SymFS: root.Path("."), Event: event}), "\n")
+			}
+			const inlined = `Rest.main.*Rest.loop[^;]*tier4.;long Rest.mix\(long\)`
+			Between(t, "the share of the inlined method", Share(t, stacksOf("cpu-clock"), inlined, `Rest.loop`), 0.9, 1)
+			const deepSleep = `deeper than the stack copy.*Rest.down.*Thread.sleep`
+			slept := time.Duration(Weight(t, stacksOf("offcpu-time"), deepSleep))
+			Between(t, "the seconds asleep", slept.Seconds(), 0.3, 0.32)
+		})
+	}
 }

@@ -6,16 +6,19 @@ import (
 	"testing"
 )
 
+// Weight adds up the values of the folded stacks that match a pattern.
+func Weight(t testing.TB, folded, pattern string) (sum float64) {
+	t.Helper()
+	for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(folded, -1) {
+		value, err := strconv.ParseFloat(line[1], 64)
+		Check(t, err)
+		sum += value
+	}
+	return sum
+}
+
 // Share returns the share of the folded stacks that match part, among those that match whole.
 func Share(t testing.TB, folded, part, whole string) float64 {
 	t.Helper()
-	weight := func(pattern string) (sum float64) {
-		for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(folded, -1) {
-			count, err := strconv.ParseFloat(line[1], 64)
-			Check(t, err)
-			sum += count
-		}
-		return sum
-	}
-	return weight(part) / weight(whole)
+	return Weight(t, folded, part) / Weight(t, folded, whole)
 }
