@@ -57,6 +57,20 @@ func isBuiltin(logged, symbol string) bool {
 	return symbol == "Builtins_"+name
 }
 
+// perfLeaves returns the name that perf gives to each sample's own address, without unwinding.
+func perfLeaves(t *testing.T, dir Dir, recording string) (leaves []string) {
+	t.Helper()
+	script := dir.Run("perf", "script", "-i", recording, "--hide-call-graph", "--no-demangle", "-F", "ip,sym,dso")
+	for _, match := range regexp.MustCompile(`(?m)^ *[0-9a-f]+ (.*) \((.*)\)$`).FindAllStringSubmatch(script, -1) {
+		name, file := diag.Escape(match[1]), match[2]
+		if !isOurs(file) {
+			name = other
+		}
+		leaves = append(leaves, name)
+	}
+	return leaves
+}
+
 // checkAgainstPerfInject checks that each frame that perf inject names gets the same name, and
 // that the dump bears out any further one. It returns how many different names there were.
 func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds bool) int {
@@ -73,11 +87,19 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds boo
 		records = append(records, r)
 	}
 	seen, shorter := map[string]bool{}, 0
+	leaves := perfLeaves(t, dir, "perf.jit.data")
 	for i, sample := range theirs {
+		// libdw may give a stack no frame at all, but perf must still name the sample itself.
+		if len(ours[i]) == 0 && len(sample.names) > 0 {
+			if !unwinds {
+				t.Fatalf("sample %d has lost its stack %q", i, sample.names)
+			}
+			ours[i] = stack{leaves[i]}
+		}
 		for depth, name := range sample.names {
 			isNamed := name != other && name != "[unknown]"
 			// libdw keeps the first file that it has met at an address. At code that reuses
-			// the address, it ends the stack, even before its first frame.
+			// the address, libdw ends the stack.
 			if depth >= len(ours[i]) {
 				if isNamed {
 					shorter++
@@ -99,7 +121,7 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds boo
 			t.Fatalf("sample %d has %d frames too many: %q", i, extra, ours[i])
 		}
 	}
-	if shorter*50 > len(ours) {
+	if shorter > 0 && !unwinds || shorter*50 > len(ours) {
 		t.Errorf("%d of %d stacks are shorter", shorter, len(ours))
 	}
 	return len(seen)
