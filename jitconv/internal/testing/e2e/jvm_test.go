@@ -1,12 +1,12 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -48,6 +48,8 @@ int main(int count, char **args) {
 }
 
 // compileApp makes a program of three parts: one with inlined methods, a deep one, and one too large to compile.
+// thrice does three of the four equal rounds in the loop. At its end, the program prints the share of its
+// processor time that the large method took, by the thread's own clock.
 func compileApp(t *testing.T) Dir {
 	dir := NewDir(t)
 	dir.Write("App.java", []byte(`public class App {
@@ -57,10 +59,14 @@ func compileApp(t *testing.T) Dir {
   static long down(int depth, long x) { return depth == 0 ? loop(x) : down(depth - 1, x) + 1; }
   static long large(long x) { `+strings.Repeat("x = x * 31 + 7; x ^= x >>> 7; ", 900)+` return x; }
   public static void main(String[] args) {
+    java.lang.management.ThreadMXBean clock = java.lang.management.ManagementFactory.getThreadMXBean();
     System.out.println("ready");
-    long x = 1;
+    long x = 1, start = clock.getCurrentThreadCpuTime();
     for (int i = 0; i < 60000; i++) x = down(200, x);
+    long middle = clock.getCurrentThreadCpuTime();
     for (int i = 0; i < 15000; i++) x = large(x);
+    long end = clock.getCurrentThreadCpuTime();
+    System.out.println((double) (end - middle) / (end - start));
     System.exit(x == 42 ? 1 : 0);
   }
 }`))
@@ -74,10 +80,15 @@ func TestLiveJVMMethods(t *testing.T) {
 	recording := dir.Path("out/perf.data")
 	for _, java := range all {
 		t.Run(java, func(t *testing.T) {
-			dir.Run(command, "record", "--force", "-o", "out", "--", java, "App")
-			Between(t, "the share of thrice", foldedShare(t, recording, `App.loop.*;long App.thrice`, `App.thrice|App.once`), 0.62, 0.88)
-			Between(t, "the share of deep stacks that are whole", foldedShare(t, recording, `JavaMain.*App.main.*App.down`, `App.down`), 0.98, 1)
-			Between(t, "the share of the interpreted method", foldedShare(t, recording, `App.main.*App.large\(long\) \[interpreted\]`, `App.main`), 0.05, 0.8)
+			var ofLarge float64
+			printed := dir.Run(command, "record", "--force", "-o", "out", "--", java, "App")
+			_, err := fmt.Sscanf(printed, "ready\n%g", &ofLarge)
+			Check(t, err)
+			share := func(part, whole string) float64 { return foldedShare(t, recording, part, whole) }
+			Between(t, "the share of thrice", share(`App.loop.*;long App.thrice`, `App.thrice|App.once`), 0.67, 0.83)
+			Between(t, "the share of whole deep stacks", share(`JavaMain.*App.main.*App.down`, `App.down`), 0.98, 1)
+			interpreted := share(`App.main.*App.large\(long\) \[interpreted\]`, `App.down|App.large`)
+			Between(t, "the share of the interpreted method", interpreted, ofLarge-0.04, ofLarge+0.04)
 
 			p, report := profileOf(t, recording, jitconv.ProfileOptions{MergeVersions: true})
 			jvm := report.Processes[0]
@@ -97,24 +108,63 @@ func TestLiveJVMMethods(t *testing.T) {
 	}
 }
 
+// startSpinningJVM returns a JVM that is busy in Main.main, and the rest of its output.
+func startSpinningJVM(t *testing.T, dir Dir, options ...string) (*os.Process, io.Reader) {
+	t.Helper()
+	dir.Write("Main.java", []byte(strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e11; i++);", 1)))
+	dir.Run("javac", "Main.java")
+	return startBehind(t, dir, slices.Concat([]string{"java"}, options, []string{"Main"})...)
+}
+
+// checkEndsQuietly ends a spinning JVM. A JVM that had got SIGQUIT would have printed its threads.
+func checkEndsQuietly(t *testing.T, jvm *os.Process, output io.Reader) {
+	t.Helper()
+	Check(t, jvm.Signal(syscall.SIGTERM))
+	rest, err := io.ReadAll(output)
+	Check(t, err)
+	Equal(t, "the JVM's output", string(rest), "term\n")
+}
+
 func TestLiveJVMThatRunsAlready(t *testing.T) {
 	NeedRecording(t)
-	Need(t, "java", "javac", "gcc")
-	command, dir := Command(t), compileApp(t)
-	attach := func(t *testing.T, jitconv ...string) (said string) {
-		jvm := dir.Command("java", "App")
-		stdout, err := jvm.StdoutPipe()
-		Check(t, err)
-		Check(t, jvm.Start())
-		defer func() { Check(t, jvm.Wait()) }()
-		_, err = bufio.NewReader(stdout).ReadString('\n')
-		Check(t, err)
-		_, said = dir.Output(jitconv[0], append(jitconv[1:], "record", "--force", "-o", "out", "-p", strconv.Itoa(jvm.Process.Pid), "--duration", "700ms")...)
+	command := Command(t)
+	attach := func(dir Dir, id any) (said string) {
+		_, said = dir.Output(command, "record", "-p", fmt.Sprint(id), "--duration", "700ms")
 		return said
 	}
-	t.Run("is read", func(t *testing.T) {
-		Equal(t, "mentions of the flag", strings.Count(attach(t, command), "DebugNonSafepoints"), 1)
-		Between(t, "the share of whole stacks", foldedShare(t, dir.Path("out/perf.data"), `JavaMain.*App.main`, `App\.`), 0.98, 1)
+	t.Run("has whole stacks", func(t *testing.T) {
+		dir := compileApp(t)
+		jvm, _ := startBehind(t, dir, "java", "App")
+		Equal(t, "mentions of the flag", strings.Count(attach(dir, jvm.Pid), "DebugNonSafepoints"), 1)
+		whole := foldedShare(t, dir.Path(usualRecording), `JavaMain.*App.main`, `App\.`)
+		Between(t, "the share of whole stacks", whole, 0.98, 1)
+	})
+	t.Run("is recorded whole, given an idle thread's id", func(t *testing.T) {
+		dir := NewDir(t)
+		jvm, output := startSpinningJVM(t, dir)
+		names := Glob(t, fmt.Sprintf("/proc/%d/task/*/comm", jvm.Pid))
+		idle := slices.IndexFunc(names, func(path string) bool {
+			name, _ := os.ReadFile(path) // a compiler's thread may have ended
+			return string(name) == "Finalizer\n"
+		})
+		Contains(t, attach(dir, filepath.Base(filepath.Dir(names[idle]))), fmt.Sprint("recording process ", jvm.Pid, " "))
+		Between(t, "the share of main", foldedShare(t, dir.Path(usualRecording), `Main.main`, ""), 0.8, 1)
+		checkEndsQuietly(t, jvm, output)
+	})
+	t.Run("is read although it takes no commands", func(t *testing.T) {
+		dir := NewDir(t)
+		jvm, output := startSpinningJVM(t, dir, "-XX:+DisableAttachMechanism", "-XX:-UsePerfData")
+		attach(dir, jvm.Pid)
+		Between(t, "the share of main", foldedShare(t, dir.Path(usualRecording), `Main.main`, ""), 0.8, 1)
+		checkEndsQuietly(t, jvm, output)
+	})
+	t.Run("has no samples while it is stopped", func(t *testing.T) {
+		dir := NewDir(t)
+		jvm, output := startSpinningJVM(t, dir)
+		Check(t, jvm.Signal(syscall.SIGSTOP))
+		Contains(t, attach(dir, jvm.Pid), "no samples")
+		Check(t, jvm.Signal(syscall.SIGCONT))
+		checkEndsQuietly(t, jvm, output)
 	})
 }
 
@@ -166,15 +216,16 @@ func TestLiveGradleDaemonThatWasRunningIsPointedOut(t *testing.T) {
 
 const waitingJava = `public class Main { public static void main(String[] a) throws Exception {
 Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("term")));
-System.out.println("ready"); Thread.sleep(20000); } }`
+System.err.println("started"); System.out.println("ready"); Thread.sleep(20000); } }`
 
 func TestLiveJVMIsNotHarmed(t *testing.T) {
 	for _, java := range javas(t) {
 		t.Run(java, func(t *testing.T) {
 			checkHarmless(t, program{
-				command: []string{java, "Main"},
-				files:   map[string]string{"Main.java": waitingJava},
-				build:   []string{"javac", "--release", "8", "Main.java"},
+				command:   []string{java, "Main"},
+				files:     map[string]string{"Main.java": waitingJava},
+				build:     []string{"javac", "--release", "8", "Main.java"},
+				addedLine: "Picked up JAVA_TOOL_OPTIONS: ",
 			})
 		})
 	}
@@ -183,16 +234,11 @@ func TestLiveJVMIsNotHarmed(t *testing.T) {
 func TestLiveJVMThatCannotBeReadGetsAWarning(t *testing.T) {
 	NeedRecording(t)
 	dir := NewDir(t)
-	dir.Write("Main.java", []byte(strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e10; i++);", 1)))
-	dir.Run("javac", "Main.java")
 	blind := withoutMemory(t, Command(t))
-	jvm, output := startBehind(t, dir, "java", "Main")
+	jvm, output := startSpinningJVM(t, dir)
 	_, said := dir.Output(blind[0], blind[1], "record", "-p", strconv.Itoa(jvm.Pid), "--duration", "300ms")
 	Contains(t, said, "cannot be read")
-	Check(t, jvm.Signal(syscall.SIGTERM))
-	rest, err := io.ReadAll(output)
-	Check(t, err)
-	Equal(t, "the JVM's output", string(rest), "term\n")
+	checkEndsQuietly(t, jvm, output)
 }
 
 // Each class runs only while its thread has the class's name, and is unloaded at once.

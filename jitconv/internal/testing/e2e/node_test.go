@@ -21,10 +21,11 @@ import (
 const spinJS = "function spin() { let x = 0; for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1009; return x; }\n"
 
 const waitingJS = `process.on("SIGTERM", () => { console.log("term"); setTimeout(() => process.exit(3), 300); });
-console.log(process.execArgv); console.log("ready"); setTimeout(() => {}, 20000);`
+console.log(process.execArgv); console.error("started"); console.log("ready"); setTimeout(() => {}, 20000);`
 
 func TestLiveNodeIsNotHarmed(t *testing.T) {
 	const worker = `const {Worker} = require("worker_threads");
+console.error("started");
 new Worker("console.log('ready')", {eval: true, execArgv: process.execArgv});
 setTimeout(() => {}, 20000);`
 	for _, node := range Nodes(t) {
@@ -211,4 +212,22 @@ setTimeout(process.exit, 30000);`))
 	dir.Write("go", nil)
 	Equal(t, "its child's output", dir.Run("timeout", "20", "sh", "-c", "until cat done; do sleep 0.1; done"), "42\n")
 	Equal(t, "the dump's size", len(ReadFile(t, dump)), size)
+}
+
+func TestLiveNodeWithPerfAsTheSource(t *testing.T) {
+	NeedPerfRecord(t)
+	Need(t, "node")
+	for _, perf := range Perfs(t) {
+		t.Run(perf, func(t *testing.T) {
+			dir := NewDir(t)
+			dir.Write("app.js", []byte(spinJS+"function root() { for (let i = 0; i < 100; i++) spin(); }\nroot();"))
+			// The wrapper shows that this perf ran, and that jitconv did not take the samples itself.
+			wrapper := dir.Write("wrapped-perf", fmt.Appendf(nil, "#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec %q \"$@\"\n", perf))
+			Check(t, os.Chmod(wrapper, 0o755))
+			dir.Run(Command(t), "record", "--perf", wrapper, "-F", "777", "--", "node", "app.js")
+			Contains(t, string(ReadFile(t, wrapper+".log")), "record", "777")
+			Contains(t, dir.Run(perf, "script", "-F", "ip,sym", "-i", "jitconv.out/perf.jit.data"), "JS:*spin")
+			checkShare(t, dir, "JS:.root.*JS:.?spin", 0.4)
+		})
+	}
 }

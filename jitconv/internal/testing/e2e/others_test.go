@@ -9,18 +9,23 @@ func TestLiveBunIsNotHarmed(t *testing.T) {
 }
 
 func TestLiveErlangIsNotHarmed(t *testing.T) {
-	const script = `io:format("ready~n"), timer:sleep(20000), halt(1).`
+	const script = `io:format(standard_error, "started~n", []), io:format("ready~n"), timer:sleep(20000), halt(1).`
 	checkHarmless(t, program{command: []string{"erl", "-noshell", "-kernel", "logger_level", "none", "-eval", script}})
 }
 
 func TestLiveJuliaIsNotHarmed(t *testing.T) {
-	checkHarmless(t, program{command: []string{"julia", "--startup-file=no", "-e", `println(sum(1:9)); exit(3)`}})
+	const script = `println(sum(1:9)); println(stderr, "done"); exit(3)`
+	checkHarmless(t, program{command: []string{"julia", "--startup-file=no", "-e", script}})
 }
 
 func TestLiveCSharpIsNotHarmed(t *testing.T) {
 	files := map[string]string{
 		"app.cs": `class P {
-  static void Main() { System.Console.WriteLine("ready"); System.Threading.Thread.Sleep(20000); }
+  static void Main() {
+    System.Console.Error.WriteLine("started");
+    System.Console.WriteLine("ready");
+    System.Threading.Thread.Sleep(20000);
+  }
 }`,
 		"app.runtimeconfig.json": `{"runtimeOptions": {
   "rollForward": "LatestMajor",

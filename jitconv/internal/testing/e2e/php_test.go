@@ -5,5 +5,6 @@ import (
 )
 
 func TestLivePHPIsNotHarmed(t *testing.T) {
-	checkHarmless(t, program{command: []string{"php", "-r", `echo "ready\n"; sleep(20);`}})
+	checkHarmless(t, program{command: []string{"php", "-r", `fputs(STDERR, "started
+"); echo "ready\n"; sleep(20);`}})
 }

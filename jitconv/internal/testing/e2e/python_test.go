@@ -10,6 +10,7 @@ import (
 func TestLivePythonIsNotHarmed(t *testing.T) {
 	const script = `import signal, sys, time
 signal.signal(15, lambda *_: sys.exit(3))
+print("started", file=sys.stderr)
 print("ready", flush=True)
 time.sleep(20)`
 	checkHarmless(t, program{command: []string{"env", "-u", "FOO", Python(t), "-c", script}})
