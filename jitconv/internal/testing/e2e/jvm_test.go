@@ -145,7 +145,7 @@ func TestLiveJVMThatRunsAlready(t *testing.T) {
 		names := Glob(t, fmt.Sprintf("/proc/%d/task/*/comm", jvm.Pid))
 		idle := slices.IndexFunc(names, func(path string) bool {
 			name, _ := os.ReadFile(path) // a compiler's thread may have ended
-			return string(name) == "Finalizer\n"
+			return string(name) == "VM Thread\n"
 		})
 		Contains(t, attach(dir, filepath.Base(filepath.Dir(names[idle]))), fmt.Sprint("recording process ", jvm.Pid, " "))
 		Between(t, "the share of main", foldedShare(t, dir.Path(usualRecording), `Main.main`, ""), 0.8, 1)
@@ -237,7 +237,7 @@ func TestLiveJVMThatCannotBeReadGetsAWarning(t *testing.T) {
 	blind := withoutMemory(t, Command(t))
 	jvm, output := startSpinningJVM(t, dir)
 	_, said := dir.Output(blind[0], blind[1], "record", "-p", strconv.Itoa(jvm.Pid), "--duration", "300ms")
-	Contains(t, said, "cannot be read")
+	Contains(t, said, "cannot be read", "sudo", "jcmd")
 	checkEndsQuietly(t, jvm, output)
 }
 
