@@ -26,6 +26,12 @@ func (w *walk) leaveLeaf(f frame) (site, unwind.End) {
 	if b != nil && b.kind == interpreter {
 		return w.leaveInterpreter(f)
 	}
+	// A method calls through small stubs at its own end. Such a stub is no second frame of that method.
+	if b != nil && b.kind.isMethod() && f.pc >= b.stubs {
+		if own, end := w.guess(only(w.callerAt(f, shape{}))); end == unwind.More && own.blob == b {
+			return own, end
+		}
+	}
 	w.addLeaf(f.pc)
 	switch {
 	case b == nil:
