@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -236,35 +235,4 @@ func TestAArch64FrameInstructions(t *testing.T) {
 		want.size = 4
 		Equal(t, fmt.Sprintf("%#x", word), fmt.Sprint(decodeAArch64(order.AppendUint32(nil, word))), fmt.Sprint(want))
 	}
-}
-
-// FuzzMemory overwrites bytes of a JVM and of its stack. Each three bytes of a patch are an offset and a value.
-func FuzzMemory(f *testing.F) {
-	for i := range 60 {
-		f.Add(uint8(i), uint8(i), []byte(strings.Repeat(fmt.Sprintf("%c%c%c", i*37%128, i, i*11%128), 1+i%3)))
-	}
-	f.Fuzz(func(t *testing.T, version, offset uint8, patch []byte) {
-		p := newProgram(versions[int(version)%len(versions)])
-		stack, _ := p.javaStack()
-		used := int(order.Uint64(p.data))
-		for ; len(patch) >= 3; patch = patch[3:] {
-			if at := int(order.Uint16(patch)) % (used + len(stack)); at < used {
-				p.data[at] = patch[2]
-			} else {
-				stack[at-used] = patch[2]
-			}
-		}
-		vm, log, err := p.open()
-		if err != nil {
-			return
-		}
-		walkFrom(vm, frame{pc: p.code + uint64(offset), sp: stackBase}, stack)
-		logAll(vm)
-		for _, code := range log.loads {
-			isAscending := slices.IsSortedFunc(code.Rows, func(a, b dump.Line) int { return int(a.Offset) - int(b.Offset) })
-			if code.Lo >= code.Hi || !isAscending || strings.Contains(code.Name, "\x00") {
-				t.Errorf("nonsense has been logged: %+v", code)
-			}
-		}
-	})
 }

@@ -1,0 +1,148 @@
+package livetest
+
+import (
+	"bufio"
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
+	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+// A recorder makes a capture of a process that it has started.
+type recorder struct {
+	*walker
+	memory   remote.Process
+	binaries *binaries
+	// private holds the texts that tell of this machine, each directory before its parents.
+	private []string
+	// sample is the one being taken, and fresh holds the pages that have been read for that sample.
+	sample *Sample
+	fresh  map[uint64][]byte
+	// stored holds the last version of each page in the capture.
+	stored map[uint64][]byte
+}
+
+func record(t testing.TB, runtime *live.Runtime, p Program) *Capture {
+	const pause = 20 * time.Millisecond
+	command := p.prepare(t)
+	machine, stop := arch.Host(), stopper(stopWithPtrace)
+	output, err := command.StdoutPipe()
+	testenv.Check(t, err)
+	testenv.Check(t, command.Start())
+	defer func() {
+		_ = command.Process.Kill() // the program may have ended by itself
+		_ = command.Wait()
+	}()
+	pid := command.Process.Pid
+	if p.AArch64Root != "" {
+		machine, stop = arch.Named("aarch64"), connectToQEMU(t, command).stop
+	}
+	if !bufio.NewScanner(output).Scan() {
+		t.Fatal("the program has ended without a line of output")
+	}
+	thread := busiestThread(t, pid)
+
+	r := &recorder{memory: remote.Process(pid), binaries: binariesOf(t, pid, machine), stored: map[uint64][]byte{}}
+	r.private = privateTexts(t, command.Dir, p.AArch64Root, r.binaries)
+	c := &Capture{Machine: machine.Name}
+	c.Symbols, c.Base = r.binaries.find(t, runtime)
+	r.walker = newWalker(runtime, c, &pagedMemory{pageAt: r.pageAt})
+	for range p.Samples {
+		time.Sleep(pause)
+		stop(t, thread, func(registers Registers) { c.Samples = append(c.Samples, r.take(t, registers)) })
+	}
+	return c
+}
+
+// prepare makes the program's directory and its command.
+func (p Program) prepare(t testing.TB) *exec.Cmd {
+	dir, err := os.MkdirTemp("", "capture") // a test's own directory may be too long for a socket
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, os.RemoveAll(dir)) })
+	for _, path := range p.Files {
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, filepath.Base(path)), testenv.ReadFile(t, path), 0o644))
+	}
+	words := p.Command
+	if p.AArch64Root != "" {
+		words = append([]string{"qemu-aarch64", "-L", p.AArch64Root, "-g", qemuSocket}, words...)
+	}
+	command := exec.Command(words[0], words[1:]...)
+	command.Dir, command.Env, command.Stderr = dir, []string{}, os.Stderr
+	return command
+}
+
+// take walks the stack of a thread that has been stopped.
+func (r *recorder) take(t testing.TB, registers Registers) *Sample {
+	const longestStack, margin = 64 << 10, 64
+	sp := registers[r.process.Machine.ABI.SP]
+	stack := make([]byte, longestStack)
+	size, _ := r.memory.ReadAt(stack, int64(sp)) // most stacks end earlier
+	s := &Sample{Registers: registers, Stack: r.scrub(stack[:size]), Pages: map[uint64][]byte{}}
+	r.sample, r.fresh = s, map[uint64][]byte{}
+	walked, err := r.walk(s, func(c *unwind.Cursor) Step {
+		step := r.binaries.step(c)
+		s.Steps = append(s.Steps, step)
+		return step
+	})
+	testenv.Check(t, err)
+	if walked.End == unwind.Whole && len(s.Steps) > 0 {
+		outermost := s.Steps[len(s.Steps)-1]
+		s.Stack = s.Stack[:min(outermost.SP-sp+margin, uint64(size))]
+	}
+	return s
+}
+
+// pageAt reads a page only once for each sample, since other threads run on and a replay has one version.
+func (r *recorder) pageAt(start uint64) []byte {
+	if page := r.fresh[start]; page != nil {
+		return page
+	}
+	page := make([]byte, remote.PageSize)
+	if _, err := r.memory.ReadAt(page, int64(start)); err != nil {
+		return nil
+	}
+	r.fresh[start] = r.scrub(page)
+	if !bytes.Equal(r.fresh[start], r.stored[start]) {
+		r.sample.Pages[start], r.stored[start] = r.fresh[start], r.fresh[start]
+	}
+	return r.fresh[start]
+}
+
+// scrub overwrites each private text with as many x's.
+func (r *recorder) scrub(data []byte) []byte {
+	for _, text := range r.private {
+		data = bytes.ReplaceAll(data, []byte(text), bytes.Repeat([]byte("x"), len(text)))
+	}
+	return data
+}
+
+// privateTexts returns the host's name, and the directories of the program and its binaries with all their parents.
+func privateTexts(t testing.TB, workingDir, root string, b *binaries) (texts []string) {
+	const shortest = 6 // shorter texts occur by chance
+	host, err := os.Hostname()
+	testenv.Check(t, err)
+	dirs := []string{workingDir, root}
+	for _, m := range b.mappings {
+		dirs = append(dirs, filepath.Dir(m.path))
+	}
+	for _, dir := range dirs {
+		for ; len(dir) >= shortest; dir = filepath.Dir(dir) {
+			texts = append(texts, dir)
+		}
+	}
+	if len(host) >= shortest {
+		texts = append(texts, host)
+	}
+	slices.Sort(texts)
+	slices.Reverse(texts) // a directory now precedes its parents
+	return slices.Compact(texts)
+}
