@@ -111,7 +111,8 @@ func TestLiveJVMMethods(t *testing.T) {
 // startSpinningJVM returns a JVM that is busy in Main.main, and the rest of its output.
 func startSpinningJVM(t *testing.T, dir Dir, options ...string) (*os.Process, io.Reader) {
 	t.Helper()
-	dir.Write("Main.java", []byte(strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e11; i++);", 1)))
+	spinning := strings.Replace(waitingJava, "Thread.sleep(20000);", "for (long i = 0; i < 2e11; i++);", 1)
+	dir.Write("Main.java", []byte(spinning))
 	dir.Run("javac", "Main.java")
 	return startBehind(t, dir, slices.Concat([]string{"java"}, options, []string{"Main"})...)
 }
@@ -147,7 +148,8 @@ func TestLiveJVMThatRunsAlready(t *testing.T) {
 			name, _ := os.ReadFile(path) // a compiler's thread may have ended
 			return string(name) == "VM Thread\n"
 		})
-		Contains(t, attach(dir, filepath.Base(filepath.Dir(names[idle]))), fmt.Sprint("recording process ", jvm.Pid, " "))
+		thread := filepath.Base(filepath.Dir(names[idle]))
+		Contains(t, attach(dir, thread), fmt.Sprint("recording process ", jvm.Pid, " "))
 		Between(t, "the share of main", foldedShare(t, dir.Path(usualRecording), `Main.main`, ""), 0.8, 1)
 		checkEndsQuietly(t, jvm, output)
 	})

@@ -31,7 +31,8 @@ setTimeout(() => {}, 20000);`
 	for _, node := range Nodes(t) {
 		for name, script := range map[string]string{"alone": waitingJS, "with a worker": worker} {
 			t.Run(node+" "+name, func(t *testing.T) {
-				checkHarmless(t, program{command: []string{node, "app.cjs"}, files: map[string]string{"app.cjs": script}})
+				files := map[string]string{"app.cjs": script}
+				checkHarmless(t, program{command: []string{node, "app.cjs"}, files: files})
 			})
 		}
 	}
@@ -222,7 +223,8 @@ func TestLiveNodeWithPerfAsTheSource(t *testing.T) {
 			dir := NewDir(t)
 			dir.Write("app.js", []byte(spinJS+"function root() { for (let i = 0; i < 100; i++) spin(); }\nroot();"))
 			// The wrapper shows that this perf ran, and that jitconv did not take the samples itself.
-			wrapper := dir.Write("wrapped-perf", fmt.Appendf(nil, "#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec %q \"$@\"\n", perf))
+			const script = "#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec %q \"$@\"\n"
+			wrapper := dir.Write("wrapped-perf", fmt.Appendf(nil, script, perf))
 			Check(t, os.Chmod(wrapper, 0o755))
 			dir.Run(Command(t), "record", "--perf", wrapper, "-F", "777", "--", "node", "app.js")
 			Contains(t, string(ReadFile(t, wrapper+".log")), "record", "777")

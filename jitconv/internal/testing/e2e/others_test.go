@@ -35,7 +35,8 @@ func TestLiveCSharpIsNotHarmed(t *testing.T) {
 	}
 	for _, runtime := range []string{"mono", "dotnet"} {
 		t.Run(runtime, func(t *testing.T) {
-			checkHarmless(t, program{command: []string{runtime, "app.exe"}, files: files, build: []string{"mcs", "app.cs"}})
+			build := []string{"mcs", "app.cs"}
+			checkHarmless(t, program{command: []string{runtime, "app.exe"}, files: files, build: build})
 		})
 	}
 }
