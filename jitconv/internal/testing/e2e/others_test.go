@@ -9,7 +9,10 @@ func TestLiveBunIsNotHarmed(t *testing.T) {
 }
 
 func TestLiveErlangIsNotHarmed(t *testing.T) {
-	const script = `io:format(standard_error, "started~n", []), io:format("ready~n"), timer:sleep(20000), halt(1).`
+	// Erlang sometimes complains if a signal cuts -eval short, so the waiting is left to another process.
+	const script = `spawn(fun() ->
+  timer:sleep(200), io:format(standard_error, "started~n", []), io:format("ready~n"), timer:sleep(20000), halt(1)
+end).`
 	checkHarmless(t, program{command: []string{"erl", "-noshell", "-kernel", "logger_level", "none", "-eval", script}})
 }
 
