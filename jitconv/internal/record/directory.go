@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
@@ -100,9 +99,6 @@ func (d *Directory) reserve(name string) (wasFree bool) {
 	d.reserved = append(d.reserved, name)
 	return true
 }
-
-// reserveBinaries is called just before the sampler copies the binaries that were deleted.
-func (d *Directory) reserveBinaries() { d.reserve(native.KeptDir) }
 
 func (d *Directory) has(name string) bool {
 	_, err := os.Lstat(d.pathOf(name))

@@ -83,7 +83,6 @@ func (s *Session) startSampling(ctx context.Context, thread int, what string) (e
 }
 
 func (s *Session) stopSampling() {
-	s.dir.reserveBinaries()
 	s.recorder.Stop()
 }
 

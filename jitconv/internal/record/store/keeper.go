@@ -2,9 +2,10 @@ package store
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -23,11 +24,9 @@ import (
 // A keeper holds each binary open from when it is mapped, so that one which is deleted or
 // replaced during the recording can still be copied.
 type keeper struct {
-	dir  string
-	held map[native.File]*os.File
+	create func(name string) (*os.File, error)
+	held   map[native.File]*os.File
 }
-
-func newKeeper(dir string) *keeper { return &keeper{dir, map[native.File]*os.File{}} }
 
 // maxHeld leaves descriptors for all else.
 const maxHeld = 2000
@@ -122,12 +121,14 @@ func (k *keeper) finish() (table []perfdata.BuildID, err error) {
 }
 
 func (k *keeper) copy(f *os.File, file native.File) error {
-	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+	kept, err := k.create(filepath.Join(native.KeptDir, file.KeptName()))
+	if errors.Is(err, fs.ErrExist) { // the same binary was mapped under two paths
+		return nil
+	} else if err != nil {
 		return err
 	}
-	to := files.Output{Path: filepath.Join(k.dir, file.KeptName())}
-	return files.Write(context.Background(), to, nil, func(w io.Writer) error {
-		_, err := io.Copy(w, io.NewSectionReader(f, 0, math.MaxInt64))
-		return err
-	})
+	if _, err = io.Copy(kept, io.NewSectionReader(f, 0, math.MaxInt64)); err != nil {
+		_ = kept.Truncate(0) // part of a binary must not pass for the whole
+	}
+	return cmp.Or(err, kept.Close())
 }

@@ -59,7 +59,7 @@ func newStore(from *perfdata.Header, config sampler.Config, output Output) (*sto
 	host := proc.Host()
 	s := &store{
 		file: file, finalDir: output.FinalDir, header: header, out: perfdata.NewWriter(plainFile{file}, header),
-		processes: procs.NewLiveTracker(), keeper: newKeeper(filepath.Join(output.Dir, native.KeptDir)),
+		processes: procs.NewLiveTracker(), keeper: &keeper{output.Create, map[native.File]*os.File{}},
 		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
 	}
 	s.binaries.Held = s.keeper.pathOf
