@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -178,4 +179,19 @@ func TestForceAfterAKilledRun(t *testing.T) {
 		Check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 		checkRefused(t, dir.Path("out"), Recording)
 	}
+}
+
+func TestForceReplacesADirectoryWithAReleasedManifest(t *testing.T) {
+	path := NewDir(t).Path("out")
+	Check(t, os.CopyFS(path, os.DirFS(Fixture("released/0.4.0/manifest.out"))))
+	checkRefused(t, path, Recording) // a copy has other times, and so counts as the user's
+	var listed struct {
+		Files map[string]struct{ Modified int64 }
+	}
+	Check(t, json.Unmarshal(ReadFile(t, filepath.Join(path, manifestName)), &listed))
+	for name, file := range listed.Files {
+		Check(t, os.Chtimes(filepath.Join(path, name), time.Time{}, time.Unix(0, file.Modified)))
+	}
+	Check(t, os.Chmod(filepath.Join(path, manifestName), 0o600))
+	checkReplaced(t, path)
 }
