@@ -69,7 +69,7 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 
 // startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
-	output := store.Output{Dir: s.dir.Work, Name: Recording, FinalDir: s.dir.Path}
+	output := store.Output{Name: Recording, FinalDir: s.dir.Path}
 	output.Create, output.Tell, output.Warn = s.dir.Create, s.plan.tell, s.plan.warn
 	if s.recorder, err = store.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err

@@ -108,7 +108,7 @@ func (k *keeper) finish() (table []perfdata.BuildID, err error) {
 		}
 		if current := openIfSame(file.Path, file); current != nil {
 			current.Close()
-		} else if isSame(f, file) { // unless it was written over in place
+		} else if isSame(f, file) && file.KeptName() != "" { // unless it was written over in place
 			err = cmp.Or(err, k.copy(f, file))
 		}
 		f.Close()

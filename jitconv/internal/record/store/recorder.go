@@ -14,8 +14,8 @@ import (
 // An Output is where a recording goes, and what is said about it.
 type Output struct {
 	readers.Output
-	// Dir takes the recording under Name, and what belongs to it. All that will end up in FinalDir.
-	Dir, Name, FinalDir string
+	// Name is the recording's name, and FinalDir is where all files will end up.
+	Name, FinalDir string
 }
 
 // A Recorder is a recording under way.
