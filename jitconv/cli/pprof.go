@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"regexp"
-	"runtime"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -109,7 +108,6 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(ballast(12 << 20)) // nearly all that is allocated stays in use
 	bulk.PrepareHeap(48 << 20)
 	result, err := loadProfile(c, in, options)
 	if err != nil {

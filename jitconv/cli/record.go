@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -96,8 +95,7 @@ func runRecord(c *cli.Context) error {
 		// The signal that ended the recording must not stop the making of results. A further signal may.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		symbols, _ := replayOptions(c)             // record has none of the flags that can be wrong
-		defer runtime.KeepAlive(ballast(64 << 20)) // nearly all that is allocated stays in use
+		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
 		var results *record.Results
 		results, err = session.Finish(ctx, record.ResultOptions{
 			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"), SourceRoots: sourceRoots(c),
