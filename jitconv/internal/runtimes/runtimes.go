@@ -169,13 +169,15 @@ func HasFalseLines(function string) bool {
 // MayHaveSnapshots reports whether a process with these programs is a JVM, embeds one, or
 // is of no known runtime.
 func MayHaveSnapshots(programs []string) bool {
-	return OfPrograms(programs) == nil || slices.ContainsFunc(table, func(r *Runtime) bool {
-		return r.movable != nil && slices.ContainsFunc(programs, r.program().MatchString)
-	})
+	return OfPrograms(programs) == nil || HasJVM(programs)
 }
 
-// OfPrograms returns the runtime of a process, or nil, given the base names of
-// its command and of the files that it mapped.
+// HasJVM reports whether a process with these programs is a JVM, or embeds one.
+func HasJVM(programs []string) bool {
+	return matchesAny(ofEngine(JVM).program, programs)
+}
+
+// OfPrograms returns the runtime of a process, or nil, given the base names of the files that it mapped.
 func OfPrograms(programs []string) *Runtime {
 	for _, program := range programs {
 		for _, r := range table {

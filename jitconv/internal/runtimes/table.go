@@ -18,9 +18,15 @@ const (
 // noFunctions matches nothing.
 var noFunctions = re(`[^\s\S]`)
 
+// binary matches the whole file name of an executable or a library, with any version and suffix.
+func binary(names string) pattern {
+	const version = `([-.]?\d[\d.]*([dmtu]*|-(beta|rc)\d*|\.ROLLING))?`
+	return re(`^(` + names + `)` + version + `(\.exe|\.so[.\d]*)?( \(deleted\))?$`)
+}
+
 var table = []*Runtime{
 	{
-		Engine: V8, program: re(`^(node|libnode\.)`), Logging: "run node with --perf-prof",
+		Engine: V8, program: binary(`node|nodejs|libnode`), Logging: "run node with --perf-prof",
 		Switch: &Switch{
 			Name: "node", LogsInCurrentDir: true, Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{
@@ -35,7 +41,7 @@ var table = []*Runtime{
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
 	{
-		Engine: V8, program: re(`^deno`), Logging: "run deno with --v8-flags=--perf-prof",
+		Engine: V8, program: binary(`deno|denort`), Logging: "run deno with --v8-flags=--perf-prof",
 		Switch: &Switch{
 			Name: "deno", Probe: []string{"eval", "0"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{
@@ -46,7 +52,8 @@ var table = []*Runtime{
 		function: v8Function, stub: v8Stub, lineBias: oldPerfBias, syntax: javaScriptSyntax,
 	},
 	{
-		Engine: "JavaScriptCore", program: re(`^bun\b`), Logging: "run bun with BUN_JSC_useJITDump=1",
+		Engine: "JavaScriptCore", program: binary(`bun|bun-(profile|debug)`),
+		Logging: "run bun with BUN_JSC_useJITDump=1",
 		Switch: &Switch{
 			Name: "bun", Probe: []string{"-e", "0"}, ownDump: re(`^BUN_JSC_useJITDump=`),
 			Settings: [][]Variable{{{"BUN_JSC_useJITDump", "1", ""}}},
@@ -57,7 +64,7 @@ var table = []*Runtime{
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
-		Engine: "CPython", program: re(`^(lib)?python`), Logging: "run python with -X perf",
+		Engine: "CPython", program: binary(`(lib)?python|python[\d.]*-dbg`), Logging: "run python with -X perf",
 		Switch: &Switch{
 			Name: "python", ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
 			// Its map is written at once. Its dump is buffered, and a pool's workers are killed before they flush theirs.
@@ -77,7 +84,7 @@ var table = []*Runtime{
 		shapes: []shape{newShape("py::", `(?P<name>py::[^:]*):(?P<file>.*)$`, "$name")},
 	},
 	{
-		Engine: JVM, program: re(`^(java$|libjvm\.)`),
+		Engine: JVM, program: binary(`java|libjvm`),
 		Logging: "use jitconv record where it may read the JVM's memory, or run java with -agentpath:libperf-jvmti.so",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
@@ -88,11 +95,11 @@ var table = []*Runtime{
 		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers, syntax: jvmSyntax,
 		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
-		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|Interpreter$|StubRoutines|flush_icache_stub$)`),
+		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|StubRoutines|flush_icache_stub$)`),
 		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,
 	},
 	{
-		Engine: ".NET", program: re(`^(dotnet$|libcoreclr\.)`), Logging: "set DOTNET_PerfMapEnabled=1",
+		Engine: ".NET", program: binary(`dotnet|libcoreclr`), Logging: "set DOTNET_PerfMapEnabled=1",
 		Switch: &Switch{
 			Name: "dotnet", HasSocket: true, MapDirVariable: "DOTNET_PerfMapJitDumpPath", ownDump: re(`_PerfMapEnabled=`), ownMap: re(`_PerfMapEnabled=`),
 			Settings: [][]Variable{{{"DOTNET_PerfMapEnabled", "1", ""}, {"DOTNET_PerfMapStubGranularity", "2", ""}}},
@@ -103,7 +110,7 @@ var table = []*Runtime{
 		shapes: []shape{newShape(")[", `(?P<name>.*\))\[(?:\w*Tier\w*|QuickJitted|Optimized|MinOptJitted|PreJIT|ReadyToRun|JIT)\]$`, "$name")},
 	},
 	{
-		Engine: "Erlang", program: re(`^beam`), Logging: "run erl with +JPperf true", OwnStacks: true,
+		Engine: "Erlang", program: binary(`beam(\.\w+)*`), Logging: "run erl with +JPperf true", OwnStacks: true,
 		Switch: &Switch{
 			Name: "erl", Probe: []string{"-noshell", "-boot", "no_dot_erlang", "-s", "erlang", "halt"}, ownDump: re(`\+JPperf`), ownMap: re(`\+JPperf`),
 			Settings: [][]Variable{{{"ERL_AFLAGS", "+JPperf true", " "}}},
@@ -111,7 +118,8 @@ var table = []*Runtime{
 		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`), label: without(`^\$`), roles: erlangRoles,
 	},
 	{
-		Engine: "PHP", program: re(`^php`), Logging: "run php with -d opcache.jit_debug=0x20", syntax: phpSyntax,
+		Engine: "PHP", program: binary(`(lib)?php([\d.]*-?(fpm|cgi|cli|zts|dbg))?`),
+		Logging: "run php with -d opcache.jit_debug=0x20", syntax: phpSyntax,
 		Switch: &Switch{
 			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
 			// The colon keeps the system's own directory, and with it the extensions.
@@ -122,7 +130,8 @@ var table = []*Runtime{
 		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
 	},
 	{
-		Engine: "Julia", program: re(`^(lib)?julia`), Logging: "set ENABLE_JITPROFILING=1", syntax: juliaSyntax,
+		Engine: "Julia", program: binary(`(lib)?julia(-internal|-codegen)?(-debug)?`),
+		Logging: "set ENABLE_JITPROFILING=1", syntax: juliaSyntax,
 		Switch: &Switch{
 			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
 			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", RunDir, ""}}},
@@ -131,11 +140,11 @@ var table = []*Runtime{
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
 	{
-		Engine: "PostgreSQL", program: re(`^postgres`), Logging: "set jit_profiling_support=on",
+		Engine: "PostgreSQL", program: binary(`postgres`), Logging: "set jit_profiling_support=on",
 		function: re(`^(evalexpr|deform)_\d`), lineBias: oldPerfBias,
 	},
 	{
-		Engine: "Ruby", program: re(`^(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
+		Engine: "Ruby", program: binary(`(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
 			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), Changes: "YJIT is turned on, and prints the path of its map on standard output",
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
@@ -147,7 +156,7 @@ var table = []*Runtime{
 		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
 	},
 	{
-		Engine: "Mono", program: re(`^mono`), Logging: "run mono with --jitmap",
+		Engine: "Mono", program: binary(`(lib)?mono(-?sgen|-?boehm)?`), Logging: "run mono with --jitmap",
 		Switch: &Switch{
 			Name: "mono", ownMap: re(`--jitmap`),
 			Settings: [][]Variable{{{"MONO_ENV_OPTIONS", "--jitmap", " "}, {"MONO_DEBUG", "disable_omit_fp", ","}}},
@@ -161,13 +170,13 @@ var table = []*Runtime{
 		label: without(`^[\w.]*\.| \(.*\)$`), roles: monoRoles, syntax: dotnetSyntax,
 	},
 	{
-		Engine: "LuaJIT", program: re(`^(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
+		Engine: "LuaJIT", program: binary(`(lib)?luajit`), Logging: "use a LuaJIT built with -DLUAJIT_USE_PERFTOOLS",
 		function: re(`^TRACE_\d+::`),
 		shapes:   []shape{newShape("TRACE_", `TRACE_\d+::(?P<file>.*):(?P<line>\d+)$`, "TRACE::$file:$line")},
 	},
-	{Engine: "PyPy", program: re(`^(lib)?pypy`), Logging: "PyPy writes neither", function: noFunctions},
+	{Engine: "PyPy", program: binary(`(lib)?pypy([\d.]*-c)?`), Logging: "PyPy writes neither", function: noFunctions},
 	{
-		Engine: "SpiderMonkey", program: re(`^(firefox|libxul\.|libmozjs)`),
+		Engine: "SpiderMonkey", program: binary(`firefox(-bin|-esr)?|libxul|libmozjs`),
 		function: re(`^(Interpreter|Baseline|Ion): `), tiers: spiderMonkeyTiers,
 		shapes: []shape{
 			newShape(": ", `(?:Interpreter|Baseline|Ion): (?P<name>.*) \((?P<file>.*):(?P<line>\d+):(?P<column>\d+)\)$`, "$name"),
@@ -175,12 +184,12 @@ var table = []*Runtime{
 		},
 	},
 	{
-		Engine: "Dart", program: re(`^dart`), Logging: "run dart with --generate-perf-jitdump",
+		Engine: "Dart", program: binary(`dart|dartvm|dartaotruntime`), Logging: "run dart with --generate-perf-jitdump",
 		function: re(`^(\*?::|\[Stub\] )`), stub: re(`^\[Stub\] `),
 		shapes: []shape{newShape("*", `\*(?P<name>.+)$`, "$name")},
 	},
 	{
-		Engine: "Wasmtime", program: re(`^wasmtime`), Logging: "run wasmtime with --profile=jitdump",
+		Engine: "Wasmtime", program: binary(`(lib)?wasmtime`), Logging: "run wasmtime with --profile=jitdump",
 		function: re(`^(_?wasm[\[:_]|.*wasm-function)`),
 	},
 }

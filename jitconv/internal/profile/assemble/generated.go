@@ -12,6 +12,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A generatedFrame is one in JIT code that waits for its name.
@@ -38,7 +39,7 @@ func nameGenerated(p *profile.Profile, frames []generatedFrame) {
 		}
 		if i == 0 || f.region != frames[i-1].region {
 			scan.Passed(int(f.region.NameAt))
-			n.enter(f.source.Dump, f.region)
+			n.enter(f.source, f.region)
 		}
 		frame := p.Frame(f.id)
 		frame.Lines = n.linesAt(f.addr - f.region.Addr)
@@ -68,8 +69,12 @@ type loggedFunction struct {
 	traits dump.Traits
 }
 
-func (n *namer) enter(d *dump.Dump, region *dump.Region) {
+func (n *namer) enter(source *locate.Source, region *dump.Region) {
+	d := source.Dump
 	n.dump, n.traits = d, d.Traits(region)
+	if source.IsJVMInterpreter(region) {
+		n.traits = dump.Traits{Runtime: runtimes.JVM, IsStub: true}
+	}
 	n.function = n.functionOf(loggedFunction{d.Name(region), d.ScriptOf(region), n.traits})
 	n.rows = new(dump.LineReader).Append(n.rows[:0], d, region, region.Range())
 }

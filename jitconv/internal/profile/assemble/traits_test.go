@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -30,4 +31,21 @@ func TestTraitsInADumpOverruleNames(t *testing.T) {
 		"Builtin:Call": {Runtime: "JVM"},
 		"py::f:a.py":   {Runtime: "JVM", IsStub: true},
 	})
+}
+
+func TestOnlyAJVMsInterpreterIsTheJVMs(t *testing.T) {
+	const pid, heap = 70002, 0x7f00_0000_0000
+	for binary, isJVM := range map[string]bool{"/no/such/libjvm.so": true, "/no/such/emulator": false} {
+		r := dumptest.NewRecording()
+		r.Map(dumptest.Second, pid, 0x1000, 0x1000, binary)
+		r.Map(dumptest.Second, pid, heap, 1<<20, "//anon")
+		r.Sample(3*dumptest.Second, pid, heap+4)
+		perfMap := NewDir(t).Write("perf-70002.map", []byte("7f0000000000 10 Interpreter\n"))
+		var options assemble.Options
+		options.Symbols, options.Table = []locate.Hint{{Path: perfMap}}, resolve.Request{}.For
+
+		result := buildFrom(t, r.Bytes(), options)
+		Equal(t, binary+": is a stub", result.Profile.Functions()[0].Traits().IsStub, isJVM)
+		Equal(t, binary+": counts as unnamed", result.Report.Processes[0].Unnamed == 1, isJVM)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Finder gives each process of a recording its sources.
@@ -185,7 +186,7 @@ func (f *Finder) use(ctx context.Context, src *Source, owner *Symbols) error {
 	if src.inUse() {
 		return nil
 	}
-	src.Owner = owner.Process
+	src.Owner, src.isOfJVM = owner.Process, runtimes.HasJVM(owner.Process.Programs())
 	if src.Format.Timed() {
 		f.align(src, owner)
 	}

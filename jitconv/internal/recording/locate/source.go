@@ -22,6 +22,8 @@ type Source struct {
 	open.File
 	// Owner is the first process that was found to use it.
 	Owner *procs.Process
+	// isOfJVM is set if the owner runs a JVM.
+	isOfJVM bool
 	// Logs holds the paths of V8's logs that have been joined to it.
 	Logs []string
 
@@ -120,6 +122,18 @@ func (src *Source) spanAt(addr uint64) interval.Range {
 	}
 	_, span := src.table.Around(addr)
 	return span
+}
+
+// IsJVMInterpreter reports whether a region is a JVM's interpreter. Other runtimes' programs
+// may have a function of the same name.
+func (src *Source) IsJVMInterpreter(r *dump.Region) bool {
+	if src.Name(r) != runtimes.JVMInterpreter {
+		return false
+	}
+	if traits := src.Traits(r); traits.Runtime != "" {
+		return traits.Runtime == runtimes.JVM && traits.IsStub
+	}
+	return src.isOfJVM
 }
 
 // isSnapshot reports whether the source tells of one moment only, as a JVM's map does.

@@ -150,17 +150,16 @@ func (p *Process) Program() (program *perfdata.Mapping) {
 	return program
 }
 
-// Runtime returns the runtime that p's name or its files tell of, or nil.
-func (p *Process) Runtime() *runtimes.Runtime {
-	if r := runtimes.OfPrograms([]string{p.Comm}); r != nil { // which spares listing its files
-		return r
-	}
-	return runtimes.OfPrograms(p.Programs())
-}
+// Runtime returns the runtime that p's files tell of, or nil.
+func (p *Process) Runtime() *runtimes.Runtime { return runtimes.OfPrograms(p.Programs()) }
 
-// Programs returns p's name, and those of the executable files that it has mapped.
+// Programs returns the base names of p's executable, and then of all its files of code.
+// A process may call itself anything, so p's own name only stands in for an unknown executable.
 func (p *Process) Programs() []string {
 	programs := []string{p.Comm}
+	if executable := p.Program(); executable != nil {
+		programs[0] = path.Base(executable.Path)
+	}
 	for q := range p.Lineage {
 		for _, f := range q.Files {
 			if f.Executable {

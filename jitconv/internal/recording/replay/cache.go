@@ -10,7 +10,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
-	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A frameCache finds the frame at an address of the current sample. It spares nearly all
@@ -90,7 +89,7 @@ func (c *frameCache) newFrame(site Site) *Frame {
 		f.isJIT = f.IsJIT()
 		if f.Region != nil {
 			f.certain = c.symbols.Certain(f.Code, f.Addr)
-			f.isInterpreter = f.Source.Name(f.Region) == runtimes.JVMInterpreter
+			f.isInterpreter = f.Source.IsJVMInterpreter(f.Region)
 		}
 	}
 	return f
