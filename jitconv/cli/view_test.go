@@ -140,7 +140,7 @@ func flameCounts(t *testing.T, page string) map[string]int {
 		}
 		return all
 	}
-	sites := columns(3, data.Nodes.Length)[1]
+	sites := columns(4, data.Nodes.Length)[1]
 	for _, track := range data.Tracks {
 		samples := columns(4, track.Length)
 		for i, node := range samples[0] {

@@ -117,8 +117,8 @@ func (c *Classifier) ofNativeName(name string) Category {
 	return category
 }
 
-// OfStack returns the category of a thread's stack, and the innermost of the program's functions on it, or nil.
-func (c *Classifier) OfStack(thread *Thread, frames []FrameID) (category Category, innermost *Function) {
+// OfStack returns the category of a thread's stack.
+func (c *Classifier) OfStack(thread *Thread, frames []FrameID) (category Category) {
 	category = c.OfThread(thread)
 	for _, id := range slices.Backward(frames) {
 		frame := c.profile.Frame(id)
@@ -126,10 +126,8 @@ func (c *Classifier) OfStack(thread *Thread, frames []FrameID) (category Categor
 			category = category.Calling(c.ofNative(frame, frame.BareName()))
 		}
 		for _, line := range slices.Backward(frame.Lines) {
-			if category = category.Calling(c.OfFunction(frame, line.Function)); category.IsProgram() {
-				innermost = line.Function
-			}
+			category = category.Calling(c.OfFunction(frame, line.Function))
 		}
 	}
-	return category, innermost
+	return category
 }

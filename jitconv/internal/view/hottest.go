@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 )
 
 // A Hot is a function or a category, and its share of a profile in percent.
@@ -14,17 +15,29 @@ type Hot struct {
 	Percent float64
 }
 
-// Hottest returns the program's functions with the most time, which includes the native code
-// that they call. It also returns what the runtime has spent on collecting garbage and compiling.
+// Hottest returns the program's functions with the most time of their own. A profile without any gives
+// its innermost functions in user space. Hottest also returns the time in garbage collection and compiling.
 func Hottest(p *profile.Profile, count int) (hottest, upkeep []Hot) {
-	charges := p.Charge()
-	share := func(name string, time int64) Hot {
-		return Hot{name, 100 * float64(time) / float64(max(charges.Total, 1))}
+	tree := calls.New(p)
+	var total int64
+	var byCategory [profile.Categories]int64
+	times, unowned := map[string]int64{}, map[string]int64{}
+	for _, track := range tree.Tracks {
+		for _, s := range track.Samples {
+			node := tree.Nodes[s.Node]
+			total += s.Weight
+			byCategory[node.Category] += s.Weight
+			if node.Owner != calls.NoOwner && tree.Functions[node.Owner].Kind != profile.Placeholder {
+				times[tree.Functions[node.Owner].Shown] += s.Weight
+			} else if f := innermostInUserSpace(tree, s.Node); f != nil && !node.Category.IsUpkeep() {
+				unowned[f.Shown] += s.Weight
+			}
+		}
 	}
-	times := map[string]int64{}
-	for f, time := range charges.ByFunction {
-		times[p.NameOf(f).Shown] += time
+	if len(times) == 0 {
+		times = unowned
 	}
+	share := func(name string, time int64) Hot { return Hot{name, 100 * float64(time) / float64(max(total, 1))} }
 	for name, time := range times {
 		hottest = append(hottest, share(name, time))
 	}
@@ -32,9 +45,18 @@ func Hottest(p *profile.Profile, count int) (hottest, upkeep []Hot) {
 		return cmp.Or(cmp.Compare(b.Percent, a.Percent), strings.Compare(a.Name, b.Name))
 	})
 	for _, c := range []profile.Category{profile.Collecting, profile.Compiling} {
-		if charges.ByCategory[c] > 0 {
-			upkeep = append(upkeep, share(c.String(), charges.ByCategory[c]))
+		if byCategory[c] > 0 {
+			upkeep = append(upkeep, share(c.String(), byCategory[c]))
 		}
 	}
 	return hottest[:min(count, len(hottest))], upkeep
+}
+
+func innermostInUserSpace(tree *calls.Tree, node int32) *calls.Function {
+	for ; node != calls.Root; node = tree.Nodes[node].Parent {
+		if f := tree.FunctionOf(node); f.Category != profile.TheKernel && f.Category != profile.Waiting {
+			return f
+		}
+	}
+	return nil
 }

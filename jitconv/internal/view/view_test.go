@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -22,6 +23,17 @@ func TestNativeTimeGoesToTheProgramsInnermostFunction(t *testing.T) {
 	hottest, upkeep := Hottest(p, 2)
 	Equal(t, "hottest", hottest, []Hot{{"JS:g", 40}, {"JS:f", 20}})
 	Equal(t, "upkeep", upkeep, []Hot{{"garbage collection", 20}, {"compiling", 20}})
+}
+
+func TestCompilingIsNoFunctionsOwnTimeInAnyView(t *testing.T) {
+	const compiling = "c:main;JS:f;c:v8::internal::Compiler::Compile;c:memcpy"
+	p := dumptest.Profile(compiling, "c:main;JS:f;c:qsort")
+	hottest, upkeep := Hottest(p, 2)
+	Equal(t, "the summary", append(hottest, upkeep...), []Hot{{"JS:f", 50}, {"compiling", 50}})
+
+	_, err := shape.Apply(t.Context(), p, shape.Options{OnlyJIT: true, SplitUpkeep: true})
+	Check(t, err)
+	Equal(t, "--only-jit", dumptest.StacksOf(p), []string{"JS:f;[compiling]", "JS:f"})
 }
 
 func TestOnlyLocalNamesReachThePages(t *testing.T) {

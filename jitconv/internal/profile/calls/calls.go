@@ -57,10 +57,16 @@ type Site struct {
 type Node struct {
 	Parent, Site int32
 	Category     profile.Category
+	// Owner is the function whose own time the node's samples are: the innermost that MayBeOwn, which so
+	// gets its waits and the native code that it calls. Garbage collection and compiling have NoOwner.
+	Owner int32
 }
 
-// Root is the parent of the outermost nodes.
-const Root = -1
+const (
+	// Root is the parent of the outermost nodes.
+	Root    = -1
+	NoOwner = -1
+)
 
 // A Track is the samples of one thread.
 type Track struct {
@@ -175,10 +181,19 @@ func (b *builder) leafOf(key stackKey) int32 {
 	if leaf, isKnown := b.leaves[key]; isKnown {
 		return leaf
 	}
-	leaf, category := int32(Root), key.start
+	leaf, category, innermostOwn := int32(Root), key.start, int32(NoOwner)
 	enter := func(site int32) {
-		category = category.Calling(b.Functions[b.Sites[site].Function].Category)
-		leaf = b.indexOf(Node{leaf, site, category})
+		index := b.Sites[site].Function
+		f := &b.Functions[index]
+		category = category.Calling(f.Category)
+		if f.MayBeOwn && category != profile.Waiting {
+			innermostOwn = index
+		}
+		node := Node{leaf, site, category, innermostOwn}
+		if category.IsUpkeep() {
+			node.Owner = NoOwner
+		}
+		leaf = b.indexOf(node)
 	}
 	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
 	for _, id := range slices.Backward(b.stack) {

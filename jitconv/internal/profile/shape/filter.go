@@ -54,15 +54,13 @@ func placeholders(p *profile.Profile) func(name string) profile.FrameID {
 	}
 }
 
-// nameUpkeep replaces each stack of a collector or a compiler with one frame, unless the program has called that.
-func nameUpkeep(p *profile.Profile, isOwn func(*profile.Function) bool) {
+// nameUpkeep gives each stack of a collector or a compiler an innermost frame that says so. As in
+// calls.Node, that time is then no function's own.
+func nameUpkeep(p *profile.Profile) {
 	classifier, frameFor := profile.NewClassifier(p), placeholders(p)
-	hasOwn := func(id profile.FrameID) bool {
-		return slices.ContainsFunc(p.Frame(id).Lines, func(line profile.Line) bool { return isOwn(line.Function) })
-	}
 	p.EditStacks(func(thread *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
-		if category, _ := classifier.OfStack(thread, frames); category.IsUpkeep() && !slices.ContainsFunc(frames, hasOwn) {
-			return append(frames[:0], frameFor(category.Placeholder())), true
+		if category := classifier.OfStack(thread, frames); category.IsUpkeep() {
+			frames = slices.Insert(frames, 0, frameFor(category.Placeholder()))
 		}
 		return frames, true
 	})

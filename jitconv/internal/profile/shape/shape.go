@@ -15,7 +15,7 @@ import (
 // Options say what to do. The zero value changes nothing.
 type Options struct {
 	SourceMaps, MergeVersions, OnlyJIT, NoInline bool
-	// SplitUpkeep has OnlyJIT tell garbage collection and compiling from a thread's other time.
+	// SplitUpkeep has OnlyJIT tell garbage collection and compiling from all other time.
 	SplitUpkeep bool
 	// Maps finds the source maps. It may be nil.
 	Maps *sourcemaps.Finder
@@ -45,7 +45,7 @@ func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings [
 	}
 	if options.OnlyJIT {
 		if options.SplitUpkeep {
-			nameUpkeep(p, isOwn)
+			nameUpkeep(p)
 		}
 		keepOnly(p, func(f *profile.Function) bool { return isOwn(f) || f.Kind == profile.Placeholder })
 	}

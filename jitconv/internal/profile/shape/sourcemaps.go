@@ -12,6 +12,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
@@ -96,10 +97,17 @@ func openScripts(
 
 // sharesByHome returns the part of all time that each script's functions take, with the native code that they call.
 func sharesByHome(p *profile.Profile) map[home]float64 {
-	charges := p.Charge()
-	shares := map[home]float64{}
-	for f, time := range charges.ByFunction {
-		shares[homeOf(f)] += float64(time) / float64(max(charges.Total, 1))
+	tree, shares, total := calls.New(p), map[home]float64{}, 0.0
+	for _, track := range tree.Tracks {
+		for _, s := range track.Samples {
+			total += float64(s.Weight)
+			if owner := tree.Nodes[s.Node].Owner; owner != calls.NoOwner {
+				shares[homeOf(tree.Functions[owner].Function)] += float64(s.Weight)
+			}
+		}
+	}
+	for h := range shares {
+		shares[h] /= max(total, 1)
 	}
 	return shares
 }

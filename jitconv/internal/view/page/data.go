@@ -127,6 +127,7 @@ func columns(tree *calls.Tree) []byte {
 	b := appendColumn(nil, tree.Nodes, func(i int, n calls.Node) int64 { return int64(i) - int64(n.Parent) })
 	b = appendColumn(b, tree.Nodes, func(_ int, n calls.Node) int64 { return int64(n.Site) })
 	b = appendColumn(b, tree.Nodes, func(_ int, n calls.Node) int64 { return int64(n.Category) })
+	b = appendColumn(b, tree.Nodes, func(_ int, n calls.Node) int64 { return int64(n.Owner) })
 	for _, t := range tree.Tracks {
 		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) int64 { return int64(s.Node) })
 		b = appendColumn(b, t.Samples, func(_ int, s calls.Sample) int64 { return s.Weight })

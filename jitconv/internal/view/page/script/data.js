@@ -58,7 +58,8 @@
  * @property {Func[]} functions
  * @property {SourceFile[]} files
  * @property {Site[]} sites
- * @property {{length: number, toParent: Int32Array, site: Int32Array, category: Int32Array}} nodes The tree of calls.
+ * @property {{length: number} & Record<"toParent" | "site" | "category" | "owner", Int32Array>} nodes The tree of
+ *   calls. A node's owner is the function whose own time its samples are, or NONE.
  * @property {Track[]} tracks
  */
 
@@ -101,7 +102,7 @@ async function load() {
   /** @type {[Profile, ArrayBuffer]} */
   const [loaded, bytes] = await Promise.all([unpack("#profile").json(), unpack("#columns").arrayBuffer()]);
   const columns = new Columns(bytes);
-  for (const name of /** @type {const} */ (["toParent", "site", "category"])) {
+  for (const name of /** @type {const} */ (["toParent", "site", "category", "owner"])) {
     loaded.nodes[name] = columns.fill(new Int32Array(loaded.nodes.length));
   }
   for (const track of loaded.tracks) {
@@ -143,14 +144,6 @@ export function isPlaceholder(func) {
 /** @param {number} category */
 export function isProgram(category) {
   return ["own code", "dependencies"].includes(profile.categories[category]);
-}
-
-/**
- * Reports whether a category's time is not that of the function which happened to be running.
- * @param {number} category
- */
-export function standsApart(category) {
-  return ["garbage collection", "compiling"].includes(profile.categories[category]);
 }
 
 /**

@@ -1,6 +1,6 @@
 // The profile's nodes are lines. The views show functions, and perhaps only the program's own.
 
-import { WAITING, placeholders, profile, standsApart } from "script/data.js";
+import { WAITING, placeholders, profile } from "script/data.js";
 import { NONE, Tree } from "script/tree.js";
 
 export const nodeTree = new Tree(profile.nodes.toParent.map((distance, node) => node - distance));
@@ -53,7 +53,6 @@ export class Stacks {
     this.showsAll = showsAll;
     const isShown = profile.sites.map((site) => showsAll || profile.functions[site.function].isOwn);
     const frameOf = profile.sites.map((site) => frameFor(site.function, site.isUncertain));
-    const isApart = profile.categories.map((_, category) => standsApart(category));
     for (let node = 0; node < nodeTree.length; node++) {
       const parent = nodeTree.parent[node];
       const site = profile.nodes.site[node];
@@ -66,7 +65,7 @@ export class Stacks {
       }
       this.ofNode[node] = above;
       this.shownNode[node] = parent === NONE ? NONE : this.shownNode[parent];
-      const needsFrame = above === NONE || isApart[category];
+      const needsFrame = profile.nodes.owner[node] === NONE;
       this.ofSamples[node] = needsFrame ? this.#intern(above, frameFor(placeholders[category], false), category) : above;
     }
     this.tree = new Tree(this.#parent.subarray(0, this.#count));
