@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -124,7 +123,6 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 }
 
 func profileToShow(c *cli.Context, in files.Input, options pipeline.Options) (*assemble.Result, error) {
-	defer runtime.KeepAlive(ballast(128 << 20))
 	result, err := loadProfile(c, in, options)
 	if err == nil {
 		view.Prepare(result.Profile)

@@ -52,15 +52,3 @@ func Project[E any](s []E, done, total int) []E {
 	// Appending would clear, and so touch, the spare capacity.
 	return append(Make[E](0, min(max(projected, len(s)*5/4), maxGrowth*len(s))), s...)
 }
-
-// Prefetch brings b into the processor's cache. That waits for memory once, where
-// reading one word after another, each found through the last, waits every time.
-//
-//go:noinline
-func Prefetch(b []byte) (unused byte) {
-	const cacheLine = 64
-	for at := 0; at < len(b); at += cacheLine {
-		unused |= b[at]
-	}
-	return unused
-}

@@ -57,7 +57,9 @@ func (s *tableSource) Code(i int) []byte {
 	return s.Dump.Code(s.Region(&s.Symbols[i]), s.Symbols[i].Range)
 }
 
-func (s *tableSource) AppendName(dst []byte, i int) []byte { return s.AppendNextName(dst, i) }
+func (s *tableSource) AppendName(dst []byte, i int) []byte {
+	return s.Table.AppendName(dst, &s.Symbols[i])
+}
 
 func (s *tableSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
 	return s.lines.AppendForELF(dst, s.Dump, s.Region(&s.Symbols[i]), s.Symbols[i].Range)
@@ -73,7 +75,7 @@ func writeMap(ctx context.Context, w io.Writer, t *resolve.Table) error {
 	var chunk, name []byte
 	for i := range t.Symbols {
 		s := &t.Symbols[i]
-		name = t.AppendNextName(name[:0], i)
+		name = t.AppendName(name[:0], &t.Symbols[i])
 		chunk = perfmap.AppendEntry(chunk, s.Lo, s.Len(), name)
 		if len(chunk) < chunkSize && i < len(t.Symbols)-1 {
 			continue

@@ -53,7 +53,7 @@ func (r *resolver) hashNames() (hashes []uint32, lookNumbered []int) {
 	bulk.Halves(len(hashes), func(from, to int) {
 		var name []byte
 		for i := from; i < to; i++ {
-			name = r.AppendNextName(name[:0], i)
+			name = r.AppendName(name[:0], &r.Symbols[i])
 			hashes[i] = uint32(xxh3.Hash(name))
 			if looksNumbered(name) {
 				mutex.Lock()

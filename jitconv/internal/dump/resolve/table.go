@@ -51,26 +51,6 @@ func (s *Symbol) Origin() int { return int(s.region) }
 // Region returns the region that s is part of.
 func (t *Table) Region(s *Symbol) *dump.Region { return &t.Dump.Regions[s.region] }
 
-// AppendNextName is AppendName for symbol i, for callers that go through the
-// table in order. Names lie all over the dump, so it prefetches some at a time.
-func (t *Table) AppendNextName(dst []byte, i int) []byte {
-	const batch = 32
-	if i%batch == 0 {
-		t.prefetchNames(t.Symbols[i:min(i+batch, len(t.Symbols))])
-	}
-	return t.AppendName(dst, &t.Symbols[i])
-}
-
-//go:noinline
-func (t *Table) prefetchNames(symbols []Symbol) (unused byte) {
-	for i := range symbols {
-		if r := t.Region(&symbols[i]); r.NameLen > 0 && r.NameAt < uint64(len(t.Dump.Data)) {
-			unused |= t.Dump.Data[r.NameAt] | t.Dump.Data[r.NameAt+uint64(r.NameLen)-1]
-		}
-	}
-	return unused
-}
-
 // AppendName appends the name of s, with its marks.
 func (t *Table) AppendName(dst []byte, s *Symbol) []byte {
 	return s.marks.appendTo(append(dst, t.Dump.Name(t.Region(s))...))

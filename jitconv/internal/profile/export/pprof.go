@@ -3,14 +3,12 @@ package export
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
@@ -28,22 +26,7 @@ const (
 func Pprof(w io.Writer, p *profile.Profile) error {
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
-	// Compressing takes as long as encoding. A failure shows when the compressor is closed.
-	relay := bulk.NewRelay(func(encoded *bytes.Buffer) {
-		_, _ = compressed.Write(encoded.Bytes())
-		encoded.Reset()
-	})
-	err := UncompressedPprof(relayWriter{relay}, p)
-	relay.Flush()
-	return cmp.Or(err, compressed.Close(), buffered.Flush())
-}
-
-// A relayWriter passes each write on as a batch.
-type relayWriter struct{ *bulk.Relay[bytes.Buffer] }
-
-func (w relayWriter) Write(b []byte) (int, error) {
-	defer w.Pass()
-	return w.Filling.Write(b)
+	return cmp.Or(UncompressedPprof(compressed, p), compressed.Close(), buffered.Flush())
 }
 
 // UncompressedPprof writes the content of such a file, which pprof reads too.

@@ -41,10 +41,7 @@ type batch struct {
 func (f *File) visitBatches(sorted <-chan *batch, free chan<- *batch, visit func(*Record) error) error {
 	var r Record
 	for b := range sorted {
-		for i, offset := range b.offsets {
-			if i%prefetched == 0 {
-				f.prefetch(b.offsets[i:min(i+prefetched, len(b.offsets))])
-			}
+		for _, offset := range b.offsets {
 			if !f.At(&r, offset) {
 				continue // the file has changed, which its guard reports
 			}
@@ -56,16 +53,6 @@ func (f *File) visitBatches(sorted <-chan *batch, free chan<- *batch, visit func
 		free <- b
 	}
 	return nil
-}
-
-// prefetched is how many records are fetched from memory together.
-const prefetched = 32
-
-func (f *File) prefetch(offsets []int) {
-	const usualSample = 256
-	for _, offset := range offsets {
-		bulk.Prefetch(f.Content.Data[offset:min(offset+usualSample, f.end)])
-	}
 }
 
 // A roundSorter puts records in time order.
