@@ -85,7 +85,7 @@ var table = []*Runtime{
 	},
 	{
 		Engine: JVM, program: binary(`java|libjvm`),
-		Logging: "use jitconv record where it may read the JVM's memory, or run java with -agentpath:libperf-jvmti.so",
+		Logging: "use jitconv record, with sudo if it may not read the JVM's memory, or run jcmd PID Compiler.perfmap",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
 			Name:         "java",

@@ -21,9 +21,11 @@ type Cause struct {
 // plainCause returns a cause that names no file.
 func plainCause(text string) Cause { return Cause{Text: text, General: text} }
 
-// cameTooLate is the cause of what a JVM's dump lacks, if jitconv has written that.
-var cameTooLate = usual(plainCause("the JVM freed their code, or ended, before jitconv could look at it; " +
-	"a larger code cache or a less busy machine makes that rarer"))
+const readTheJVM = "use jitconv record, with sudo if it may not read the JVM's memory"
+
+// cameTooLate is the cause of what is missing from a dump that jitconv has written.
+var cameTooLate = usual(plainCause("the runtime freed their code, or ended, before jitconv could look at it; " +
+	"a less busy machine makes that rarer"))
 
 func usual(c Cause) Cause {
 	c.IsUsual = true
@@ -98,9 +100,10 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 	case src.untimed != nil:
 		return plainCause(reused + src.untimed.Error())
 	case src.isSnapshot() && s.maps != nil && len(s.maps.all) > 1:
-		return plainCause("the JVM compiled or freed their code between two snapshots of its map; for exact names, use jitconv record where it may read the JVM's memory")
+		return plainCause("the JVM compiled or freed their code between two snapshots of its map; " + readTheJVM)
 	case src.isSnapshot():
-		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; use jitconv record, or libperf-jvmti.so", src.Path, "each map")
+		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; "+readTheJVM+
+			", or take snapshots before and after with jcmd", src.Path, "each map")
 	case src.ELF != nil:
 		return causeOf(reused+"%s has one name for each; give the dump instead", src.Path, "a converted file")
 	}
@@ -110,7 +113,7 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 // WhyInterpreted says why samples in a JVM's interpreter have no method.
 func (s *Symbols) WhyInterpreted() Cause {
 	const onlyInterpreter = "they only show the JVM's interpreter"
-	cause := plainCause(onlyInterpreter + "; jitconv record names its methods, if it may read the JVM's memory")
+	cause := plainCause(onlyInterpreter + "; " + readTheJVM)
 	for src := range s.Sources {
 		if src.IsObserved {
 			cause = usual(plainCause(onlyInterpreter + ", as they do with --call-graph, and just before the JVM ends"))
@@ -137,7 +140,7 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		case src.cursor != nil && src.First > f.window.end:
 			return causeOf("the times in %s all lie after the recording, so it is from another run or on another clock", src.Path, "each dump")
 		case src.isSnapshot():
-			reason = "a JVM's map lacks what was freed before it was written or compiled after, so use jitconv record, or libperf-jvmti.so"
+			reason = "a JVM's map lacks what was freed before it was written or compiled after; " + readTheJVM
 		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:
 			reason = "the runtime did not log it, or the map was copied before the recording ended"
 		}
