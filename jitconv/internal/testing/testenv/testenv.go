@@ -9,16 +9,29 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 )
 
+// repository is found before any test can change the working directory.
+var repository = findRepository()
+
+// findRepository returns the nearest directory with a go.mod, from the working directory up.
+func findRepository() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
 // Root returns a path below the root of the repository.
 func Root(path ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", "..", "..", ".."}, path...)...)
+	return filepath.Join(repository, filepath.Join(path...))
 }
 
 // Fixture returns a path below fixtures/.
