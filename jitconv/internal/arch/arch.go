@@ -92,15 +92,18 @@ func (m *Machine) ByteOrder() ByteOrder {
 	return binary.LittleEndian
 }
 
+// find returns the first machine that matches, or nil.
+func find(matches func(*Machine) bool) *Machine {
+	if i := slices.IndexFunc(machines, matches); i >= 0 {
+		return machines[i]
+	}
+	return nil
+}
+
 // Named returns the machine with the given name or alias, or nil.
 func Named(name string) *Machine {
 	name = strings.ToLower(name)
-	for _, m := range machines {
-		if name == m.Name || slices.Contains(m.Aliases, name) {
-			return m
-		}
-	}
-	return nil
+	return find(func(m *Machine) bool { return name == m.Name || slices.Contains(m.Aliases, name) })
 }
 
 // Parse is Named for a name that the user gave.
@@ -117,10 +120,8 @@ func Parse(name string) (elfwriter.Target, error) {
 
 // Of returns the machine of an ELF target. An unlisted one is named by its number.
 func Of(t elfwriter.Target) *Machine {
-	for _, m := range machines {
-		if m.Target == t {
-			return m
-		}
+	if m := find(func(m *Machine) bool { return m.Target == t }); m != nil {
+		return m
 	}
 	return &Machine{Name: t.Machine.String(), Target: t, PC: -1}
 }
@@ -128,23 +129,16 @@ func Of(t elfwriter.Target) *Machine {
 // TargetFor completes a machine number and a byte order with a class. A
 // machine that it does not know is taken to be 64-bit.
 func TargetFor(number elf.Machine, data elf.Data) (t elfwriter.Target, known bool) {
-	for _, m := range machines {
-		if m.Target.Machine == number {
-			return elfwriter.Target{Class: m.Target.Class, Data: data, Machine: number}, true
-		}
+	if m := find(func(m *Machine) bool { return m.Target.Machine == number }); m != nil {
+		return elfwriter.Target{Class: m.Target.Class, Data: data, Machine: number}, true
 	}
 	return elfwriter.Target{Class: elf.ELFCLASS64, Data: data, Machine: number}, false
 }
 
 // WithSampled returns the machine on which perf samples the registers in mask for
-// unwinding, or nil. That tells it where a recording has lost its header.
+// unwinding, or nil. The mask tells the machine of a recording that has lost its header.
 func WithSampled(mask uint64) *Machine {
-	for _, m := range machines {
-		if m.ABI != nil && len(m.ABI.Sampled) == bits.Len64(mask) {
-			return m
-		}
-	}
-	return nil
+	return find(func(m *Machine) bool { return m.ABI != nil && len(m.ABI.Sampled) == bits.Len64(mask) })
 }
 
 // Host returns this machine, or x86-64 on an unlisted one.

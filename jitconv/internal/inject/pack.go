@@ -38,28 +38,21 @@ const alignment = 16
 // aligned returns the first offset from start on that keeps the alignment of code.
 func aligned(start uint64, code interval.Range) uint64 { return start + (code.Lo-start)%alignment }
 
-// claim returns an offset for code: its function's usual one if img has room there, and
-// else a new one from start on.
-func (s slots) claim(key slotKey, code interval.Range, img *image, start uint64) uint64 {
+// enter gives a version its offset in img: its function's usual offset if img has room there, and
+// else a new offset from start on.
+func (s slots) enter(img *image, v *version, hollow bool, start uint64) {
+	key := slotKey{sizeKey{filepath.Base(img.path), v.Part.Len(), hollow}, v.Dump.Name(v.Region)}
 	offset, known := s.byFunction[key]
-	if known && (offset-code.Lo)%alignment == 0 {
-		if _, taken := img.taken.Overlap(interval.Range{Lo: offset, Hi: offset + code.Len()}); !taken {
-			return offset
-		}
+	_, taken := img.taken.Overlap(interval.Range{Lo: offset, Hi: offset + v.Part.Len()})
+	if !known || taken || (offset-v.Part.Lo)%alignment != 0 {
+		offset = aligned(max(start, s.free[key.sizeKey]), v.Part)
+		s.free[key.sizeKey] = offset + 1
 	}
-	offset = aligned(max(start, s.free[key.sizeKey]), code)
-	s.free[key.sizeKey] = offset + 1
 	if !known {
 		s.byFunction[key] = offset
 	}
-	return offset
-}
-
-// enter claims the offset of a version in img.
-func (s slots) enter(img *image, v *version, hollow bool, start uint64) {
-	key := slotKey{sizeKey{filepath.Base(img.path), v.Part.Len(), hollow}, v.Dump.Name(v.Region)}
-	v.Addr = s.claim(key, v.Part, img, start)
-	img.taken.Add(interval.Range{Lo: v.Addr &^ (alignment - 1), Hi: v.Addr + v.Part.Len()})
+	v.Addr = offset
+	img.taken.Add(interval.Range{Lo: offset &^ (alignment - 1), Hi: offset + v.Part.Len()})
 }
 
 // packedImage returns the main image of a source's process.

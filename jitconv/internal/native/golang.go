@@ -2,7 +2,6 @@ package native
 
 import (
 	"bytes"
-	"debug/elf"
 	"debug/gosym"
 	"strings"
 
@@ -67,13 +66,10 @@ func (img *image) goTextStart(table []byte) (start uint64, isStated bool) {
 	return text.Addr, false
 }
 
-// word returns the one at an index in data, or 0.
+// word returns the word at an index in data, or 0.
 func (img *image) word(data []byte, index int) uint64 {
-	switch {
-	case img.Class == elf.ELFCLASS32 && len(data) >= 4*(index+1):
-		return uint64(img.ByteOrder.Uint32(data[4*index:]))
-	case img.Class == elf.ELFCLASS64 && len(data) >= 8*(index+1):
-		return img.ByteOrder.Uint64(data[8*index:])
+	if size := img.machine.WordSize(); len(data) >= size*(index+1) {
+		return img.machine.Uint(data[size*index:][:size])
 	}
 	return 0
 }

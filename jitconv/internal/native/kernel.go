@@ -70,12 +70,9 @@ func (all *Binaries) KernelSymbols(k Kernel) (symbols *KernelSymbols, err error)
 	if k.isRunning() {
 		symbols, err = k.read("/proc/kallsyms")
 	}
-	for _, cache := range all.caches {
-		if err == nil {
-			break
-		}
-		if cached, cacheErr := k.read(cache.Path(k.BuildID, perfcache.Kallsyms)); cacheErr == nil {
-			symbols, err = cached, nil
+	for i := 0; err != nil && i < len(all.caches); i++ {
+		if cached, err := k.read(all.caches[i].Path(k.BuildID, perfcache.Kallsyms)); err == nil {
+			return cached, nil
 		}
 	}
 	return symbols, err

@@ -87,11 +87,7 @@ func (b *Binary) RuleAt(addr uint64, isReturn bool) (rule *unwind.Rule) {
 // RuleFromCode is RuleAt without the tables. Those turn to the frame pointer where
 // there is one, and the instructions may tell how to do without it.
 func (b *Binary) RuleFromCode(addr uint64, isReturn bool) (rule *unwind.Rule) {
-	site := addr
-	if isReturn {
-		site--
-	}
-	b.WithFunction(site, func(f Function) {
+	b.WithFunction(siteOf(addr, isReturn), func(f Function) {
 		if f.Code != nil {
 			rule = f.Code.RuleAt(addr-f.Start, isReturn)
 		}
@@ -99,18 +95,28 @@ func (b *Binary) RuleFromCode(addr uint64, isReturn bool) (rule *unwind.Rule) {
 	return rule
 }
 
+// siteOf returns an address in the running instruction: for a return address, that is the call.
+func siteOf(addr uint64, isReturn bool) uint64 {
+	if isReturn {
+		return addr - 1
+	}
+	return addr
+}
+
 // ruleAt tries the sources of rules, most exact first.
 func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
-	site := addr
-	if isReturn {
-		site--
-	}
+	site := siteOf(addr, isReturn)
 	f, hasEntry := b.tables().fdeAt(site)
 	if rule := b.trampolineAt(addr, f.Range); rule != nil {
 		return rule
 	}
-	if rule := b.ruleAtRoot(addr, isReturn, hasEntry); rule != nil {
-		return rule
+	if isReturn && !hasEntry && b.isPlanted(addr) { // a fiber's stack starts here
+		return &unwind.Rule{Outermost: true}
+	}
+	if isReturn && b.tables().isGo && b.symbolAt(site) != nil {
+		if rule := goRule(b.symbolAt(site).name); rule != nil {
+			return rule
+		}
 	}
 	if hasEntry {
 		return f.RuleAt(site)
@@ -131,19 +137,6 @@ func (b *Binary) ruleAt(addr uint64, isReturn bool) *unwind.Rule {
 		return inBody
 	}
 	return b.assumedRule(site)
-}
-
-// ruleAtRoot returns the rule for a caller at which a fiber's or a goroutine's stack starts, or nil.
-func (b *Binary) ruleAtRoot(addr uint64, isReturn, hasEntry bool) *unwind.Rule {
-	switch {
-	case !isReturn:
-		return nil
-	case !hasEntry && b.isPlanted(addr):
-		return &unwind.Rule{Outermost: true}
-	case b.tables().isGo && b.symbolAt(addr-1) != nil:
-		return goRule(b.symbolAt(addr - 1).name)
-	}
-	return nil
 }
 
 // isPlanted reports whether a return address is the very start of a function, with no code before

@@ -33,14 +33,13 @@ func (b *Binary) stubName(addr uint64) string {
 	if i < 0 {
 		return ""
 	}
-	name := b.file.dynamicName(stubs[i].target.symbol)
-	if resolver := b.symbolAt(stubs[i].target.resolver); name == "" && resolver != nil {
-		name = resolver.name
+	if name := b.file.dynamicName(stubs[i].target.symbol); name != "" {
+		return name + "@plt"
 	}
-	if name == "" {
-		return ""
+	if resolver := b.symbolAt(stubs[i].target.resolver); resolver != nil && resolver.name != "" {
+		return resolver.name + "@plt"
 	}
-	return name + "@plt"
+	return ""
 }
 
 func (img *image) dynamicName(index uint32) string {
@@ -119,13 +118,13 @@ func (img *image) relocations(suffix string) (all []relocation) {
 		fields, data = 2, img.bytesOf(".rel"+suffix)
 	}
 	for ; len(data) >= fields*word; data = data[fields*word:] {
-		field := func(i int) uint64 { return img.machine.Uint(data[i*word:][:word]) }
-		r := relocation{slot: field(0), kind: elf.R_TYPE64(field(1)), symbol: elf.R_SYM64(field(1))}
+		info := img.word(data, 1)
+		r := relocation{slot: img.word(data, 0), kind: elf.R_TYPE64(info), symbol: elf.R_SYM64(info)}
 		if word == 4 {
-			r.kind, r.symbol = elf.R_TYPE32(uint32(field(1))), elf.R_SYM32(uint32(field(1)))
+			r.kind, r.symbol = elf.R_TYPE32(uint32(info)), elf.R_SYM32(uint32(info))
 		}
 		if fields == 3 {
-			r.resolver = field(2)
+			r.resolver = img.word(data, 2)
 		}
 		all = append(all, r)
 	}

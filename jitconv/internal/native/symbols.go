@@ -115,20 +115,11 @@ func (t *symbolTable) lastOf(order []bulk.Item) (best *symbol) {
 
 // compareAliases prefers, of two names for one address, the one that perf shows.
 func compareAliases(a, b *symbol) int {
-	prefer := func(test func(*symbol) bool) int {
-		switch x, y := test(a), test(b); {
-		case x == y:
-			return 0
-		case x:
-			return 1
-		}
-		return -1
-	}
+	strength := map[elf.SymBind]int{elf.STB_WEAK: -1, elf.STB_GLOBAL: 1}
 	underscores := func(s *symbol) int { return len(s.name) - len(strings.TrimLeft(s.name, "_")) }
 	rank := cmp.Or(
-		prefer(func(s *symbol) bool { return s.size > 0 }),
-		prefer(func(s *symbol) bool { return s.binding != elf.STB_WEAK }),
-		prefer(func(s *symbol) bool { return s.binding == elf.STB_GLOBAL }),
+		cmp.Compare(min(a.size, 1), min(b.size, 1)), // any size is better than none
+		strength[a.binding]-strength[b.binding],
 		underscores(b)-underscores(a),
 	)
 	if rank != 0 {

@@ -136,7 +136,7 @@ func FuzzFrames(f *testing.F) {
 		}
 		fdes := cfi.OfFunction(x86, frames, code)
 		_, written := cfi.Encode(x86, fdes, 0)
-		again := slices.Collect((&cfi.Section{Machine: x86, Data: written}).All())
+		again := slices.Collect((&cfi.Section{Machine: x86, Data: written}).All)
 		Equal(t, "entries", len(again), len(fdes))
 		for i := range again {
 			Equal(t, "range", again[i].Range, fdes[i].Range)

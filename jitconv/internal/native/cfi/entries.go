@@ -7,7 +7,6 @@ package cfi
 
 import (
 	"bytes"
-	"iter"
 	"math"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -119,10 +118,7 @@ func readCIE(r reader) *cie {
 	}
 	letters, augmented := bytes.CutPrefix(augmentation, []byte("z"))
 	if augmented {
-		length := r.uleb()
-		data := r
-		r.take(length)
-		data.end = r.at
+		data := r.block()
 		c.augmented = true
 		c.readAugmentation(letters, &data)
 		r.failed = r.failed || data.failed
@@ -170,15 +166,13 @@ func (s *Section) fdeOf(e entry, offset int) (f FDE, usable bool) {
 }
 
 // All yields the usable FDEs, up to the end of the list or to damage.
-func (s *Section) All() iter.Seq[FDE] {
-	return func(yield func(FDE) bool) {
-		offset := 0
-		for e, found := s.entryAt(0); found; e, found = s.entryAt(offset) {
-			if f, usable := s.fdeOf(e, offset); usable && !yield(f) {
-				return
-			}
-			offset = e.body.end
+func (s *Section) All(yield func(FDE) bool) {
+	offset := 0
+	for e, found := s.entryAt(0); found; e, found = s.entryAt(offset) {
+		if f, usable := s.fdeOf(e, offset); usable && !yield(f) {
+			return
 		}
+		offset = e.body.end
 	}
 }
 
@@ -186,7 +180,7 @@ func (s *Section) All() iter.Seq[FDE] {
 // Writers assume that it lies just after the code, at a multiple of 8.
 func OfFunction(machine *arch.Machine, frames []byte, code interval.Range) (fdes []FDE) {
 	s := &Section{Machine: machine, Data: frames, Addr: code.Lo + (code.Len()+7)&^7}
-	for f := range s.All() {
+	for f := range s.All {
 		// The first entry starts the function, wherever its writer thought the
 		// frames would be.
 		if len(fdes) == 0 && !code.Contains(f.Lo) {

@@ -18,7 +18,7 @@ type Index struct {
 func NewIndex(s *Section) *Index {
 	const usualEntry = 32
 	x := &Index{section: s, starts: make([]bulk.Item, 0, len(s.Data)/usualEntry)}
-	for f := range s.All() {
+	for f := range s.All {
 		if f.Lo != 0 && f.Lo < f.Hi { // linkers leave those of discarded functions at 0
 			x.starts = append(x.starts, bulk.Item{Key: f.Lo, Value: uint64(f.offset)})
 		}

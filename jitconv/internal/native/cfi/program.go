@@ -214,10 +214,7 @@ func (p *program) applyToRegister(op byte, r *reader) {
 // are kept, and fail only if their result is needed.
 func (r *reader) expression(ops []unwind.Operation) []unwind.Operation {
 	const constant1, constant8, constantULEB, plusULEB, literal0, register0, nop = 0x08, 0x0f, 0x10, 0x23, 0x30, 0x70, 0x96
-	length := r.uleb()
-	body := *r
-	r.take(length)
-	body.end = r.at
+	body := r.block()
 	constant := func(value int64) { ops = append(ops, unwind.Operation{Code: unwind.OpConstant, Operand: value}) }
 	for body.more() {
 		switch op := unwind.Opcode(body.u8()); {

@@ -24,6 +24,12 @@ func (r *reader) take(n uint64) []byte {
 	return r.section.Data[r.at-int(n) : r.at]
 }
 
+// block takes bytes that have their length in front, and returns a reader for them.
+func (r *reader) block() reader {
+	length := len(r.take(r.uleb()))
+	return reader{section: r.section, at: r.at - length, end: r.at, failed: r.failed}
+}
+
 func (r *reader) rest() []byte { return r.take(uint64(r.end - r.at)) }
 
 // unsigned reads an integer of 1, 2, 4 or 8 bytes.

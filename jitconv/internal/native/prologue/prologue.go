@@ -8,6 +8,7 @@ package prologue
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -205,7 +206,8 @@ func (f *Function) follow(p path) {
 		case next:
 			continue
 		case branch:
-			f.branch(p, target)
+			f.checkLoop(&p.state, target)
+			f.branches = append(f.branches, path{target, p.state}, p)
 		case jump:
 			f.checkLoop(&p.state, target)
 			f.branches = append(f.branches, path{target, p.state})
@@ -213,19 +215,11 @@ func (f *Function) follow(p path) {
 			f.returnFromCall(p)
 		case indirect:
 			if depth, _ := p.depth(); depth > 8 || p.hasRecord() {
-				f.noteBody(p.state)
+				f.body = cmp.Or(f.body, new(p.state))
 			}
 		}
 		return
 	}
-}
-
-func (f *Function) branch(p path, target int) {
-	f.checkLoop(&p.state, target)
-	if f.isNew(target) {
-		f.branches = append(f.branches, path{target, p.state})
-	}
-	f.branches = append(f.branches, p)
 }
 
 // checkLoop forgets the stack pointer after a loop that moves it, unless its end is known.
@@ -253,7 +247,7 @@ func (f *Function) returnFromCall(p path) {
 		return
 	}
 	p.call()
-	f.noteBody(p.state)
+	f.body = cmp.Or(f.body, new(p.state))
 	if f.options.Framed {
 		p.clobber(p.abi.SP)
 	}
@@ -268,11 +262,5 @@ func (f *Function) sizeBuiltFrame(s *state) {
 		f.deepest = uint64(size) + fixedWords*f.word
 	} else {
 		f.unsized = true
-	}
-}
-
-func (f *Function) noteBody(s state) {
-	if f.body == nil {
-		f.body = &s
 	}
 }

@@ -129,7 +129,7 @@ func TestCodeAgreesWithTheCompilersTables(t *testing.T) {
 		defer file.Close()
 		m, text, frames := arch.Of(elfread.Target(file)), file.Section(".text"), file.Section(".eh_frame")
 		data, agree, all := ReadFile(t, path), 0, 0
-		for fde := range (&cfi.Section{Machine: m, Data: elfread.Content(frames, data), Addr: frames.Addr}).All() {
+		for fde := range (&cfi.Section{Machine: m, Data: elfread.Content(frames, data), Addr: frames.Addr}).All {
 			// The cold part of a function is entered with a frame.
 			if entry := fde.RuleAt(fde.Lo); fde.Lo < text.Addr || fde.Hi > text.Addr+text.Size || entry == nil || len(entry.Saved) > 1 || entry.CFA.Offset > 8 {
 				continue

@@ -64,7 +64,6 @@ func applyX86(s *state, in *x86asm.Inst) {
 	dst, whole := x86Register(in.Args[0])
 	src, srcIsWhole := x86Register(in.Args[1])
 	number, isNumber := in.Args[1].(x86asm.Imm)
-	sign := int64(1)
 	switch in.Op {
 	case x86asm.PUSH, x86asm.PUSHFQ:
 		s.store(dst, s.at(x86SP, -8))
@@ -76,10 +75,8 @@ func applyX86(s *state, in *x86asm.Inst) {
 	case x86asm.POP, x86asm.POPFQ:
 		s.load(dst, s.at(x86SP, 0))
 		s.add(x86SP, x86SP, 8)
-	case x86asm.SUB:
-		sign = -1
-		fallthrough
-	case x86asm.ADD:
+	case x86asm.ADD, x86asm.SUB:
+		sign := signIf(in.Op == x86asm.SUB)
 		if whole && isNumber {
 			s.add(dst, dst, sign*int64(number))
 		} else {

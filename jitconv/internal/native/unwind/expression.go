@@ -94,24 +94,17 @@ func combine(code Opcode, a, b uint64) (uint64, End) {
 	case OpXor:
 		return a ^ b, More
 	case OpEqual:
-		return truth(a == b), More
+		return bit[uint64](a == b), More
 	case OpAtLeast:
-		return truth(int64(a) >= int64(b)), More
+		return bit[uint64](int64(a) >= int64(b)), More
 	case OpAbove:
-		return truth(int64(a) > int64(b)), More
+		return bit[uint64](int64(a) > int64(b)), More
 	case OpAtMost:
-		return truth(int64(a) <= int64(b)), More
+		return bit[uint64](int64(a) <= int64(b)), More
 	case OpBelow:
-		return truth(int64(a) < int64(b)), More
+		return bit[uint64](int64(a) < int64(b)), More
 	case OpUnequal:
-		return truth(a != b), More
+		return bit[uint64](a != b), More
 	}
 	return 0, Lost
-}
-
-func truth(holds bool) uint64 {
-	if holds {
-		return 1
-	}
-	return 0
 }

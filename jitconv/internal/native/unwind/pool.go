@@ -14,7 +14,8 @@ type Pool struct {
 
 // Share returns a lasting rule that equals r.
 func (p *Pool) Share(r *Rule) *Rule {
-	p.key = append(p.key[:0], byte(r.Return), bit(r.Signal), bit(r.Outermost), bit(r.MovesSP), bit(r.Floats), bit(r.Assumed))
+	p.key = append(p.key[:0], byte(r.Return), bit[byte](r.Signal), bit[byte](r.Outermost))
+	p.key = append(p.key, bit[byte](r.MovesSP), bit[byte](r.Floats), bit[byte](r.Assumed))
 	p.key = r.CFA.appendKey(p.key)
 	for i := range r.Saved {
 		p.key = r.Saved[i].appendKey(append(p.key, byte(r.Saved[i].Register)))
@@ -32,7 +33,7 @@ func (p *Pool) Share(r *Rule) *Rule {
 }
 
 func (v *Value) appendKey(key []byte) []byte {
-	key = binary.AppendVarint(append(key, byte(v.Base), bit(v.Load), bit(v.Expression != nil)), v.Offset)
+	key = binary.AppendVarint(append(key, byte(v.Base), bit[byte](v.Load), bit[byte](v.Expression != nil)), v.Offset)
 	key = binary.AppendUvarint(key, uint64(len(v.Expression)))
 	for _, op := range v.Expression {
 		key = binary.AppendVarint(append(key, byte(op.Code), byte(op.Register)), op.Operand)
@@ -40,7 +41,8 @@ func (v *Value) appendKey(key []byte) []byte {
 	return key
 }
 
-func bit(set bool) byte {
+// bit returns 1 for true, and 0 for false.
+func bit[N byte | uint64](set bool) N {
 	if set {
 		return 1
 	}

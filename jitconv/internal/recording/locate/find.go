@@ -169,16 +169,16 @@ func (f *Finder) withoutSpareMaps(found []*Source, s *Symbols) []*Source {
 		return found
 	}
 	last := maps[len(maps)-1]
-	for _, src := range maps {
-		if src != last {
-			f.warnOfSpare(src, last, s)
-		}
-	}
+	f.warnOfSpares(maps, last, s)
 	return filter(found, func(src *Source) bool { return !src.isMap() || src == last })
 }
 
-func (f *Finder) warnOfSpare(spare, used *Source, s *Symbols) {
-	f.Files.warn(diag.KindUnusedSymbols, spare.Path, fmt.Sprintf("not used, although it fits: %s has %s", s.Process, used.Path))
+// warnOfSpares warns of each fitting file other than the file that is used.
+func (f *Finder) warnOfSpares(fitting []*Source, used *Source, s *Symbols) {
+	message := fmt.Sprintf("not used, although it fits: %s has %s", s.Process, used.Path)
+	for _, spare := range filter(fitting, func(src *Source) bool { return src != used }) {
+		f.Files.warn(diag.KindUnusedSymbols, spare.Path, message)
+	}
 }
 
 // use readies a source for lookups, in the view that the recording allows.

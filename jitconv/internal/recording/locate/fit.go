@@ -31,11 +31,11 @@ func (f *Finder) clockOf(src *Source, s *Symbols) (conversion, error) {
 func (f *Finder) isOnOtherClock(src *Source, s *Symbols) bool {
 	const far = 24 * 60 * 60 * dump.Second
 	w, p := f.window, s.Process
-	isLater, isEarlier := src.Opened > w.end+timeline.Grace, src.Last+timeline.Grace < p.Birth()
+	isLater, isEarlier := src.Opened > w.end+timeline.Grace, src.Last+timeline.Grace < p.Birth
 	if !isLater && !isEarlier || len(s.markers) == 0 || !holdsCodeOf(p, src) {
 		return false
 	}
-	if src.Opened > w.end+far || src.Last+far < p.Birth() {
+	if src.Opened > w.end+far || src.Last+far < p.Birth {
 		return true
 	}
 	begin, hasWallTime := w.recording.WallTime(w.begin)
@@ -92,7 +92,7 @@ func checkTimes(src *Source, clock dump.Clock, p *procs.Process) error {
 	opened, last := clock.Time(src.Opened), clock.Time(src.Last)
 	// A child may start its dump as a copy of its parent's.
 	mayBeCopy := false
-	if p.Parent != nil && opened+timeline.Grace >= p.Birth() {
+	if p.Parent != nil && opened+timeline.Grace >= p.Birth {
 		mayBeCopy = last+timeline.Grace >= p.Start || src.PID == p.Parent.PID
 	}
 	switch {

@@ -59,9 +59,7 @@ func (f *Finder) takeGuesses(s *Symbols, guesses []*Source) {
 		group := filter(guesses, namesake)
 		guesses = slices.DeleteFunc(guesses, namesake)
 		if i := slices.IndexFunc(explicit, namesake); i >= 0 && !areSnapshotsOf(s, group) {
-			for _, src := range filter(group, func(src *Source) bool { return src != explicit[i] }) {
-				f.warnOfSpare(src, explicit[i], s)
-			}
+			f.warnOfSpares(group, explicit[i], s)
 			continue
 		}
 		s.given = append(s.given, f.choose(s, group)...)

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 
@@ -14,10 +15,7 @@ import (
 // joinLogs joins a process's V8 logs to its dump, and returns its sources without those.
 // If it has no dump, those logs stand in for one.
 func (q *query) joinLogs(found []*Source) []*Source {
-	logs := filter(found, (*Source).isV8Log)
-	for _, path := range q.finder.trees.named(q.pids, ".log") {
-		logs = q.tryLog(logs, path)
-	}
+	logs := q.finder.Files.addLogs(q.ctx, filter(found, (*Source).isV8Log), q.finder.trees.named(q.pids, ".log"))
 	others := filter(found, func(src *Source) bool { return !src.isV8Log() })
 	at := slices.IndexFunc(others, func(src *Source) bool { return open.MayHaveLogs(src.Dump) })
 	if at < 0 {
@@ -39,18 +37,17 @@ func (q *query) standsIn(src *Source) bool {
 }
 
 func (q *query) addLogsIn(logs []*Source, dir string) []*Source {
-	for _, path := range q.finder.logs.In(dir, q.pids...) {
-		logs = q.tryLog(logs, path)
-	}
-	return logs
+	return q.finder.Files.addLogs(q.ctx, logs, q.finder.logs.In(dir, q.pids...))
 }
 
-func (q *query) tryLog(logs []*Source, path string) []*Source {
-	src, _ := q.try(path) // which has warned of its error
-	if src == nil || !src.isV8Log() || slices.Contains(logs, src) {
-		return logs
+// addLogs appends the V8 logs among paths that logs does not have yet.
+func (s *Shelf) addLogs(ctx context.Context, logs []*Source, paths []string) []*Source {
+	for _, path := range paths {
+		if src, _ := s.try(ctx, path); src != nil && src.isV8Log() && !slices.Contains(logs, src) {
+			logs = append(logs, src)
+		}
 	}
-	return append(logs, src)
+	return logs
 }
 
 // addLogsAround adds those beside a dump and beside the recording. Only if there are

@@ -49,9 +49,7 @@ type peers []string
 // findAll returns the files that the user named for the process, and its others.
 func (q *query) findAll() []*Source {
 	q.taken = map[*Source]bool{}
-	for _, src := range q.symbols.given {
-		q.take(src)
-	}
+	q.take(q.symbols.given...)
 	hasMap := slices.ContainsFunc(q.found, (*Source).isMap)
 	q.findDumps()
 	if !hasMap && q.symbols.Process.InLineage(func(p *procs.Process) bool { return p.MapsCode }) {
@@ -65,11 +63,13 @@ func (q *query) try(path string) (*Source, error) { return q.finder.Files.try(q.
 
 func (q *query) fits(src *Source) bool { return q.finder.checkFit(src, q.symbols) == nil }
 
-func (q *query) take(src *Source) {
-	if !q.taken[src] {
-		q.found = append(q.found, src)
+func (q *query) take(sources ...*Source) {
+	for _, src := range sources {
+		if !q.taken[src] {
+			q.found = append(q.found, src)
+		}
+		q.taken[src] = true
 	}
-	q.taken[src] = true
 }
 
 // checkOwner says whose a file is, if someone else could have put it there to be found.
@@ -126,13 +126,17 @@ func (q *query) findDumps() {
 // findUnmarkedDump looks for a dump that the process has written, but not mapped under that
 // name. Nothing says that there is one, so a misfit is no leftover.
 func (q *query) findUnmarkedDump() (found bool) {
-	for _, pid := range q.pids {
-		for _, path := range slices.Concat(q.placesOf(fmt.Sprintf("/tmp/jit-%d.dump", pid))...) {
-			src, _ := q.try(path) // which has warned of its error
-			if src != nil && holdsCodeOf(q.symbols.Process, src) && q.fits(src) {
-				q.take(src)
-				return true
-			}
+	return slices.ContainsFunc(q.pids, func(pid int) bool {
+		return q.takeFirst(q.placesOf(fmt.Sprintf("/tmp/jit-%d.dump", pid)), q.fits)
+	})
+}
+
+// takeFirst takes the first file that holds code of the process and that accept approves of.
+func (q *query) takeFirst(places []peers, accept func(*Source) bool) (found bool) {
+	for _, path := range slices.Concat(places...) {
+		if src, _ := q.try(path); src != nil && holdsCodeOf(q.symbols.Process, src) && accept(src) {
+			q.take(src)
+			return true
 		}
 	}
 	return false
@@ -175,16 +179,9 @@ func (q *query) findMap() {
 			return
 		}
 	}
-	p := q.symbols.Process
-	if p.FormerParent == 0 {
-		return
-	}
-	// Whether it was forked or also execed is unknown, so a misfit is no leftover.
-	for _, path := range slices.Concat(placesFor(p.FormerParent)...) {
-		if src, _ := q.try(path); src != nil && src.isMap() && holdsCodeOf(p, src) {
-			q.take(src)
-			return
-		}
+	// Whether the process was forked or also execed is unknown, so a misfit is no leftover.
+	if parent := q.symbols.Process.FormerParent; parent != 0 {
+		q.takeFirst(placesFor(parent), (*Source).isMap)
 	}
 }
 
@@ -249,9 +246,7 @@ func (q *query) search(places []peers, recorded string) (found bool) {
 		}
 		if len(fitting) > 0 {
 			chosen := q.finder.choose(q.symbols, fitting)
-			for _, src := range chosen {
-				q.take(src)
-			}
+			q.take(chosen...)
 			return len(chosen) > 0
 		}
 	}

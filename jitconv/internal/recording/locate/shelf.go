@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 
@@ -69,10 +70,15 @@ func (s *Shelf) read(ctx context.Context, path string, limit int) (*Source, erro
 	if info, err := os.Stat(path); err == nil && s.byFile[files.IDOf(info)] != nil && files.CheckLinks(path) == nil {
 		return s.byFile[files.IDOf(info)], nil
 	}
-	src, err := openSource(ctx, path, limit)
+	file, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{MaxRegions: limit})
 	if err != nil {
 		return nil, err
 	}
+	if err := file.CheckAddresses(); err != nil {
+		file.Content.Close()
+		return nil, err
+	}
+	src := &Source{File: *file, trustedUntil: math.MaxUint64}
 	s.opened = append(s.opened, src)
 	if info := src.Content.Info; info != nil {
 		s.byFile[files.IDOf(info)] = src

@@ -10,7 +10,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -41,18 +40,6 @@ type Source struct {
 	named bool
 	// taken is when a map was written, on the recording's clock.
 	taken uint64
-}
-
-func openSource(ctx context.Context, path string, limit int) (*Source, error) {
-	file, err := open.Input(ctx, files.Input{Path: path}, dump.ReadOptions{MaxRegions: limit})
-	if err != nil {
-		return nil, err
-	}
-	if err := file.CheckAddresses(); err != nil {
-		file.Content.Close()
-		return nil, err
-	}
-	return &Source{File: *file, trustedUntil: math.MaxUint64}, nil
 }
 
 func (src *Source) isMap() bool   { return src.Format == dump.PerfMap }

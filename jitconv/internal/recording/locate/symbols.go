@@ -51,21 +51,13 @@ func newSymbols(p *procs.Process) *Symbols {
 	return s
 }
 
-// Sources yields all that may name code in the process.
+// Sources yields all the files that may name code in the process.
 func (s *Symbols) Sources(yield func(*Source) bool) {
-	for _, src := range s.dumps {
-		if !yield(src) {
-			return
-		}
+	all := s.dumps
+	if s.maps != nil {
+		all = slices.Concat(all, s.maps.all, s.maps.inherited)
 	}
-	if s.maps == nil {
-		return
-	}
-	for _, src := range slices.Concat(s.maps.all, s.maps.inherited) {
-		if !yield(src) {
-			return
-		}
-	}
+	slices.Values(all)(yield)
 }
 
 // Advance moves the sources to a time, and tells changed where answers may differ.

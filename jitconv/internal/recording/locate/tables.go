@@ -60,12 +60,7 @@ func (t *Tables) joinLogs(ctx context.Context) []*Source {
 	rest := slices.Clone(t.Files.opened)
 	for _, target := range filter(rest, func(src *Source) bool { return open.MayHaveLogs(src.Dump) }) {
 		logs := filter(rest, func(src *Source) bool { return src.isV8Log() && (src.PID == 0 || src.PID == target.PID) })
-		for _, path := range open.LogsBeside(target.Content) {
-			if src, _ := t.Files.try(ctx, path); src != nil && src.isV8Log() && !slices.Contains(logs, src) {
-				logs = append(logs, src)
-			}
-		}
-		used := target.join(logs)
+		used := target.join(t.Files.addLogs(ctx, logs, open.LogsBeside(target.Content)))
 		rest = slices.DeleteFunc(rest, func(src *Source) bool { return slices.Contains(used, src) })
 	}
 	return rest

@@ -72,11 +72,6 @@ const WaitingEvent = "offcpu-time"
 func (h *Header) Stored(completes, waits bool) (stored *Header, waiting *Event, err error) {
 	stored = NewHeader(h.Warnings.File)
 	stored.features = h.features
-	add := func(name string, attr, ids []byte) {
-		if err = cmp.Or(err, stored.addEvent(attr, ids)); err == nil {
-			stored.Events[len(stored.Events)-1].Name = name
-		}
-	}
 	switchIDs := order.AppendUint64(nil, math.MaxInt64) // which the kernel never reaches
 	for i, e := range h.Events {
 		attr := portable(e.raw, true)
@@ -87,10 +82,10 @@ func (h *Header) Stored(completes, waits bool) (stored *Header, waiting *Event, 
 		if completes && e.sampleType&sampleUserStack != 0 {
 			attr = completedAttr(attr)
 		}
-		add(e.Name, attr, e.ids)
+		err = cmp.Or(err, stored.addEvent(e.Name, attr, e.ids))
 	}
 	if waits && err == nil {
-		add(WaitingEvent, waitingAttr(stored.Events[0].raw), switchIDs)
+		err = stored.addEvent(WaitingEvent, waitingAttr(stored.Events[0].raw), switchIDs)
 		waiting = stored.Events[len(stored.Events)-1]
 	}
 	if err != nil {

@@ -1,21 +1,14 @@
 package perfdata
 
-import "strings"
-
-// NewHeader returns that of a recording which is yet to be made.
-func NewHeader(name string) *Header { return new(newHeader(name)) }
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // AddEvent adds an event, whose records carry one of ids.
 func (h *Header) AddEvent(name string, attr []byte, ids []uint64) error {
-	var packed []byte
-	for _, id := range ids {
-		packed = order.AppendUint64(packed, id)
-	}
-	if err := h.addEvent(attr, packed); err != nil {
-		return err
-	}
-	h.Events[len(h.Events)-1].Name = name
-	return nil
+	packed, _ := binary.Append(nil, order, ids) // integers always encode
+	return h.addEvent(name, attr, packed)
 }
 
 // Parse reads the record that data starts with into r, and reports whether it is whole.

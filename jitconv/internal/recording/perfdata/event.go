@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -70,7 +71,8 @@ type Event struct {
 	trailer uint64
 }
 
-func (h *Header) addEvent(attr, ids []byte) error {
+// addEvent makes up a name for an event that has none.
+func (h *Header) addEvent(name string, attr, ids []byte) error {
 	if len(h.Events) == maxEvents {
 		return diag.Errorf(diag.ErrLimit, "the recording has more events than the limit of %d", maxEvents)
 	}
@@ -79,7 +81,7 @@ func (h *Header) addEvent(attr, ids []byte) error {
 	}
 	e := &Event{Index: len(h.Events), raw: bytes.Clone(attr), ids: bytes.Clone(ids[:len(ids)&^7])}
 	copy(e.attr[:], attr)
-	e.Name = e.fallbackName()
+	e.Name = cmp.Or(name, e.fallbackName())
 	e.sampleType = e.field(attrSampleTypeAt)
 	e.timeAt = recordHeaderSize + span(e.sampleType, sampleIdentifier|sampleIP|sampleTID)
 	if e.field(attrFlagsAt)&flagSampleIDAll != 0 {

@@ -38,8 +38,9 @@ type Header struct {
 	byID        map[uint64]*Event
 }
 
-func newHeader(name string) Header {
-	return Header{Warnings: &diag.Warnings{File: name}, byID: map[uint64]*Event{}}
+// NewHeader returns an empty header. name is what warnings call the recording.
+func NewHeader(name string) *Header {
+	return &Header{Warnings: &diag.Warnings{File: name}, byID: map[uint64]*Event{}}
 }
 
 func (h *Header) stringFeature(feature int) string {
@@ -70,20 +71,19 @@ func (h *Header) HasEmbeddedSymbols() bool {
 	return h.features[featureSimpleperfFiles] != nil || h.features[featureSimpleperfFiles2] != nil
 }
 
-func (h *Header) eventNames() []string {
+// nameEvents gives the events the names that the header has for them.
+func (h *Header) nameEvents() {
 	c := cursor{rest: h.features[featureEventDesc]}
 	count, attrSize := c.u32(), c.u32()
-	names := make([]string, len(h.Events))
-	for i, e := range h.Events {
+	for _, e := range h.Events {
 		c.take(uint64(attrSize), 1)
 		ids := c.u32()
-		names[i] = c.sizedString()
+		e.Name = c.sizedString()
 		c.take(uint64(ids), 8)
-		if c.short || int(count) != len(h.Events) || names[i] == "" {
-			names[i] = e.fallbackName()
+		if c.short || int(count) != len(h.Events) || e.Name == "" {
+			e.Name = e.fallbackName()
 		}
 	}
-	return names
 }
 
 // WallTime converts a recorded time to nanoseconds since 1970. Only recordings
@@ -114,8 +114,7 @@ const (
 )
 
 // buildIDRecords returns the whole entries of the table.
-func (h *Header) buildIDRecords() []Record {
-	var records []Record
+func (h *Header) buildIDRecords() (records []Record) {
 	for at := 0; ; {
 		r, whole := frame(h.features[featureBuildID], at)
 		if !whole || len(r.Data) < buildIDPathAt {
@@ -165,7 +164,7 @@ func (h *Header) absorb(r Record) error {
 		if len(body) < minAttrSize || uint64(u32(body, 4)) > uint64(len(body)) {
 			return errHeader
 		}
-		return h.addEvent(body[:u32(body, 4)], body[u32(body, 4):])
+		return h.addEvent("", body[:u32(body, 4)], body[u32(body, 4):])
 	case recordTracingData:
 		if data := r.Data[u16(r.Data, 6):]; len(data) > 0 || len(body) < 4 {
 			h.features[featureTracingData] = bytes.Clone(data)

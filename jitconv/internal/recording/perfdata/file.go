@@ -86,7 +86,7 @@ func OpenContent(ctx context.Context, src files.Input) (*files.Content, error) {
 
 // Read is Open for an input that is open already. It takes the input over.
 func Read(ctx context.Context, in *files.Content) (*File, error) {
-	f := &File{Header: newHeader(in.Name), Content: in}
+	f := &File{Header: *NewHeader(in.Name), Content: in}
 	if in.Damage != nil {
 		f.Warnings.Add(diag.KindCompression, diag.Place{}, fmt.Sprintf("decompression stopped early (%v); what came before is used", in.Damage))
 	}
@@ -138,9 +138,7 @@ func (f *File) readHeader() error {
 	case len(f.Events) == 0:
 		return diag.Errorf(diag.ErrDamaged, "the recording describes no events")
 	}
-	for i, name := range f.eventNames() {
-		f.Events[i].Name = name
-	}
+	f.nameEvents()
 	return nil
 }
 
@@ -176,7 +174,7 @@ func (f *File) readFileHeader() error {
 		if budget < 0 {
 			return diag.AtOffset(idsAt, errHeader)
 		}
-		if err := f.addEvent(data[at:idsAt], ids); err != nil {
+		if err := f.addEvent("", data[at:idsAt], ids); err != nil {
 			return diag.AtOffset(at, err)
 		}
 	}

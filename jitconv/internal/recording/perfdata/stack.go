@@ -1,7 +1,6 @@
 package perfdata
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -265,15 +264,13 @@ func (h *Header) ProgramCounter() int {
 // OtherAddresses yields the code addresses that AppendStack has left out, and
 // that perf may show: both ends of each branch, and the start of the call chain,
 // which a precise event's skid moves away from the sampled address.
-func (s *Sample) OtherAddresses() iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		if s.chainHead != nil && u64(s.chainHead, 0) != u64(s.ip, 0) && !yield(u64(s.chainHead, 0)) {
+func (s *Sample) OtherAddresses(yield func(uint64) bool) {
+	if s.chainHead != nil && u64(s.chainHead, 0) != u64(s.ip, 0) && !yield(u64(s.chainHead, 0)) {
+		return
+	}
+	for at := 0; at < len(s.branches); at += branchSize {
+		if !yield(u64(s.branches, at)) || !yield(u64(s.branches, at+8)) {
 			return
-		}
-		for at := 0; at < len(s.branches); at += branchSize {
-			if !yield(u64(s.branches, at)) || !yield(u64(s.branches, at+8)) {
-				return
-			}
 		}
 	}
 }

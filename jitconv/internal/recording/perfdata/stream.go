@@ -39,9 +39,7 @@ func NewStream(name string, r io.Reader) (*Stream, error) {
 	if len(s.Events) == 0 {
 		return nil, errHeader
 	}
-	for i, name := range s.eventNames() {
-		s.Events[i].Name = name
-	}
+	s.nameEvents()
 	return s, nil
 }
 

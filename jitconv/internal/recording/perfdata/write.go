@@ -2,9 +2,11 @@ package perfdata
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -180,8 +182,8 @@ func appendSection(b []byte, offset, size int64) []byte {
 func (w *Writer) fileHeader(withFeatures bool) []byte {
 	var ids, attrs []byte
 	attrSize := 0
-	for _, e := range w.header.Events {
-		attrSize = max(attrSize, len(w.attrs[e.Index]))
+	for _, attr := range w.attrs {
+		attrSize = max(attrSize, len(attr))
 	}
 	for _, e := range w.header.Events {
 		attrs = append(append(attrs, w.attrs[e.Index]...), make([]byte, attrSize-len(w.attrs[e.Index]))...)
@@ -189,7 +191,7 @@ func (w *Writer) fileHeader(withFeatures bool) []byte {
 		ids = append(ids, e.ids...)
 	}
 
-	b := order.AppendUint64(appendMagic(nil), fileHeaderSize)
+	b := order.AppendUint64(order.AppendUint64(nil, magicNumber), fileHeaderSize)
 	b = order.AppendUint64(b, uint64(attrSize+sectionSize))
 	b = appendSection(b, int64(fileHeaderSize+len(ids)), int64(len(attrs)))
 	b = appendSection(b, w.start, w.end-w.start)
@@ -200,20 +202,13 @@ func (w *Writer) fileHeader(withFeatures bool) []byte {
 			flags[feature/64] |= 1 << (feature % 64)
 		}
 	}
-	for _, word := range flags {
-		b = order.AppendUint64(b, word)
-	}
+	b, _ = binary.Append(b, order, flags[:]) // integers always encode
 	return append(append(b, ids...), attrs...)
 }
 
 // fileFeatures returns all that comes after the records.
 func (w *Writer) fileFeatures() []byte {
-	var contents [][]byte
-	for _, content := range w.header.features {
-		if content != nil {
-			contents = append(contents, content)
-		}
-	}
+	contents := slices.DeleteFunc(slices.Clone(w.header.features[:]), func(b []byte) bool { return b == nil })
 	var index, all []byte
 	for _, content := range contents {
 		index = appendSection(index, w.end+int64(len(contents)*sectionSize+len(all)), int64(len(content)))
@@ -223,7 +218,7 @@ func (w *Writer) fileFeatures() []byte {
 }
 
 func (w *Writer) pipeHeader() []byte {
-	b := order.AppendUint64(appendMagic(nil), pipeHeaderSize)
+	b := order.AppendUint64(order.AppendUint64(nil, magicNumber), pipeHeaderSize)
 	add := func(kind uint32, what string, parts ...[]byte) {
 		var start int
 		b, start = openRecord(b, kind, 0)
@@ -276,8 +271,6 @@ func (h *Header) endOfFeatures() uint64 {
 	}
 	return last
 }
-
-func appendMagic(b []byte) []byte { return order.AppendUint64(b, magicNumber) }
 
 func openRecord(b []byte, kind uint32, misc uint16) (_ []byte, start int) {
 	return append(order.AppendUint16(order.AppendUint32(b, kind), misc), 0, 0), len(b)

@@ -27,12 +27,12 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 	if p.End != 0 {
 		return nil
 	}
-	mapped := map[placedFile]bool{}
+	mapped := map[uint64]string{} // paths by address
 	for _, m := range MappingsOf(p.PID) {
-		mapped[placedFile{m.Lo, m.Path}] = true
+		mapped[m.Lo] = m.Path
 	}
 	proves := func(f MappedFile) bool {
-		return mapped[placedFile{f.Lo, f.Path}] && (f.Executable && f.Lo>>32 != 0 || isUnique(f))
+		return mapped[f.Lo] == f.Path && (f.Executable && f.Lo>>32 != 0 || isUnique(f))
 	}
 	if len(mapped) == 0 || !p.InLineage(func(q *Process) bool { return slices.ContainsFunc(q.Files, proves) }) {
 		return nil
@@ -53,11 +53,6 @@ func LiveOf(pid int) *Live {
 		}
 	}
 	return live
-}
-
-type placedFile struct {
-	addr uint64
-	path string
 }
 
 // MappingsOf returns what a running process has mapped.

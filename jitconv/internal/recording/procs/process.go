@@ -20,6 +20,8 @@ type Process struct {
 	Comm, Title string
 	// Start and End are 0 where the recording lacks them.
 	Start, End uint64
+	// Birth is when the oldest process started that this process is a copy of, or 0.
+	Birth uint64
 	// LastExit is when it and all its descendants had ended: the greatest time if never.
 	LastExit uint64
 	// Parent is set if the process began as a copy of another.
@@ -37,7 +39,6 @@ type Process struct {
 
 	threads          map[int]bool
 	anonymous, filed *interval.Set
-	birth            uint64
 	// donor is its nearest ancestor that mapped anything.
 	donor *Process
 }
@@ -49,9 +50,9 @@ type MappedFile struct {
 }
 
 func newProcess(pid int, start uint64, parent *Process) *Process {
-	p := &Process{PID: pid, Start: start, birth: start, Parent: parent, anonymous: interval.NewSet(), filed: interval.NewSet()}
+	p := &Process{PID: pid, Start: start, Birth: start, Parent: parent, anonymous: interval.NewSet(), filed: interval.NewSet()}
 	if parent != nil {
-		p.birth = parent.birth
+		p.Birth = parent.Birth
 	}
 	return p
 }
@@ -88,9 +89,6 @@ func (p *Process) remember(m *perfdata.Mapping, time uint64) {
 		p.anonymous.Add(m.Range)
 	}
 }
-
-// Birth returns when the oldest process started that p is a copy of, or 0.
-func (p *Process) Birth() uint64 { return p.birth }
 
 // Lineage yields p, and then the processes whose mappings it began with.
 func (p *Process) Lineage(yield func(*Process) bool) {

@@ -142,17 +142,13 @@ func (t *Tracker) apply(r *perfdata.Record) (change Change, whole bool) {
 			p.Memory = newMemory()
 		}
 		if t.isLive {
-			t.forget(task, p)
+			delete(t.comms, task.TID)
+		}
+		if t.isLive && p.Exited {
+			delete(t.running, p.PID)
 		}
 	}
 	return change, whole
-}
-
-func (t *Tracker) forget(thread perfdata.Task, p *Process) {
-	delete(t.comms, thread.TID)
-	if p.Exited {
-		delete(t.running, p.PID)
-	}
 }
 
 // Running returns what runs in pid now.

@@ -59,35 +59,26 @@ func (t *endTally) whyCut() string {
 // if it costs a fair share: every program has some odd samples as it starts.
 func (t *endTally) warnings() (warnings []diag.Warning) {
 	const fairShare = 50 // one in so many
-	add := func(count int, why func() string) {
+	add := func(count int, isNote bool, what string) {
 		if count > 0 {
-			w := diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks end %s", count, t.Total(), why()))
-			warnings = append(warnings, w.NoteIf(count*fairShare < t.Total()))
+			w := diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks %s", count, t.Total(), what))
+			warnings = append(warnings, w.NoteIf(isNote || count*fairShare < t.Total()))
 		}
 	}
-	note := func(count int, what string) {
-		if count > 0 {
-			warnings = append(warnings, diag.NewWarning(diag.KindCutStacks, "", fmt.Sprintf("%d of %d stacks %s", count, t.Total(), what)).NoteIf(true))
-		}
-	}
-	note(t.gapped, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
-	note(t.unused, "end at a page that was never touched, where the kernel stops copying")
+	add(t.gapped, true, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
+	add(t.unused, true, "end at a page that was never touched, where the kernel stops copying")
 	cut := t.Cut - t.gapped - t.unused
 	if t.completed && isLargestDump(t.limit) {
-		note(cut, "are deeper than their copy; "+t.whyCut())
+		add(cut, true, "are deeper than their copy; "+t.whyCut())
 	} else {
-		add(cut, func() string { return fmt.Sprintf("where their dump of %d bytes does: %s", t.limit, t.whyCut()) })
+		add(cut, false, fmt.Sprintf("end where their dump of %d bytes does: %s", t.limit, t.whyCut()))
 	}
-	add(t.OtherStack, func() string {
-		return "where their thread has moved to another stack, such as a signal handler's or Go's system stack; " +
-			"if the code keeps frame pointers, --call-graph fp follows them back"
-	})
-	add(t.MissingBinary, func() string {
-		return fmt.Sprintf("in a binary that is missing: %s; give a copy of the recorded machine's files with --symfs", diag.List(t.missing.ranked()))
-	})
-	add(t.NoUnwindInfo, func() string {
-		return fmt.Sprintf("in code that has neither unwind tables nor frame pointers: %s", diag.List(t.unruled.ranked()))
-	})
+	add(t.OtherStack, false, "end where their thread has moved to another stack, such as a signal handler's or "+
+		"Go's system stack; if the code keeps frame pointers, --call-graph fp follows them back")
+	add(t.MissingBinary, false, "end in a binary that is missing: "+diag.List(t.missing.ranked())+
+		"; give a copy of the recorded machine's files with --symfs")
+	add(t.NoUnwindInfo, false, "end in code that has neither unwind tables nor frame pointers: "+
+		diag.List(t.unruled.ranked()))
 	return warnings
 }
 

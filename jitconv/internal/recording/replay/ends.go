@@ -54,22 +54,19 @@ type threadStack struct {
 
 type counter map[string]int
 
-func (c *counter) add(key string) {
-	if *c == nil {
-		*c = counter{}
-	}
-	(*c)[key]++
-}
-
 // ranked returns the keys, most frequent first.
 func (c counter) ranked() []string {
 	return slices.SortedFunc(maps.Keys(c), func(a, b string) int { return cmp.Or(c[b]-c[a], cmp.Compare(a, b)) })
 }
 
-func (t *endTally) thread(tid int) *threadStack {
-	if t.threads == nil {
-		t.threads, t.largest = map[int]*threadStack{}, map[string]uint64{}
+func newEndTally() endTally {
+	return endTally{
+		missing: counter{}, unruled: counter{}, blamed: counter{},
+		largest: map[string]uint64{}, threads: map[int]*threadStack{},
 	}
+}
+
+func (t *endTally) thread(tid int) *threadStack {
 	if t.threads[tid] == nil {
 		t.threads[tid] = &threadStack{deepest: math.MaxUint64}
 	}
@@ -78,7 +75,6 @@ func (t *endTally) thread(tid int) *threadStack {
 
 // count counts a sample that was unwound.
 func (t *endTally) count(ctx context.Context, session *Session, s *Sample) {
-	last := &s.Unwound.Last().Frame.Site
 	switch s.Unwound.End {
 	case unwind.Whole:
 		t.Whole++
@@ -88,7 +84,7 @@ func (t *endTally) count(ctx context.Context, session *Session, s *Sample) {
 	case unwind.Switched:
 		t.OtherStack++
 	default:
-		t.countLost(ctx, session, last)
+		t.countLost(ctx, session, &s.Unwound.Last().Frame.Site)
 	}
 }
 
@@ -121,10 +117,10 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 func (t *endTally) countLost(ctx context.Context, session *Session, last *Site) {
 	if binary, _ := session.Native(ctx, last); binary != nil && binary.Err != nil {
 		t.MissingBinary++
-		t.missing.add(binary.Path)
+		t.missing[binary.Path]++
 	} else {
 		t.NoUnwindInfo++
-		t.unruled.add(session.describe(ctx, last))
+		t.unruled[session.describe(ctx, last)]++
 	}
 }
 
@@ -140,7 +136,7 @@ func (t *endTally) countCut(ctx context.Context, session *Session, s *Sample) {
 	largest := slices.MaxFunc(stack.Levels, func(a, b unwind.Level[*Frame]) int { return cmp.Compare(a.Size, b.Size) })
 	if largest.Size > uint64(s.StackLimit()/2) {
 		name := session.describe(ctx, &largest.Frame.Site)
-		t.blamed.add(name)
+		t.blamed[name]++
 		t.largest[name] = max(t.largest[name], largest.Size)
 	}
 }

@@ -2,8 +2,8 @@ package replay
 
 import (
 	"math"
+	"slices"
 
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
@@ -32,12 +32,6 @@ func (f *footprint) add(r interval.Range) {
 	}
 }
 
-func (f *footprint) addAll(regions []dump.Region) {
-	for i := range regions {
-		f.add(regions[i].Range())
-	}
-}
-
 func (f *footprint) slot(block uint64) *bool { return &f.blocks[interval.Hash(block, footprintBits)] }
 
 // mayHold also holds for the address just past a range.
@@ -45,12 +39,5 @@ func (f *footprint) mayHold(addr uint64) bool { return f.crowded || *f.slot(addr
 
 // keep removes the addresses that f cannot hold.
 func (f *footprint) keep(addrs []uint64) []uint64 {
-	kept := 0
-	for _, addr := range addrs {
-		if f.mayHold(addr) {
-			addrs[kept] = addr
-			kept++
-		}
-	}
-	return addrs[:kept]
+	return slices.DeleteFunc(addrs, func(addr uint64) bool { return !f.mayHold(addr) })
 }

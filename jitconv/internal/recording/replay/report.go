@@ -54,7 +54,7 @@ func (s *Session) Report() *Report {
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
-	short := shortfalls{byKey: map[shortfallKey]*shortfall{}}
+	var short shortfalls
 	for _, p := range s.Processes.All {
 		t := s.tallies[p]
 		if t == nil {
@@ -71,7 +71,7 @@ func (s *Session) Report() *Report {
 	if report.Main != nil {
 		report.Program = describeProgram(report.Main.Comm, s.Recording.CommandLine())
 	}
-	for _, one := range short.list {
+	for _, one := range short {
 		report.Warnings = append(report.Warnings, one.warning())
 	}
 	report.Warnings = append(report.Warnings, s.ends.warnings()...)

@@ -75,7 +75,7 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	s := &Session{
 		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(), selection: options.Selection,
 		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{}, deferred: map[perfdata.Cookie]int{},
-		binaryOf: map[*perfdata.Mapping]*native.Binary{},
+		binaryOf: map[*perfdata.Mapping]*native.Binary{}, ends: newEndTally(),
 	}
 	if err := files.Guard(recording.Content.Verify, func() error { return s.survey(ctx) }); err != nil {
 		recording.Close()
@@ -90,7 +90,9 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	s.Binaries.KeptIn = filepath.Join(s.Window.Dir(), native.KeptDir)
 	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options.Options)
 	s.Finder.OnUse = func(src *locate.Source) {
-		s.generated.addAll(src.Regions)
+		for i := range src.Regions {
+			s.generated.add(src.Regions[i].Range())
+		}
 		if options.ReleaseDumps {
 			src.Content.Scan(0).Passed(len(src.Content.Data))
 		}

@@ -10,7 +10,9 @@ import (
 
 // A shortfall is the samples that fell short in one way, for one cause.
 type shortfall struct {
-	shortfallKey
+	kind diag.Kind
+	// state says what is wrong with the samples. It is empty if none is affected.
+	state, cause string
 	// text is the cause as its first process has it.
 	text    string
 	samples int
@@ -19,25 +21,15 @@ type shortfall struct {
 	processes []string
 }
 
-type shortfallKey struct {
-	kind diag.Kind
-	// state says what is wrong with the samples. It is empty if none is affected.
-	state, cause string
-}
-
 // shortfalls gathers each shortfall once, in the order of first appearance.
-type shortfalls struct {
-	list  []*shortfall
-	byKey map[shortfallKey]*shortfall
-}
+type shortfalls []*shortfall
 
 func (all *shortfalls) add(summary *summaryOf, kind diag.Kind, state string, samples int, cause locate.Cause) {
-	key := shortfallKey{kind, state, cause.General}
-	short := all.byKey[key]
-	if short == nil {
-		short = &shortfall{shortfallKey: key, text: cause.Text}
-		all.byKey[key], all.list = short, append(all.list, short)
+	isSame := func(s *shortfall) bool { return s.kind == kind && s.state == state && s.cause == cause.General }
+	if !slices.ContainsFunc(*all, isSame) {
+		*all = append(*all, &shortfall{kind: kind, state: state, cause: cause.General, text: cause.Text})
 	}
+	short := (*all)[slices.IndexFunc(*all, isSame)]
 	if name := summary.process.String(); len(short.processes) == 0 || short.processes[len(short.processes)-1] != name {
 		short.processes = append(short.processes, name)
 	}

@@ -103,7 +103,7 @@ func (r *stackReader) readPointers(s *Sample) {
 			s.Pointers = append(s.Pointers, f)
 		}
 	}
-	for addr := range s.OtherAddresses() {
+	for addr := range s.OtherAddresses {
 		try(addr)
 	}
 	if r.needs&StackWords == 0 {
