@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
@@ -44,17 +43,8 @@ func newFrameCache(ctx context.Context, s *Session) *frameCache {
 	return c
 }
 
-// slot returns the one place for a frame. Callers and innermost frames have
-// separate halves, and salt spreads the equal addresses of different processes.
-func (c *frameCache) slot(addr, salt uint64, caller bool) *cacheSlot {
-	i := interval.Hash(addr+salt, cacheBits) &^ 1
-	if caller {
-		i++
-	}
-	return &c.slots[i]
-}
-
-// memoryOf returns the memory that the current sample sees in a mode, and its salt.
+// memoryOf returns the memory that the current sample sees in a mode. salt spreads the equal
+// addresses of different processes over the cache.
 func (c *frameCache) memoryOf(mode perfdata.Mode) (memory *procs.Memory, salt uint64) {
 	switch p := c.symbols.Process; mode {
 	case perfdata.ModeUser:
@@ -68,7 +58,11 @@ func (c *frameCache) memoryOf(mode perfdata.Mode) (memory *procs.Memory, salt ui
 func (c *frameCache) lookUp(addr uint64, mode perfdata.Mode, caller bool) *Frame {
 	addr &^= c.modeBit
 	memory, salt := c.memoryOf(mode)
-	slot, mark := c.slot(addr, salt, caller), c.changes.Mark()
+	i := interval.Hash(addr+salt, cacheBits) &^ 1
+	if caller { // callers and innermost frames have separate halves
+		i++
+	}
+	slot, mark := &c.slots[i], c.changes.Mark()
 	isOther := slot.addr != addr || slot.memory != memory
 	if isOther || slot.mark != mark && c.changes.Since(slot.mark, addr) {
 		slot.addr, slot.memory = addr, memory
@@ -93,27 +87,6 @@ func (c *frameCache) newFrame(site Site) *Frame {
 		}
 	}
 	return f
-}
-
-// appendCallers appends a frame for each address. Usually nothing at all has changed since
-// a frame was last seen, so the first loop takes those, and is kept free of calls.
-func (c *frameCache) appendCallers(dst []*Frame, addrs []uint64, mode perfdata.Mode) []*Frame {
-	memory, salt := c.memoryOf(mode)
-	mark, first := c.changes.Mark(), len(dst)
-	dst = slices.Grow(dst, len(addrs))[:first+len(addrs)]
-	frames := dst[first:]
-	for i, addr := range addrs {
-		frames[i] = nil
-		if slot := c.slot(addr, salt, true); slot.addr == addr && slot.mark == mark && slot.memory == memory {
-			frames[i] = slot.frame
-		}
-	}
-	for i, f := range frames {
-		if f == nil {
-			frames[i] = c.lookUp(addrs[i], mode, true)
-		}
-	}
-	return dst
 }
 
 // FrameAt implements [unwind.Code].

@@ -66,15 +66,14 @@ func (r *stackReader) readChain(s *Sample, stretches []perfdata.Stretch, everyth
 			s.Frames = append(s.Frames, r.frames.lookUp(stretch.Addr(0), stretch.Mode, false))
 		}
 		callers := stretch.Callers()
-		if callers.Len() == 0 {
-			continue
-		}
 		if everything {
 			r.words = callers.AppendWithin(r.words[:0], 0, math.MaxUint64)
 		} else {
 			r.words = generated.keep(callers.AppendWithin(r.words[:0], generated.lo, generated.hi))
 		}
-		s.Frames = r.frames.appendCallers(s.Frames, r.words, stretch.Mode)
+		for _, addr := range r.words {
+			s.Frames = append(s.Frames, r.frames.lookUp(addr, stretch.Mode, true))
+		}
 	}
 }
 
