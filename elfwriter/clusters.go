@@ -29,16 +29,9 @@ type cluster struct {
 
 func (c *cluster) holes() uint64 { return c.hi - c.lo - c.code }
 
-// A survey is what the layout needs to know before anything is written.
-type survey struct {
-	nameBytes uint64
-	// gaps holds the gaps of a page or more, in address order.
-	gaps []uint64
-}
-
-// surveyFunctions checks the contract of [Source], and measures the functions.
-func surveyFunctions(src Source, enc encoder) (survey, error) {
-	var s survey
+// surveyFunctions checks the contract of [Source]. It returns the total length of the names,
+// and the gaps of a page or more.
+func surveyFunctions(src Source, enc encoder) (nameBytes uint64, gaps []uint64, err error) {
 	var name []byte
 	var previousEnd uint64
 	for i := range src.Len() {
@@ -58,15 +51,15 @@ func surveyFunctions(src Source, enc encoder) (survey, error) {
 			problem = "has a NUL in its name"
 		}
 		if problem != "" {
-			return s, fmt.Errorf("function %q at %#x %s", name, addr, problem)
+			return 0, nil, fmt.Errorf("function %q at %#x %s", name, addr, problem)
 		}
 		if i > 0 && addr-previousEnd >= pageSize {
-			s.gaps = append(s.gaps, addr-previousEnd)
+			gaps = append(gaps, addr-previousEnd)
 		}
-		s.nameBytes += uint64(len(name))
+		nameBytes += uint64(len(name))
 		previousEnd = addr + size
 	}
-	return s, nil
+	return nameBytes, gaps, nil
 }
 
 // widestGaps returns the narrowest gap that may still part two clusters, and
@@ -77,11 +70,7 @@ func widestGaps(gaps []uint64) (width uint64, ties int) {
 	}
 	slices.Sort(gaps)
 	widest := gaps[len(gaps)-(maxClusters-1):]
-	for _, gap := range widest {
-		if gap == widest[0] {
-			ties++
-		}
-	}
+	ties, _ = slices.BinarySearch(widest, widest[0]+1)
 	return widest[0], ties
 }
 

@@ -60,17 +60,23 @@ func abbreviations(hasInlined bool) []byte {
 		byte(dwarf.AttrLowpc), formAddr,
 		byte(dwarf.AttrHighpc), formData8,
 		0, 0,
-		abbrevSubprogram, byte(dwarf.TagSubprogram), 0,
+	}
+	all = append(all, subprogramAbbreviation(abbrevSubprogram, 0)...)
+	if hasInlined {
+		all = append(all, inlinedAbbreviations()...)
+	}
+	return append(all, 0)
+}
+
+func subprogramAbbreviation(code, hasChildren byte) []byte {
+	return []byte{
+		code, byte(dwarf.TagSubprogram), hasChildren,
 		byte(dwarf.AttrName), formString,
 		byte(dwarf.AttrExternal), formFlagPresent,
 		byte(dwarf.AttrLowpc), formAddr,
 		byte(dwarf.AttrHighpc), formData8,
 		0, 0,
 	}
-	if hasInlined {
-		all = append(all, inlinedAbbreviations()...)
-	}
-	return append(all, 0)
 }
 
 // openUnit starts a compile unit that covers lo to hi.
@@ -204,9 +210,7 @@ func (t *lineTable) fileNumber(file string) uint64 {
 		number = uint64(len(t.files) + 1)
 		t.files[file] = number
 		name, relative := strings.CutPrefix(file, "./")
-		if name == "" {
-			name = file
-		}
+		name = cmp.Or(name, file)
 		t.relative = t.relative || relative
 		t.fileList = append(appendCString(t.fileList, name), 0, 0, 0) // directory, time, size
 	}

@@ -9,18 +9,21 @@ import (
 
 // An encoder appends integers in a target's byte order and width.
 type encoder struct {
-	big  bool
-	wide bool
+	order binary.AppendByteOrder
+	wide  bool
 }
 
 func newEncoder(t Target) (encoder, error) {
 	if t.Class != elf.ELFCLASS32 && t.Class != elf.ELFCLASS64 {
 		return encoder{}, fmt.Errorf("target has invalid class %v", t.Class)
 	}
-	if t.Data != elf.ELFDATA2LSB && t.Data != elf.ELFDATA2MSB {
+	byData := map[elf.Data]binary.AppendByteOrder{
+		elf.ELFDATA2LSB: binary.LittleEndian, elf.ELFDATA2MSB: binary.BigEndian,
+	}
+	if byData[t.Data] == nil {
 		return encoder{}, fmt.Errorf("target has invalid byte order %v", t.Data)
 	}
-	return encoder{big: t.Data == elf.ELFDATA2MSB, wide: t.Class == elf.ELFCLASS64}, nil
+	return encoder{order: byData[t.Data], wide: t.Class == elf.ELFCLASS64}, nil
 }
 
 // byClass picks the value for the target's class.
@@ -38,26 +41,9 @@ func (e encoder) programHeaderSize() uint64 { return e.byClass(32, 56) }
 func (e encoder) sectionHeaderSize() uint64 { return e.byClass(40, 64) }
 func (e encoder) symbolSize() uint64        { return e.byClass(elf.Sym32Size, elf.Sym64Size) }
 
-func (e encoder) u16(b []byte, v uint16) []byte {
-	if e.big {
-		return binary.BigEndian.AppendUint16(b, v)
-	}
-	return binary.LittleEndian.AppendUint16(b, v)
-}
-
-func (e encoder) u32(b []byte, v uint32) []byte {
-	if e.big {
-		return binary.BigEndian.AppendUint32(b, v)
-	}
-	return binary.LittleEndian.AppendUint32(b, v)
-}
-
-func (e encoder) u64(b []byte, v uint64) []byte {
-	if e.big {
-		return binary.BigEndian.AppendUint64(b, v)
-	}
-	return binary.LittleEndian.AppendUint64(b, v)
-}
+func (e encoder) u16(b []byte, v uint16) []byte { return e.order.AppendUint16(b, v) }
+func (e encoder) u32(b []byte, v uint32) []byte { return e.order.AppendUint32(b, v) }
+func (e encoder) u64(b []byte, v uint64) []byte { return e.order.AppendUint64(b, v) }
 
 // word appends an address, offset or size.
 func (e encoder) word(b []byte, v uint64) []byte {

@@ -2,29 +2,15 @@ package elfwriter
 
 import "debug/elf"
 
-type section struct {
-	name         string
-	kind         elf.SectionType
-	flags        elf.SectionFlag
-	addr         uint64
-	offset, size uint64
-	link, info   uint32
-	align        uint64
-	entrySize    uint64
-}
-
-type segment struct {
-	kind              elf.ProgType
-	flags             elf.ProgFlag
-	offset, addr      uint64
-	fileSize, memSize uint64
-	align             uint64
-}
+type (
+	section = elf.SectionHeader
+	segment = elf.ProgHeader
+)
 
 // loadSegment maps size bytes. Its alignment is 1 because go tool pprof panics
 // on 0, and a page would demand that offsets and addresses agree.
 func loadSegment(flags elf.ProgFlag, offset, addr, size uint64) segment {
-	return segment{kind: elf.PT_LOAD, flags: flags, offset: offset, addr: addr, fileSize: size, memSize: size, align: 1}
+	return segment{Type: elf.PT_LOAD, Flags: flags, Off: offset, Vaddr: addr, Filesz: size, Memsz: size, Align: 1}
 }
 
 // machineFlags returns the e_flags of the target's usual Linux ABI.
@@ -80,29 +66,29 @@ func (e encoder) appendFileHeader(b []byte, f *File, segments, sections int, sec
 }
 
 func (e encoder) appendSegment(b []byte, s segment) []byte {
-	b = e.u32(b, uint32(s.kind))
+	b = e.u32(b, uint32(s.Type))
 	if e.wide {
-		b = e.u32(b, uint32(s.flags))
+		b = e.u32(b, uint32(s.Flags))
 	}
-	for _, v := range [...]uint64{s.offset, s.addr, s.addr, s.fileSize, s.memSize} {
+	for _, v := range [...]uint64{s.Off, s.Vaddr, s.Vaddr, s.Filesz, s.Memsz} {
 		b = e.word(b, v)
 	}
 	if !e.wide {
-		b = e.u32(b, uint32(s.flags))
+		b = e.u32(b, uint32(s.Flags))
 	}
-	return e.word(b, s.align)
+	return e.word(b, s.Align)
 }
 
 func (e encoder) appendSection(b []byte, s section, nameOffset uint32) []byte {
 	b = e.u32(b, nameOffset)
-	b = e.u32(b, uint32(s.kind))
-	for _, v := range [...]uint64{uint64(s.flags), s.addr, s.offset, s.size} {
+	b = e.u32(b, uint32(s.Type))
+	for _, v := range [...]uint64{uint64(s.Flags), s.Addr, s.Offset, s.Size} {
 		b = e.word(b, v)
 	}
-	b = e.u32(b, s.link)
-	b = e.u32(b, s.info)
-	b = e.word(b, s.align)
-	return e.word(b, s.entrySize)
+	b = e.u32(b, s.Link)
+	b = e.u32(b, s.Info)
+	b = e.word(b, s.Addralign)
+	return e.word(b, s.Entsize)
 }
 
 func (e encoder) appendSymbol(b []byte, info byte, nameOffset uint32, section uint16, addr, size uint64) []byte {

@@ -3,6 +3,7 @@ package elfwriter
 import (
 	"debug/dwarf"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -29,22 +30,17 @@ type Inlined struct {
 	CallLine uint32
 }
 
-// inlinedAbbreviations returns those that only a file with inlined code has.
+// inlinedAbbreviations returns the abbreviations that only a file with inlined code has.
 func inlinedAbbreviations() []byte {
-	functions := []byte{
-		abbrevCaller, byte(dwarf.TagSubprogram), 1, // has children
-		byte(dwarf.AttrName), formString,
-		byte(dwarf.AttrExternal), formFlagPresent,
-		byte(dwarf.AttrLowpc), formAddr,
-		byte(dwarf.AttrHighpc), formData8,
-		0, 0,
+	callee := []byte{
 		abbrevCallee, byte(dwarf.TagSubprogram), 0,
 		byte(dwarf.AttrName), formString,
 		byte(dwarf.AttrLinkageName), formString, // without which addr2line shows the symbol in its place
 		byte(dwarf.AttrInline), formData1,
 		0, 0,
 	}
-	return append(append(functions, callAbbreviation(abbrevCall, 1)...), callAbbreviation(abbrevLeafCall, 0)...)
+	return slices.Concat(subprogramAbbreviation(abbrevCaller, 1), callee,
+		callAbbreviation(abbrevCall, 1), callAbbreviation(abbrevLeafCall, 0))
 }
 
 func callAbbreviation(code, hasChildren byte) []byte {

@@ -1,6 +1,7 @@
 package elfwriter
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -25,11 +26,7 @@ type output struct {
 	err  error
 }
 
-func (o *output) fail(err error) {
-	if o.err == nil {
-		o.err = err
-	}
-}
+func (o *output) fail(err error) { o.err = cmp.Or(o.err, err) }
 
 // digest adds b and its place to the build id.
 func (o *output) digest(b []byte, offset uint64) {

@@ -50,12 +50,14 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 		firstName = modeNames
 	}
 	symtabAt := w.reserve(section{
-		name: ".symtab", kind: elf.SHT_SYMTAB, size: (locals + functions) * w.enc.symbolSize(),
-		link: uint32(len(w.sections) + 1), info: uint32(locals), align: w.enc.wordSize(), entrySize: w.enc.symbolSize(),
+		Name: ".symtab", Type: elf.SHT_SYMTAB, Size: (locals + functions) * w.enc.symbolSize(),
+		Link: uint32(len(w.sections) + 1), Info: uint32(locals),
+		Addralign: w.enc.wordSize(), Entsize: w.enc.symbolSize(),
 	})
 	s := symbolWriter{enc: w.enc, src: w.file.Functions, inlined: inlined}
 	s.table = lineTable{enc: w.enc, files: map[string]uint64{}, onlyKnown: w.file.OnlyKnownLines}
-	s.strtabAt = w.reserve(section{name: ".strtab", kind: elf.SHT_STRTAB, size: uint64(len(firstName)) + functions + nameBytes, align: 1})
+	strtabSize := uint64(len(firstName)) + functions + nameBytes
+	s.strtabAt = w.reserve(section{Name: ".strtab", Type: elf.SHT_STRTAB, Size: strtabSize})
 	s.infoAt = w.reserve(debugSection(".debug_info", infoSize))
 	s.lineAt = w.end // last, because its size is not known yet
 	s.symtab, s.strtab = w.out.streamAt(symtabAt), w.out.streamAt(s.strtabAt)
@@ -78,7 +80,7 @@ func (w *writer) writeSymbols(nameBytes uint64, firstText int) {
 	}
 	w.reserve(debugSection(".debug_line", lineSize))
 	w.add(debugSection(".debug_abbrev", 0), abbreviations(inlined.src != nil))
-	w.add(section{name: ".debug_str", kind: elf.SHT_PROGBITS, flags: elf.SHF_MERGE | elf.SHF_STRINGS, align: 1, entrySize: 1}, []byte(directories))
+	w.add(section{Name: ".debug_str", Type: elf.SHT_PROGBITS, Flags: elf.SHF_MERGE | elf.SHF_STRINGS, Entsize: 1}, []byte(directories))
 	w.add(debugSection(".debug_aranges", 0), s.aranges)
 }
 
@@ -109,7 +111,7 @@ func (w *writer) modeSymbols(firstText int) (symbols []byte) {
 }
 
 func debugSection(name string, size uint64) section {
-	return section{name: name, kind: elf.SHT_PROGBITS, size: size, align: 1}
+	return section{Name: name, Type: elf.SHT_PROGBITS, Size: size}
 }
 
 func (s *symbolWriter) writeUnit(u unit) (err error) {

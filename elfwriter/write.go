@@ -27,7 +27,7 @@ func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
 	case f.Unwind != nil && f.Layout == Scattered:
 		return nil, errors.New("unwind tables need the Image layout, or the Lone one")
 	}
-	measured, err := surveyFunctions(f.Functions, enc)
+	nameBytes, gaps, err := surveyFunctions(f.Functions, enc)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +35,10 @@ func Write(ctx context.Context, w io.WriterAt, f *File) (*Result, error) {
 		file:     f,
 		enc:      enc,
 		out:      &output{ctx: ctx, w: w, hash: xxh3.New()},
-		clusters: findClusters(f.Functions, f.Layout, HollowBase(f.Target), measured.gaps),
+		clusters: findClusters(f.Functions, f.Layout, HollowBase(f.Target), gaps),
 		sections: []section{{}},
 	}
-	return fw.write(measured.nameBytes)
+	return fw.write(nameBytes)
 }
 
 // A writer lays the file out from front to back: headers, notes, unwind
@@ -78,10 +78,10 @@ func (w *writer) write(nameBytes uint64) (*Result, error) {
 	w.segments = append(append(w.segments, noteSegment), unwindSegments...)
 	w.writeSymbols(nameBytes, firstText)
 	if w.file.Target.Machine == elf.EM_RISCV {
-		w.add(section{name: ".riscv.attributes", kind: riscvAttributesType, align: 1}, riscvAttributes(w.enc))
+		w.add(section{Name: ".riscv.attributes", Type: riscvAttributesType}, riscvAttributes(w.enc))
 	}
 	for _, s := range w.file.Sections {
-		w.add(section{name: s.Name, kind: elf.SHT_PROGBITS, align: 1}, s.Data)
+		w.add(section{Name: s.Name, Type: elf.SHT_PROGBITS}, s.Data)
 	}
 	sectionTable := w.writeSectionTable()
 	if w.end > min(w.enc.maxWord(), math.MaxInt64) {
@@ -106,15 +106,16 @@ func (w *writer) write(nameBytes uint64) (*Result, error) {
 
 // reserve lays a section out at the end of the file, and returns its offset.
 func (w *writer) reserve(s section) uint64 {
-	s.offset = alignUp(w.end, s.align)
+	s.Addralign = max(s.Addralign, 1)
+	s.Offset = alignUp(w.end, s.Addralign)
 	w.sections = append(w.sections, s)
-	w.end = s.offset + s.size
-	return s.offset
+	w.end = s.Offset + s.Size
+	return s.Offset
 }
 
 // add lays a section out and writes it.
 func (w *writer) add(s section, data []byte) {
-	s.size = uint64(len(data))
+	s.Size = uint64(len(data))
 	w.out.write(data, w.reserve(s))
 }
 
@@ -138,9 +139,9 @@ func (w *writer) placeNotes() ([]byte, segment) {
 	for _, n := range append([]Note{buildIDNote(make([]byte, buildIDSize))}, w.file.Notes...) {
 		before := len(encoded)
 		encoded = w.enc.appendNote(encoded, n)
-		w.reserve(section{name: n.Section, kind: elf.SHT_NOTE, size: uint64(len(encoded) - before), align: 4})
+		w.reserve(section{Name: n.Section, Type: elf.SHT_NOTE, Size: uint64(len(encoded) - before), Addralign: 4})
 	}
-	return encoded, segment{kind: elf.PT_NOTE, flags: elf.PF_R, offset: start, fileSize: w.end - start, align: 4}
+	return encoded, segment{Type: elf.PT_NOTE, Flags: elf.PF_R, Off: start, Filesz: w.end - start, Align: 4}
 }
 
 // writeUnwind writes the unwind tables, and returns the segment that points
@@ -154,12 +155,12 @@ func (w *writer) writeUnwind() []segment {
 		w.writeUnloadedUnwind(u)
 		return nil
 	}
-	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Header)
-	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC, addr: w.end, align: 1}, u.Frames)
+	w.add(section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC, Addr: w.end}, u.Header)
+	w.add(section{Name: ".eh_frame", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC, Addr: w.end}, u.Frames)
 	// Versions of perf agree on a file's load bias only if it is loaded from 0.
 	w.segments = append(w.segments, loadSegment(elf.PF_R, 0, 0, w.end))
 	header := loadSegment(elf.PF_R, ImageBase, ImageBase, uint64(len(u.Header)))
-	header.kind = elf.PT_GNU_EH_FRAME
+	header.Type = elf.PT_GNU_EH_FRAME
 	return []segment{header}
 }
 
@@ -167,8 +168,9 @@ func (w *writer) writeUnwind() []segment {
 func (w *writer) writeUnloadedUnwind(u *Unwind) {
 	// libunwind adds the header's distance from the first segment's page to the
 	// lowest mapping of the file.
-	w.add(section{name: ".eh_frame_hdr", kind: elf.SHT_PROGBITS, addr: w.clusters[0].lo&^(pageSize-1) + ImageBase, align: 1}, u.Header)
-	w.add(section{name: ".eh_frame", kind: elf.SHT_PROGBITS, align: 1}, u.Frames)
+	headerAddr := w.clusters[0].lo&^(pageSize-1) + ImageBase
+	w.add(section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Addr: headerAddr}, u.Header)
+	w.add(section{Name: ".eh_frame", Type: elf.SHT_PROGBITS}, u.Frames)
 	// libdw ignores a header that it meets after the frames.
 	slices.Reverse(w.sections[len(w.sections)-2:])
 }
@@ -179,13 +181,13 @@ func (w *writer) writeCode() (unbacked int) {
 	code := w.out.streamAt(w.end)
 	defer code.close()
 	for i, c := range w.clusters {
-		if w.file.Layout == Image && !c.unbacked {
-			w.advanceTo(c.lo, "the first function lies within the headers or unwind tables")
-		}
 		if c.unbacked {
 			w.placeUnbacked(i, c)
 			unbacked += c.end - c.first
 			continue
+		}
+		if w.file.Layout == Image {
+			w.advanceTo(c.lo, "the first function lies within the headers or unwind tables")
 		}
 		// Readers look for ".text", and opreport aborts on a repeated name.
 		name := ".text"
@@ -193,8 +195,8 @@ func (w *writer) writeCode() (unbacked int) {
 			name += "." + strconv.Itoa(i)
 		}
 		offset := w.reserve(section{
-			name: name, kind: elf.SHT_PROGBITS, flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR,
-			addr: c.lo, size: c.hi - c.lo, align: 1,
+			Name: name, Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR,
+			Addr: c.lo, Size: c.hi - c.lo,
 		})
 		w.segments = append(w.segments, loadSegment(elf.PF_R|elf.PF_X, offset, c.lo, c.hi-c.lo))
 		for f := c.first; f < c.end && w.out.err == nil; f++ {
@@ -211,15 +213,15 @@ func (w *writer) writeCode() (unbacked int) {
 // finishLone makes the segment of a Lone file what libdw needs.
 func (w *writer) finishLone() {
 	if w.file.Offset != 0 {
-		w.segments[0].memSize = 0
+		w.segments[0].Memsz = 0
 		return
 	}
 	// perf takes the code's offset from the segment or from .text, depending on
 	// its version and on what it is doing. Both must say 0.
 	code := w.sections[len(w.sections)-1]
-	code.name = ".code"
+	code.Name = ".code"
 	text := &w.sections[len(w.sections)-1]
-	text.kind, text.offset, w.segments[0].offset = elf.SHT_NOBITS, 0, 0
+	text.Type, text.Offset, w.segments[0].Off = elf.SHT_NOBITS, 0, 0
 	w.sections = append(w.sections, code)
 }
 
@@ -234,11 +236,11 @@ func (w *writer) placeUnbacked(i int, c cluster) {
 		offset = c.lo
 	}
 	w.sections = append(w.sections, section{
-		name: ".nocode." + strconv.Itoa(i), kind: elf.SHT_NOBITS, flags: elf.SHF_ALLOC,
-		addr: c.lo, offset: offset, size: size, align: 1,
+		Name: ".nocode." + strconv.Itoa(i), Type: elf.SHT_NOBITS, Flags: elf.SHF_ALLOC,
+		Addr: c.lo, Offset: offset, Size: size, Addralign: 1,
 	})
 	s := loadSegment(elf.PF_R, offset, c.lo, size)
-	s.fileSize = 0
+	s.Filesz = 0
 	w.segments = append(w.segments, s)
 }
 
@@ -247,11 +249,11 @@ func (w *writer) writeSectionTable() uint64 {
 	const ownName = ".shstrtab"
 	var names []byte
 	var nameOffsets []uint32
-	for _, s := range append(w.sections, section{name: ownName}) {
+	for _, s := range append(w.sections, section{Name: ownName}) {
 		nameOffsets = append(nameOffsets, uint32(len(names)))
-		names = appendCString(names, s.name)
+		names = appendCString(names, s.Name)
 	}
-	w.add(section{name: ownName, kind: elf.SHT_STRTAB, align: 1}, names)
+	w.add(section{Name: ownName, Type: elf.SHT_STRTAB}, names)
 
 	var table []byte
 	for i, s := range w.sections {
