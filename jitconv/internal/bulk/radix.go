@@ -30,6 +30,16 @@ const (
 	minItems = 128
 )
 
+// Order returns the indexes below n as the values of items, sorted by their keys.
+func (s *Sorter) Order(n int, keyOf func(i int) uint64) []Item {
+	items := Items(n)
+	for i := range items {
+		items[i] = Item{Key: keyOf(i), Value: uint64(i)}
+	}
+	s.Sort(items)
+	return items
+}
+
 // Sort orders items by key. Items with equal keys keep their order.
 func (s *Sorter) Sort(items []Item) {
 	var varying uint64

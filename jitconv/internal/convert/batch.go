@@ -128,11 +128,9 @@ func (j *Job) weight() int64 {
 // Run does the jobs, and calls done for each, one call at a time. A job that
 // fails stops no other. workers may be 0, for one a processor.
 func (b *Batch) Run(ctx context.Context, workers int, done func(index int, result *Result)) error {
-	var (
-		group     errgroup.Group
-		reporting sync.Mutex
-		memory    = semaphore.NewWeighted(inputBudget)
-	)
+	var group errgroup.Group
+	var reporting sync.Mutex
+	memory := semaphore.NewWeighted(inputBudget)
 	group.SetLimit(cmp.Or(workers, runtime.GOMAXPROCS(0)))
 	for i := range b.Jobs {
 		job := &b.Jobs[i]

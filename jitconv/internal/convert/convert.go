@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/jitconv/jitconv/elfwriter"
-	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
@@ -77,11 +76,7 @@ func File(ctx context.Context, src files.Input, dst files.Output, options Option
 // Opened is File for an input that is open already.
 func Opened(ctx context.Context, in *files.Content, dst files.Output, options Options) *Result {
 	c := &conversion{Result: Result{Input: in.Name, Output: dst.Name()}, in: in, dst: dst, options: options}
-	defer func() {
-		if c.out != nil {
-			c.out.Close()
-		}
-	}()
+	defer func() { c.out.Close() }()
 	c.Err = files.Guard(in.Verify, func() error { return c.run(ctx) })
 	if c.Err == nil && c.out != nil {
 		c.Err = c.out.Commit(ctx)
@@ -103,8 +98,6 @@ type conversion struct {
 
 func (c *conversion) perm() fs.FileMode { return cmp.Or(c.options.Perm, c.in.Perm()) }
 
-const worthTwoProcessors = 2 << 20
-
 func (c *conversion) run(ctx context.Context) error {
 	if symfile.Detect(c.in.Data) {
 		return diag.InFile(c.in.Name, diag.Errorf(diag.ErrFormat, "it is an ELF file, not a JIT dump or a perf map"))
@@ -115,26 +108,16 @@ func (c *conversion) run(ctx context.Context) error {
 	c.logs = open.LogsBeside(c.in)
 	var recipe string
 	var current *symfile.File
-	if existing := c.existingELF(); existing != nil {
-		recipe = c.recipe()
-		if existing.Note.Recipe == recipe {
-			current = existing
-		}
+	if !c.options.AsMap {
+		recipe, current = c.recipe(), c.existingELF()
 	}
-	if current != nil && !c.options.Thorough && current.Note.Warnings == 0 && current.HasAllCode() {
+	isCurrent := current != nil && current.Note.Recipe == recipe
+	if isCurrent && !c.options.Thorough && current.Note.Warnings == 0 && current.HasAllCode() {
 		c.Format, c.Target, c.PID, c.Stats = current.Note.Origin, current.Target(), current.Note.PID, current.Note.Stats
 		return nil
 	}
 
-	var d *open.File
-	var err error
-	bulk.Both(len(c.in.Data) >= worthTwoProcessors,
-		func() { d, err = open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target}) },
-		func() {
-			if recipe == "" && !c.options.AsMap {
-				recipe = c.recipe()
-			}
-		})
+	d, err := open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target})
 	if err != nil {
 		return err
 	}
@@ -147,7 +130,7 @@ func (c *conversion) run(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case current != nil:
+	case isCurrent:
 		return writeELF(ctx, files.Discard{}, table, recipe, c.options) // for its warnings
 	case c.options.AsMap && c.mapIsCurrent(ctx, table):
 		return nil

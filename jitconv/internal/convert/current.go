@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/jitdump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
@@ -21,7 +22,7 @@ import (
 
 // revision must rise whenever the same input and options come to give other
 // bytes, so that older outputs stop counting as up to date.
-const revision = 3
+const revision = 4
 
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
@@ -33,19 +34,21 @@ func (c *conversion) recipe() string {
 		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
 	}
 	for _, path := range c.logs {
-		if f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK); err == nil {
-			hashRegular(hash, f)
-		}
+		hashRegular(hash, path)
 	}
 	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target, c.options.ForOProfile)
-	if !open.HasOwnPID(c.in.Data) {
+	if !jitdump.Detect(c.in.Data) { // the one format that holds its pid
 		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
 }
 
-// hashRegular adds the content of f, and closes it. What cannot be read is told of when it is used.
-func hashRegular(hash io.Writer, f *os.File) {
+// hashRegular adds the content of a file. What cannot be read is told of when it is used.
+func hashRegular(hash io.Writer, path string) {
+	f, err := files.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return
+	}
 	defer f.Close()
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		_, _ = io.CopyN(hash, f, info.Size())
@@ -67,9 +70,6 @@ func (c *conversion) openExisting() *os.File {
 
 // existingELF returns the headers of an earlier run's ELF file, or nil.
 func (c *conversion) existingELF() *symfile.File {
-	if c.options.AsMap {
-		return nil
-	}
 	f := c.openExisting()
 	if f == nil {
 		return nil

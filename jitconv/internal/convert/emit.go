@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -71,22 +73,15 @@ func (s *tableSource) AppendInlined(dst []elfwriter.Inlined, i int) []elfwriter.
 
 // writeMap writes a table as a perf map.
 func writeMap(ctx context.Context, w io.Writer, t *resolve.Table) error {
-	const chunkSize = 128 << 10
-	var chunk, name []byte
+	out := bufio.NewWriterSize(w, 128<<10)
+	var name []byte
 	for i := range t.Symbols {
 		s := &t.Symbols[i]
-		name = t.AppendName(name[:0], &t.Symbols[i])
-		chunk = perfmap.AppendEntry(chunk, s.Lo, s.Len(), name)
-		if len(chunk) < chunkSize && i < len(t.Symbols)-1 {
-			continue
-		}
-		if err := ctx.Err(); err != nil {
+		name = t.AppendName(name[:0], s)
+		_, err := out.Write(perfmap.AppendEntry(out.AvailableBuffer(), s.Lo, s.Len(), name))
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if _, err := w.Write(chunk); err != nil {
-			return err
-		}
-		chunk = chunk[:0]
 	}
-	return nil
+	return out.Flush()
 }

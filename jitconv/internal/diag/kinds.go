@@ -1,5 +1,7 @@
 package diag
 
+import "slices"
+
 // A Kind is the stable name of a kind of warning. docs/warnings.md lists them.
 type Kind string
 
@@ -72,10 +74,8 @@ const (
 
 // isRepaired reports whether problems of a kind cost nothing that a user could get back.
 func (k Kind) isRepaired() bool {
-	switch k {
-	case KindTrailingZeros, KindRepeated, KindAfterClose, KindSeveralPIDs, KindRepeatedIndex, KindTimeOrder, KindZeroSize, KindEmptyName,
-		KindHeaderSize, KindFlags, KindLineFile, KindLineAddress, KindSplitName:
-		return true
-	}
-	return false
+	return slices.Contains([]Kind{
+		KindTrailingZeros, KindRepeated, KindAfterClose, KindSeveralPIDs, KindRepeatedIndex, KindTimeOrder,
+		KindZeroSize, KindEmptyName, KindHeaderSize, KindFlags, KindLineFile, KindLineAddress, KindSplitName,
+	}, k)
 }

@@ -53,12 +53,7 @@ func NewBuilder(path string, data []byte, options ReadOptions) *Builder {
 }
 
 // SetTarget sets the target, unless the options override it.
-func (b *Builder) SetTarget(t elfwriter.Target) {
-	b.Target = b.Options.Target
-	if b.Target == (elfwriter.Target{}) {
-		b.Target = t
-	}
-}
+func (b *Builder) SetTarget(t elfwriter.Target) { b.Target = cmp.Or(b.Options.Target, t) }
 
 // Reached reports progress, and returns an error if reading should stop.
 func (b *Builder) Reached(offset int) (err error) {

@@ -80,13 +80,10 @@ func (l *LineReader) AppendForELF(dst []elfwriter.Line, d *Dump, r *Region, part
 
 // At returns the row that covers addr in r, or a zero one.
 func (l *LineReader) At(d *Dump, r *Region, addr uint64) Line {
-	if rows := l.rows(d, r, interval.Range{Lo: addr, Hi: addr + 1}); len(rows) > 0 {
-		return rows[0]
-	}
-	return Line{}
+	return RowAt(l.rows(d, r, interval.Range{Lo: addr, Hi: addr + 1}), 0)
 }
 
-// RowAt returns the one of a region's rows that covers an offset, or a zero one.
+// RowAt returns the row that covers an offset, or the zero Line.
 func RowAt(rows []Line, offset uint64) Line {
 	if after := sort.Search(len(rows), func(i int) bool { return rows[i].Offset > offset }); after > 0 {
 		return rows[after-1]

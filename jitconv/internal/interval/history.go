@@ -36,12 +36,10 @@ const cellsInBlock = 32
 // NewHistory indexes n ranges, none of them empty.
 func NewHistory(n int, rangeOf func(i int) Range) *History {
 	// Ends 2i and 2i+1 are those of range i.
-	ends := bulk.Items(2 * n)
-	for i := range n {
-		r := rangeOf(i)
-		ends[2*i], ends[2*i+1] = bulk.Item{Key: r.Lo, Value: uint64(2 * i)}, bulk.Item{Key: r.Hi, Value: uint64(2*i + 1)}
-	}
-	new(bulk.Sorter).Sort(ends)
+	ends := new(bulk.Sorter).Order(2*n, func(end int) uint64 {
+		r := rangeOf(end / 2)
+		return [2]uint64{r.Lo, r.Hi}[end%2]
+	})
 	edges := bulk.Make[uint64](0, len(ends))
 	edgeOf := make([]uint32, len(ends))
 	for run := range bulk.Runs(ends) {

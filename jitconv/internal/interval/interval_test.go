@@ -93,7 +93,6 @@ func TestChangesMissNone(t *testing.T) {
 	})
 }
 
-// Enough futile claims make a set keep its table of known runs.
 func TestManyClaimsWinEachAddressOnce(t *testing.T) {
 	const space = 1 << 20
 	set, owned, random := interval.NewSet(), make([]bool, space+64), rand.New(rand.NewPCG(1, 1))

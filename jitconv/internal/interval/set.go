@@ -8,15 +8,9 @@ type Set struct {
 	runs *Tree[struct{}]
 	// recent lies within the set. Code caches fill up, and then one run
 	// answers nearly every claim.
-	recent Range
-	// known does the same for a set of many runs, by block of addresses. It is
-	// only made once enough claims have won nothing.
-	known    *[1 << knownBits]Range
-	futile   int
+	recent   Range
 	touching []Range
 }
-
-const knownBits = 14
 
 // NewSet returns an empty set.
 func NewSet() *Set { return &Set{runs: NewTree[struct{}]()} }
@@ -24,7 +18,7 @@ func NewSet() *Set { return &Set{runs: NewTree[struct{}]()} }
 // Clear empties the set.
 func (s *Set) Clear() {
 	s.runs.entries.Clear(true)
-	s.recent, s.known, s.futile = Range{}, nil, 0
+	s.recent = Range{}
 }
 
 // Contains reports whether addr is in the set.
@@ -52,7 +46,7 @@ func (s *Set) Add(r Range) { s.Claim(r, func(Range) {}) }
 // Claim adds r to the set, and calls won for each part of r that was not in it
 // before, in ascending order.
 func (s *Set) Claim(r Range, won func(Range)) {
-	if r.Lo >= r.Hi || s.recent.Covers(r) || s.known != nil && s.slotFor(r).Covers(r) {
+	if r.Lo >= r.Hi || s.recent.Covers(r) {
 		return
 	}
 	s.touching = s.touching[:0]
@@ -63,7 +57,7 @@ func (s *Set) Claim(r Range, won func(Range)) {
 	merged, next := r, r.Lo
 	for i, run := range s.touching {
 		if run.Covers(r) {
-			s.remember(run, r)
+			s.recent = run
 			return
 		}
 		if run.Lo > next {
@@ -80,18 +74,4 @@ func (s *Set) Claim(r Range, won func(Range)) {
 	}
 	s.runs.entries.ReplaceOrInsert(Entry[struct{}]{Range: merged})
 	s.recent = merged
-}
-
-func (s *Set) slotFor(r Range) *Range { return &s.known[r.Lo>>9%(1<<knownBits)] }
-
-// remember notes that run covers r.
-func (s *Set) remember(run, r Range) {
-	s.futile++
-	if s.futile == 1<<knownBits {
-		s.known = new([1 << knownBits]Range)
-	}
-	s.recent = run
-	if s.known != nil {
-		*s.slotFor(r) = run
-	}
 }

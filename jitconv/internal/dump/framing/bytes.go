@@ -38,8 +38,6 @@ func OrderOf(data []byte, magic uint32) (order Order, found bool) {
 
 // CString returns the bytes of b before its first NUL, and whether it has one.
 func CString(b []byte) (text []byte, terminated bool) {
-	if end := bytes.IndexByte(b, 0); end >= 0 {
-		return b[:end], true
-	}
-	return b, false
+	text, _, terminated = bytes.Cut(b, []byte{0})
+	return text, terminated
 }

@@ -125,9 +125,7 @@ func (s *scanner) frame(r *Record, offset int) bool {
 	return true
 }
 
-func (s *scanner) known(kind uint32) bool {
-	return uint64(kind) < uint64(len(s.Types)) || s.Own[kind] != ""
-}
+func (s *scanner) known(kind uint32) bool { return s.nameOf(kind) != "" }
 
 func (s *scanner) nameOf(kind uint32) string {
 	if uint64(kind) < uint64(len(s.Types)) {

@@ -48,14 +48,11 @@ func newFileFinder(t *details) *fileFinder {
 	return f
 }
 
-// positionsOf returns those in some baseline code. The result holds until the next call.
+// positionsOf returns the rows of some baseline code. The result holds until the next call.
 func (f *fileFinder) positionsOf(region *dump.Region) []dump.Line {
 	f.rows = f.rows[:0]
-	if region == nil {
-		return f.rows
-	}
-	if offset := f.details.list[region.Detail-1].lines; offset != 0 {
-		f.rows, _ = f.details.appendEntries(f.rows, f.details.record(offset))
+	if t := f.details; region != nil && t.list[region.Detail-1].lines != 0 {
+		f.rows, _ = t.appendEntries(f.rows, t.record(t.list[region.Detail-1].lines))
 	}
 	return f.rows
 }

@@ -35,11 +35,7 @@ func (r *reader) codeIndex(region *dump.Region) uint64 {
 }
 
 func (r *reader) warnOfRepeatedIndexes() {
-	indexes := make([]bulk.Item, len(r.Regions))
-	for i := range r.Regions {
-		indexes[i] = bulk.Item{Key: r.codeIndex(&r.Regions[i]), Value: uint64(i)}
-	}
-	new(bulk.Sorter).Sort(indexes)
+	indexes := new(bulk.Sorter).Order(len(r.Regions), func(i int) uint64 { return r.codeIndex(&r.Regions[i]) })
 	for i := 1; i < len(indexes); i++ {
 		region := &r.Regions[indexes[i].Value]
 		if indexes[i].Key == indexes[i-1].Key {

@@ -2,6 +2,7 @@ package open
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
@@ -25,10 +26,8 @@ func LooksLikeInput(name string) bool {
 // Stem returns the base name of path without the suffixes that tell its format.
 func Stem(path string) string {
 	name := PlainName(path)
-	for _, suffix := range []string{".dump", ".map", ".log"} {
-		if stem, found := strings.CutSuffix(name, suffix); found && stem != "" {
-			return stem
-		}
+	if suffix := filepath.Ext(name); suffix != name && slices.Contains([]string{".dump", ".map", ".log"}, suffix) {
+		return strings.TrimSuffix(name, suffix)
 	}
 	return name
 }

@@ -86,10 +86,6 @@ func Content(ctx context.Context, file *files.Content, options dump.ReadOptions)
 // and are spared a second round of page faults when they are written out.
 const KeepResident = 256 << 20
 
-// HasOwnPID reports whether data is of the one format that holds its pid, so
-// that its file's name does not matter.
-func HasOwnPID(data []byte) bool { return jitdump.Detect(data) }
-
 // isRecording reports whether data starts like a perf.data file of either byte
 // order, whose text could pass for a map.
 func isRecording(data []byte) bool {

@@ -27,7 +27,6 @@ func TestContentTellsTheFormatAndTheNameFillsInThePID(t *testing.T) {
 		testenv.Check(t, err)
 		testenv.Equal(t, "format", d.Format, c.format)
 		testenv.Equal(t, "pid", d.PID, c.pid)
-		testenv.Equal(t, "has its own pid", open.HasOwnPID(c.data), c.pid == 42)
 		testenv.Check(t, d.Content.Close())
 	}
 }

@@ -140,10 +140,7 @@ func Read(b *dump.Builder) error {
 		if err := b.Reached(offset); err != nil {
 			return err
 		}
-		line := data[offset:]
-		if end := bytes.IndexByte(line, '\n'); end >= 0 {
-			line = line[:end]
-		}
+		line, _, hasNewline := bytes.Cut(data[offset:], []byte("\n"))
 		next := offset + len(line) + 1
 		line = bytes.TrimSuffix(line, []byte("\r"))
 		at := diag.Place{Offset: int64(offset), Line: number}
@@ -153,7 +150,6 @@ func Read(b *dump.Builder) error {
 			continues = false
 		}
 
-		hasNewline := next <= len(data)
 		if e := parseLine(line); e.isWhole(line, hasNewline) {
 			// A name may end in a blank, but not the first: then lines are padded.
 			if padded || entries == 0 {

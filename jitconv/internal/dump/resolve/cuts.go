@@ -105,9 +105,5 @@ func gallop(n int, reached func(int) bool) int {
 	for to < n && !reached(to) {
 		from, to = to+1, 2*to+1
 	}
-	to = min(to, n)
-	if from == to {
-		return from
-	}
-	return from + sort.Search(to-from, func(k int) bool { return reached(from + k) })
+	return from + sort.Search(min(to, n)-from, func(k int) bool { return reached(from + k) })
 }

@@ -3,7 +3,7 @@ package resolve
 import (
 	"bytes"
 	"math/bits"
-	"sync"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -41,51 +41,40 @@ func (r *resolver) numberDuplicates() {
 			slots[at] = slot{hash, uint32(i + 1)}
 		}
 	}
-	if len(lookNumbered) > 0 {
+	if slices.Contains(lookNumbered, true) {
 		r.renameClashes(lookNumbered)
 	}
 }
 
 // hashNames also finds the symbols whose names end like a numbered one.
-func (r *resolver) hashNames() (hashes []uint32, lookNumbered []int) {
-	hashes = make([]uint32, len(r.Symbols))
-	var mutex sync.Mutex
+func (r *resolver) hashNames() (hashes []uint32, lookNumbered []bool) {
+	hashes, lookNumbered = make([]uint32, len(r.Symbols)), make([]bool, len(r.Symbols))
 	bulk.Halves(len(hashes), func(from, to int) {
 		var name []byte
 		for i := from; i < to; i++ {
 			name = r.AppendName(name[:0], &r.Symbols[i])
 			hashes[i] = uint32(xxh3.Hash(name))
-			if looksNumbered(name) {
-				mutex.Lock()
-				lookNumbered = append(lookNumbered, i)
-				mutex.Unlock()
-			}
+			lookNumbered[i] = looksNumbered(name)
 		}
 	})
 	return hashes, lookNumbered
 }
 
 func looksNumbered(name []byte) bool {
-	end := len(name)
-	for end > 0 && name[end-1]-'0' <= 9 {
-		end--
-	}
-	return 0 < end && end < len(name) && name[end-1] == '~'
+	stem := bytes.TrimRight(name, "0123456789")
+	return len(stem) < len(name) && bytes.HasSuffix(stem, []byte("~"))
 }
 
 // renameClashes handles a numbered name that the dump already had, such as
 // "f~1". The higher address gets another ~1, and so on until none clash.
-func (r *resolver) renameClashes(lookNumbered []int) {
+func (r *resolver) renameClashes(lookNumbered []bool) {
 	holders := map[string]int{}
-	for _, i := range lookNumbered {
-		if r.Symbols[i].duplicate == 0 {
-			holders[string(r.AppendName(nil, &r.Symbols[i]))] = i
-		}
-	}
 	var renamed []int
 	for i := range r.Symbols {
 		if r.Symbols[i].duplicate > 0 {
 			renamed = append(renamed, i)
+		} else if lookNumbered[i] {
+			holders[string(r.AppendName(nil, &r.Symbols[i]))] = i
 		}
 	}
 

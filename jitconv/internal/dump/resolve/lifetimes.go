@@ -2,7 +2,7 @@ package resolve
 
 import (
 	"math"
-	"sort"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -46,37 +46,11 @@ func Deaths(d *dump.Dump) []uint64 {
 	return r.deaths
 }
 
-func deathsAt(end uint64, d *dump.Dump) []uint64 {
-	deaths := bulk.Make[uint64](len(d.Regions), len(d.Regions))
-	for i := range deaths {
-		deaths[i] = end
-	}
-	return deaths
-}
-
 // unloadTimes gives each unload to the latest open load at its address. Sorting
 // both by address makes that a merge, with a stack for each address.
 func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorter) []uint64 {
-	deaths := deathsAt(end, d)
-	unloads := bulk.Items(len(d.Unloads))
-	for i, u := range d.Unloads {
-		unloads[i] = bulk.Item{Key: u.Addr, Value: uint64(i)}
-	}
-	sorter.Sort(unloads)
-
-	// Addresses have nothing to do with one another, so each half of them is merged by itself.
-	var middle uint64
-	if len(unloads) > 0 {
-		middle = unloads[len(unloads)/2].Key
-	}
-	upper := sort.Search(len(unloads), func(i int) bool { return unloads[i].Key >= middle })
-	bulk.Both(len(unloads) >= bulk.Many,
-		func() { matchUnloads(d, order, unloads[:upper], end, deaths) },
-		func() { matchUnloads(d, order, unloads[upper:], end, deaths) })
-	return deaths
-}
-
-func matchUnloads(d *dump.Dump, order, unloads []bulk.Item, end uint64, deaths []uint64) {
+	deaths := slices.Repeat([]uint64{end}, len(d.Regions))
+	unloads := sorter.Order(len(d.Unloads), func(i int) uint64 { return d.Unloads[i].Addr })
 	const spare = math.MaxUint64
 	var unmatched []uint64
 	for run := range bulk.Runs(unloads) {
@@ -104,13 +78,14 @@ func matchUnloads(d *dump.Dump, order, unloads []bulk.Item, end uint64, deaths [
 			}
 		}
 	}
+	return deaths
 }
 
 // overwriteTimes ends each life when later code first overlaps the region, or
 // when it moves away.
 func overwriteTimes(d *dump.Dump, order []bulk.Item, end uint64) []uint64 {
 	regions := d.Regions
-	deaths := deathsAt(end, d)
+	deaths := slices.Repeat([]uint64{end}, len(d.Regions))
 	contested := make([]bool, len(regions))
 	for cluster := range clusters(regions, order) {
 		for _, item := range cluster {
@@ -129,7 +104,7 @@ func overwriteTimes(d *dump.Dump, order []bulk.Item, end uint64) []uint64 {
 		}
 	}
 	if len(order) > 0 {
-		middle, upper := order[len(order)/2].Key, deathsAt(end, d)
+		middle, upper := order[len(order)/2].Key, slices.Repeat([]uint64{end}, len(d.Regions))
 		bulk.Both(len(order) >= bulk.Many,
 			func() { replay(interval.Range{Hi: middle}, deaths) },
 			func() { replay(interval.Range{Lo: middle, Hi: math.MaxUint64}, upper) })

@@ -79,12 +79,8 @@ func (r *resolver) finishNames() {
 // byAddress returns the regions' indexes, keyed and sorted by address. Those at
 // one address come later record first.
 func byAddress(regions []dump.Region, sorter *bulk.Sorter) []bulk.Item {
-	order := bulk.Items(len(regions))
-	for i := range regions {
-		order[i] = bulk.Item{Key: regions[i].Addr, Value: uint64(i)}
-	}
 	// Sorting forwards is free for a dump that only ever appends code.
-	sorter.Sort(order)
+	order := sorter.Order(len(regions), func(i int) uint64 { return regions[i].Addr })
 	for run := range bulk.Runs(order) {
 		slices.Reverse(run)
 	}
@@ -124,9 +120,6 @@ func (r *resolver) account(size, kept uint64) {
 	}
 }
 
-// checkEvery is how many regions are handled between looks at the context.
-const checkEvery = 1 << 16
-
 // keepLatest lets the regions claim their addresses from the last to the first.
 func (r *resolver) keepLatest(ctx context.Context) error {
 	regions := r.Dump.Regions
@@ -136,7 +129,7 @@ func (r *resolver) keepLatest(ctx context.Context) error {
 	var pieces []Symbol
 	claimed := interval.NewSet()
 	for i := len(regions) - 1; i >= 0; i-- {
-		if i%checkEvery == 0 && ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if r.excluded(i) {
@@ -151,12 +144,8 @@ func (r *resolver) keepLatest(ctx context.Context) error {
 		r.account(regions[i].Size, kept)
 	}
 
-	order := bulk.Items(len(pieces))
-	for i := range pieces {
-		last := len(pieces) - 1 - i // which is in order for a dump that only appends
-		order[i] = bulk.Item{Key: pieces[last].Lo, Value: uint64(last)}
-	}
-	r.sorter.Sort(order)
+	slices.Reverse(pieces) // the pieces of a dump that only appends are then sorted already
+	order := r.sorter.Order(len(pieces), func(i int) uint64 { return pieces[i].Lo })
 	r.Symbols = bulk.Make[Symbol](len(pieces), len(pieces))
 	ranks := make([]uint64, len(pieces))
 	for i, item := range order {
@@ -179,14 +168,9 @@ func (r *resolver) keepLongest(ctx context.Context) error {
 	r.order = order
 	r.Symbols = bulk.Make[Symbol](0, 2*len(order)) // each region splits one other at most
 	c := contest{resolver: r, claimed: interval.NewSet()}
-	sinceCheck := 0
 	for cluster := range clusters(regions, order) {
-		sinceCheck += len(cluster)
-		if sinceCheck >= checkEvery {
-			sinceCheck = 0
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if len(cluster) > 1 {
 			c.hold(cluster)

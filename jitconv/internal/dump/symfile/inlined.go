@@ -34,9 +34,7 @@ func readCalls(data *dwarf.Data, unit *dwarf.Entry, fileName func(number int64) 
 			call = &dump.Call{Function: dump.Text(callees[origin]), From: from}
 			ranges, _ := data.Ranges(entry) // unreadable ones are missing ones
 			for _, r := range ranges {
-				if r[0] < r[1] {
-					calls.Put(interval.Range{Lo: r[0], Hi: r[1]}, call)
-				}
+				calls.Put(interval.Range{Lo: r[0], Hi: r[1]}, call)
 			}
 		}
 		if entry.Children {

@@ -53,7 +53,7 @@ func (l *lines) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
 // Frames implements [dump.Details].
 func (l *lines) Frames(*dump.Region) []byte { return nil }
 
-func (l *lines) rowsAround(addr uint64) ([]dump.Line, error) {
+func (l *lines) rowsAround(addr uint64) (_ []dump.Line, err error) {
 	if l.units == nil {
 		if err := l.indexUnits(); err != nil {
 			return nil, err
@@ -64,13 +64,10 @@ func (l *lines) rowsAround(addr uint64) ([]dump.Line, error) {
 		return nil, nil
 	}
 	u := found.Value
-	if u.entry == nil {
-		return u.rows, nil
+	if entry := u.entry; entry != nil {
+		u.entry = nil
+		u.rows, err = l.readRows(entry)
 	}
-	entry := u.entry
-	u.entry = nil
-	var err error
-	u.rows, err = l.readRows(entry)
 	return u.rows, err
 }
 

@@ -57,11 +57,8 @@ func (c *Cursor) NextChange() (t uint64, more bool) {
 
 // until returns the first index from i on whose load comes after t.
 func (c *Cursor) until(i int, t uint64) int {
-	const usual = 4 // loads between two samples, at most
-	for end := i + usual; i < end; i++ {
-		if i == len(c.loads) || c.loads[i].Time > t {
-			return i
-		}
+	if i == len(c.loads) || c.loads[i].Time > t { // as it is for most samples
+		return i
 	}
 	return i + sort.Search(len(c.loads)-i, func(k int) bool { return c.loads[i+k].Time > t })
 }

@@ -1,6 +1,7 @@
 package v8log
 
 import (
+	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -43,13 +44,11 @@ func twinsOf(d, logged *dump.Dump) []*twins {
 		}
 		return key{r.Range(), name[:min(len(name), compared)]}
 	}
-	var all []*twins
 	byKey := make(map[key]*twins, len(logged.Regions))
 	for i := range logged.Regions {
 		k := keyOf(logged, &logged.Regions[i])
 		if byKey[k] == nil {
 			byKey[k] = new(twins)
-			all = append(all, byKey[k])
 		}
 		byKey[k].entries = append(byKey[k].entries, i)
 	}
@@ -58,7 +57,7 @@ func twinsOf(d, logged *dump.Dump) []*twins {
 			group.loads = append(group.loads, i)
 		}
 	}
-	return all
+	return slices.Collect(maps.Values(byKey))
 }
 
 // matchLog returns nil if the log is not from the run that wrote the dump.
@@ -119,7 +118,7 @@ func shiftOf(d, logged *dump.Dump, groups []*twins) (shift int64, isSteady bool)
 	return shift, 2*steady >= len(distances)
 }
 
-// nearest returns the one among indexes, which are in time order, whose time is closest to t.
+// nearest returns the index whose time is closest to t. The indexes are in time order.
 func nearest(indexes []int, timeOf func(int) int64, t int64) int {
 	after := sort.Search(len(indexes), func(i int) bool { return timeOf(indexes[i]) >= t })
 	if after == len(indexes) || after > 0 && t-timeOf(indexes[after-1]) < timeOf(indexes[after])-t {
