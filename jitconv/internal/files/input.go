@@ -3,6 +3,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,12 +23,7 @@ type Input struct {
 }
 
 // Name returns what messages call the source.
-func (s Input) Name() string {
-	if s.Path == "" {
-		return "standard input"
-	}
-	return s.Path
-}
+func (s Input) Name() string { return cmp.Or(s.Path, "standard input") }
 
 // A Content is the content of a file, decompressed, as it was when opened.
 // Touch Data only within [Guard].
@@ -71,10 +67,11 @@ func Open(ctx context.Context, src Input) (*Content, error) {
 	if err != nil {
 		return nil, diag.InFile(src.Path, err)
 	}
+	defer f.Close()
 	return FromFile(ctx, src.Path, f)
 }
 
-// FromFile is Open for a regular file that is open already. It takes f over.
+// FromFile is Open for a regular file that is open already. The caller closes f.
 func FromFile(ctx context.Context, name string, f *os.File) (*Content, error) {
 	in, err := load(name, f)
 	if err != nil {
@@ -83,9 +80,8 @@ func FromFile(ctx context.Context, name string, f *os.File) (*Content, error) {
 	return decompress(ctx, in)
 }
 
-// load reads or maps f, and closes it.
+// load reads or maps f.
 func load(name string, f *os.File) (*Content, error) {
-	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return nil, diag.InFile(name, err)

@@ -13,9 +13,9 @@ import (
 // A mapping is a file in memory. It holds no descriptor, so any number can be open.
 type mapping struct {
 	data []byte
-	// lastFilled is the offset of the last byte in the last page that is not 0, or -1.
-	lastFilled int
-	lastPageAt int
+	// probeAt is the offset of a byte in the last page: the last that is not 0, if isFilled.
+	probeAt  int
+	isFilled bool
 }
 
 func mapFile(f *os.File, size int) (*mapping, error) {
@@ -24,13 +24,9 @@ func mapFile(f *os.File, size int) (*mapping, error) {
 	if err := readAt(f, lastPage, lastPageAt); err != nil {
 		return nil, err
 	}
-	m := &mapping{lastFilled: -1, lastPageAt: lastPageAt}
-	if filled := len(bytes.TrimRight(lastPage, "\x00")); filled > 0 {
-		m.lastFilled = lastPageAt + filled - 1
-	}
-	var err error
-	m.data, err = unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
-	return m, err
+	filled := len(bytes.TrimRight(lastPage, "\x00"))
+	data, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
+	return &mapping{data: data, probeAt: lastPageAt + max(filled-1, 0), isFilled: filled > 0}, err
 }
 
 // shrank tells without a system call whether the file has lost its end. Pages
@@ -38,8 +34,7 @@ func mapFile(f *os.File, size int) (*mapping, error) {
 func (m *mapping) shrank() (lost bool) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { lost = recover() != nil || lost }()
-	last := byteAt(m.data, max(m.lastFilled, m.lastPageAt))
-	return last == 0 && m.lastFilled >= 0
+	return byteAt(m.data, m.probeAt) == 0 && m.isFilled
 }
 
 // byteAt is a read that the compiler cannot leave out.

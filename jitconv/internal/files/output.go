@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -25,46 +26,40 @@ type Output struct {
 }
 
 // Name returns what messages call the target.
-func (t Output) Name() string {
-	if t.Path == "" {
-		return "standard output"
-	}
-	return t.Path
-}
+func (t Output) Name() string { return cmp.Or(t.Path, "standard output") }
 
 // A Draft is a file in the making. Nothing shows at its target before Commit.
 type Draft struct {
 	name    string
 	file    *os.File
-	behind  writeBehind
 	size    int64
 	stream  bool
 	prefix  []byte
 	publish func(context.Context) error
 	discard func() error
+	// writing is the write that goes on behind the caller's back, and pending holds its bytes.
+	writing errgroup.Group
+	pending []byte
+	// failure keeps a draft that lacks some bytes from being committed.
+	failure error
 }
 
 // Create starts an output with the given permissions, less the umask. It
 // refuses a target that is a symbolic link, a directory, or one of inputs.
 func Create(t Output, perm fs.FileMode, inputs ...*Content) (*Draft, error) {
-	out := &Draft{name: t.Name()}
+	out := &Draft{name: t.Name(), stream: t.Writer != nil}
 	var err error
-	if t.Writer != nil {
-		err = out.createStream(func() (io.Writer, func() error, error) { return t.Writer, func() error { return nil }, nil })
-	} else if stream, refusal := inspectOutput(t.Path, inputs); refusal != nil {
-		err = refusal
-	} else if stream {
-		err = out.createStream(func() (io.Writer, func() error, error) {
-			f, err := OpenFile(t.Path, os.O_WRONLY|os.O_APPEND)
-			return f, f.Close, err
-		})
-	} else {
+	if !out.stream {
+		out.stream, err = inspectOutput(t.Path, inputs)
+	}
+	if err == nil && out.stream {
+		err = out.createStream(t)
+	} else if err == nil {
 		err = out.createFile(t.Path, perm)
 	}
 	if err != nil {
 		return nil, out.describe(err)
 	}
-	out.behind.file = out.file
 	return out, nil
 }
 
@@ -167,22 +162,16 @@ func (o *Draft) createFile(path string, perm fs.FileMode) error {
 }
 
 // createStream spools the output, so that a failed run sends nothing.
-func (o *Draft) createStream(open func() (io.Writer, func() error, error)) error {
+func (o *Draft) createStream(t Output) error {
 	f, err := Scratch()
 	if err != nil {
 		return err
 	}
-	o.file, o.discard, o.stream = f, f.Close, true
+	o.file, o.discard = f, f.Close
 	o.publish = func(ctx context.Context) error {
 		done := make(chan error, 1)
-		go func() { // a full pipe must not hold up cancellation
-			w, finish, err := open()
-			if err == nil {
-				_, err = io.Copy(w, io.MultiReader(bytes.NewReader(o.prefix), io.NewSectionReader(f, 0, o.size)))
-				err = cmp.Or(err, finish())
-			}
-			done <- err
-		}()
+		content := io.MultiReader(bytes.NewReader(o.prefix), io.NewSectionReader(f, 0, o.size))
+		go func() { done <- t.send(content) }() // a full pipe must not hold up cancellation
 		select {
 		case err := <-done:
 			return err
@@ -191,6 +180,18 @@ func (o *Draft) createStream(open func() (io.Writer, func() error, error)) error
 		}
 	}
 	return nil
+}
+
+func (t Output) send(content io.Reader) error {
+	if t.Writer != nil {
+		_, err := io.Copy(t.Writer, content)
+		return err
+	}
+	f, err := OpenFile(t.Path, os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(Output{Writer: f}.send(content), f.Close())
 }
 
 func (o *Draft) describe(err error) error { return diag.Cannot("write", o.name, err) }
@@ -206,10 +207,22 @@ func (o *Draft) Prepend(b []byte) { o.prefix = b }
 
 // WriteAt implements [io.WriterAt]. A failure may only show in a later call.
 func (o *Draft) WriteAt(b []byte, offset int64) (int, error) {
-	if err := o.behind.writeAt(b, offset); err != nil {
-		return 0, o.describe(err)
+	if err := o.Flush(); err != nil {
+		return 0, err
 	}
 	o.size = max(o.size, offset+int64(len(b)))
+	// The kernel copies a chunk on one core while the caller encodes the next on another.
+	const behindFrom, smallestChunk, largestChunk = 2 << 20, 32 << 10, 4 << 20
+	if o.size < behindFrom || len(b) < smallestChunk || len(b) > largestChunk {
+		n, err := o.file.WriteAt(b, offset)
+		o.failure = err
+		return n, o.describe(err)
+	}
+	o.pending = append(o.pending[:0], b...)
+	o.writing.Go(func() error {
+		_, err := o.file.WriteAt(o.pending, offset)
+		return err
+	})
 	return len(b), nil
 }
 
@@ -217,12 +230,7 @@ func (o *Draft) WriteAt(b []byte, offset int64) (int, error) {
 func (o *Draft) Write(b []byte) (int, error) { return o.WriteAt(b, o.size) }
 
 // Flush waits for the writes so far, and returns their first error.
-func (o *Draft) Flush() error { return o.describe(o.behind.wait()) }
-
-// Content returns a reader of what was written.
-func (o *Draft) Content() (*io.SectionReader, error) {
-	return io.NewSectionReader(o.file, 0, o.size), o.Flush()
-}
+func (o *Draft) Flush() error { return o.describe(cmp.Or(o.writing.Wait(), o.failure)) }
 
 // Commit puts the output at its target, whole or not at all. It does not wait
 // for the disk: outputs can be made again, and that would triple their cost.
@@ -233,12 +241,12 @@ func (o *Draft) Commit(ctx context.Context) error {
 	return o.describe(o.publish(ctx))
 }
 
-// Close releases the output, and discards it unless it was committed.
+// Close releases the output, and discards it unless it was committed. o may be nil.
 func (o *Draft) Close() {
-	if o.discard == nil {
+	if o == nil || o.discard == nil {
 		return
 	}
-	_ = o.behind.wait() // Commit has reported it, or nobody needs the file
+	_ = o.Flush() // Commit has reported it, or nobody needs the file
 	_ = o.discard()
 	o.discard = nil
 }

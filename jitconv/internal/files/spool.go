@@ -2,10 +2,12 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -62,10 +64,10 @@ func spool(ctx context.Context, name string, limit int64, fill func(io.Writer) e
 	if err != nil {
 		return nil, err
 	}
+	defer f.Close()
 	w := &spoolWriter{ctx: ctx, file: f, name: name, limit: limit}
 	damage := fill(w)
 	if w.err != nil {
-		f.Close()
 		return nil, w.err
 	}
 	in, err := load(name, f)
@@ -82,39 +84,30 @@ const maxStream = 1 << 40
 // openStream spools a stream. That happens on a goroutine of its own, because
 // a stream can block for ever and cancellation must not.
 func openStream(ctx context.Context, name string, open func() (io.ReadCloser, error)) (*Content, error) {
-	var in *Content
-	done := make(chan error)
+	received, sent := io.Pipe()
+	defer received.Close()
+	stop := context.AfterFunc(ctx, func() { sent.CloseWithError(ctx.Err()) })
+	defer stop()
 	go func() {
-		var err error
-		in, err = spool(ctx, name, maxStream, func(w io.Writer) error {
-			r, err := open()
-			if err != nil {
-				return err
-			}
+		r, err := open()
+		if err == nil {
 			defer r.Close()
-			_, err = io.Copy(w, r)
-			return err
-		})
-		if err == nil && in.Damage != nil {
-			err = errors.Join(diag.InFile(name, in.Damage), in.Close())
+			_, err = io.Copy(sent, r)
 		}
-		select {
-		case done <- err:
-		case <-ctx.Done():
-			if in != nil {
-				in.Close()
-			}
-		}
+		sent.CloseWithError(err)
 	}()
-	select {
-	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
-		return decompress(ctx, in)
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	in, err := spool(ctx, name, maxStream, func(w io.Writer) error {
+		_, err := io.Copy(w, received)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	if in.Damage != nil {
+		in.Close()
+		return nil, cmp.Or(ctx.Err(), diag.InFile(name, in.Damage))
+	}
+	return decompress(ctx, in)
 }
 
 // Real dumps and recordings compress 5 to 50 times.
@@ -155,35 +148,28 @@ func decompress(ctx context.Context, in *Content) (*Content, error) {
 		in.Close()
 		return nil, err
 	}
-	raw := bytes.NewReader(in.Data)
+	var open func(io.Reader) (io.Reader, error)
 	switch {
 	case strings.HasPrefix(magic, "\x1f\x8b"):
-		return Expand(ctx, in, func(w io.Writer) error {
-			r, err := gzip.NewReader(raw)
-			if err == nil {
-				_, err = io.Copy(w, r)
-			}
-			return err
-		})
+		open = func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 	case magic == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18": // or a skippable frame
-		return Expand(ctx, in, func(w io.Writer) error {
-			r, err := NewZstdReader(raw)
-			if err == nil {
-				defer r.Close()
-				_, err = io.Copy(w, r)
-			}
-			return err
-		})
+		open = func(r io.Reader) (io.Reader, error) { return NewZstdReader(r) } // which has no goroutine to end
+	default:
+		return in, nil
 	}
-	return in, nil
+	return Expand(ctx, in, func(w io.Writer) error {
+		r, err := open(bytes.NewReader(in.Data))
+		if err == nil {
+			_, err = io.Copy(w, r)
+		}
+		return err
+	})
 }
 
 // TrimCompression returns name without a compressor's suffix.
 func TrimCompression(name string) string {
-	for _, suffix := range CompressionSuffixes() {
-		if plain, found := strings.CutSuffix(name, suffix); found {
-			return plain
-		}
+	if suffix := filepath.Ext(name); slices.Contains(CompressionSuffixes(), suffix) {
+		return strings.TrimSuffix(name, suffix)
 	}
 	return name
 }

@@ -44,20 +44,11 @@ func snapshot(ctx context.Context, path string) (*files.Content, error) {
 	if err != nil {
 		return nil, diag.InFile(path, err)
 	}
-	// The input takes f over, so the lock needs a descriptor of its own.
-	lock, err := unix.Dup(int(f.Fd()))
-	if err == nil {
-		defer unix.Close(lock)
-		err = acquire(ctx, lock)
-	}
-	if err != nil {
-		f.Close()
-		if errors.Is(err, errLocked) {
-			return nil, err
-		}
+	defer f.Close()
+	if err := acquire(ctx, int(f.Fd())); err != nil {
 		return nil, diag.InFile(path, err)
 	}
-	defer unix.Flock(lock, unix.LOCK_UN)
+	defer unix.Flock(int(f.Fd()), unix.LOCK_UN) // a mapping of the file would keep the lock
 	return files.FromFile(ctx, path, f)
 }
 

@@ -109,7 +109,7 @@ func convertDump(ctx context.Context, path string, outputs []string, options Opt
 	}
 	in, err := snapshot(ctx, path)
 	if errors.Is(err, errLocked) {
-		locked := diag.NewWarning(diag.KindDumpInUse, path, err.Error())
+		locked := diag.NewWarning(diag.KindDumpInUse, path, errLocked.Error())
 		return []Result{{Result: &convert.Result{Input: path, Warnings: []diag.Warning{locked}}, Skipped: true}}
 	} else if err != nil {
 		return []Result{{Result: &convert.Result{Input: path, Err: err}}}
