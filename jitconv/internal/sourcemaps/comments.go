@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// cutComments splits a script before the comments and blank lines that end it.
-func cutComments(text string) (code, comments string) {
-	code = text
+// withoutComments returns a script without the comments and blank lines that end it.
+func withoutComments(code string) string {
 	for code != "" {
 		start := strings.LastIndexByte(strings.TrimSuffix(code, "\n"), '\n') + 1
 		if line := strings.TrimSpace(code[start:]); line != "" && !strings.HasPrefix(line, "//") {
@@ -17,14 +16,14 @@ func cutComments(text string) (code, comments string) {
 		}
 		code = code[:start]
 	}
-	return code, text[len(code):]
+	return code
 }
 
 // annotation returns the value in a comment such as "//# sourceURL=a.js" at the end of a script, or "".
 func annotation(text, name string) string {
 	// The comment may share the last line of code. Further up, it would be text in a program that writes such comments.
 	// webpack closes a block after its comments.
-	code, _ := cutComments(strings.TrimSuffix(text, "\n}"))
+	code := withoutComments(strings.TrimSuffix(text, "\n}"))
 	tail := text[strings.LastIndexByte(strings.TrimSuffix(code, "\n"), '\n')+1:]
 	at := strings.LastIndex(tail, " "+name+"=")
 	if at < len("//#") || !slices.Contains([]string{"//#", "//@", "/*#", "/*@"}, tail[at-len("//#"):at]) {
@@ -45,12 +44,13 @@ func linkIn(text string) string { return annotation(text, "sourceMappingURL") }
 
 func isInline(link string) bool { return strings.HasPrefix(link, "data:") }
 
-// decodeInline returns the content of a data URL.
-func decodeInline(link string) ([]byte, error) {
+// decodeInline returns the content of a data URL up to any damage, which [Decode] then refuses.
+func decodeInline(link string) []byte {
 	header, data, _ := strings.Cut(link, ",")
-	data, err := url.PathUnescape(data)
-	if err != nil || !strings.HasSuffix(header, ";base64") {
-		return []byte(data), err
+	data, _ = url.PathUnescape(data)
+	if !strings.HasSuffix(header, ";base64") {
+		return []byte(data)
 	}
-	return base64.RawStdEncoding.DecodeString(strings.TrimRight(data, "="))
+	content, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(data, "="))
+	return content
 }

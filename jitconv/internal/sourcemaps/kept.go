@@ -13,7 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 )
 
-// KeptName is that of the file which has what source maps said at the time of a recording.
+// KeptName names the file that holds what source maps said at the time of a recording.
 // It lies beside the logs, and has a line of JSON for each script.
 const KeptName = "source-maps.jsonl"
 
@@ -77,6 +77,3 @@ func (f *Finder) Keep(w io.Writer) error {
 	}
 	return nil
 }
-
-// IsKept reports whether the file at path is one that Keep has written.
-func IsKept(ctx context.Context, path string) bool { return len(readKept(ctx, path)) > 0 }

@@ -32,7 +32,7 @@ type outcome struct {
 	err    error
 }
 
-// NewFinder returns one that has found nothing yet.
+// NewFinder returns a Finder that has found nothing yet.
 func NewFinder() *Finder {
 	return &Finder{kept: map[string]map[scriptID]*finding{}, opened: map[scriptID]outcome{}}
 }
@@ -106,7 +106,7 @@ func (f *Finder) OpenTranspiled(ran *dump.Script) *Script {
 	return nil
 }
 
-// A search is that for the map of one script.
+// A search looks for the map of one script.
 type search struct {
 	ctx        context.Context
 	path, text string
@@ -125,7 +125,7 @@ func (s *search) fromKept(kept *finding) (*Script, error) {
 	case data == nil && !isInline(link):
 		return nil, nil
 	case data == nil:
-		data, _ = decodeInline(link) // whose faults Decode finds again
+		data = decodeInline(link)
 	}
 	script, err := newScript(s.text, data, "")
 	if err == nil && len(kept.Files) == len(script.files) {
@@ -141,11 +141,7 @@ func (s *search) fromText(ran *dump.Script) (*Script, error) {
 		if !filepath.IsAbs(near) {
 			near = ran.LoadedAfter
 		}
-		data, err := decodeInline(link)
-		if err != nil {
-			return nil, errMalformed
-		}
-		return newScript(s.text, data, filepath.Dir(near))
+		return newScript(s.text, decodeInline(link), filepath.Dir(near))
 	}
 	if isFromWebpack(s.path) { // which has put lines of its own before the module's
 		return withoutLines(pathOf(s.path, filepath.Dir(ran.LoadedAfter)))
@@ -154,14 +150,13 @@ func (s *search) fromText(ran *dump.Script) (*Script, error) {
 		return nil, nil
 	}
 	// Runtimes add comments at the end, and take them away.
-	code, _ := cutComments(s.text)
+	code := withoutComments(s.text)
 	onDisk, err := read(s.ctx, s.path)
 	if err == nil && isSameCode(code, onDisk) {
 		return s.fromLink(onDisk)
 	}
 	if cached, _ := read(s.ctx, inDenosCache(s.path)); strings.HasPrefix(cached, s.text) && isInline(linkIn(cached)) {
-		data, _ := decodeInline(linkIn(cached)) // whose faults Decode finds again
-		return s.use(data, filepath.Dir(s.path), false)
+		return s.use(decodeInline(linkIn(cached)), filepath.Dir(s.path), false)
 	}
 	switch {
 	case err != nil:
@@ -177,8 +172,7 @@ func (s *search) fromText(ran *dump.Script) (*Script, error) {
 // keepsLines reports whether changed text still has its code on the file's lines, as when a
 // loader has put a function around it, or Node has blanked out its types.
 func keepsLines(code, onDisk string) bool {
-	codeOnDisk, _ := cutComments(onDisk)
-	ran, stored := slices.Collect(linesOf(code)), slices.Collect(linesOf(codeOnDisk))
+	ran, stored := linesOf(code), linesOf(withoutComments(onDisk))
 	moved := 0
 	for i, line := range stored {
 		if i >= len(ran) || strings.TrimSpace(line) != strings.TrimSpace(ran[i]) {
@@ -192,8 +186,7 @@ func keepsLines(code, onDisk string) bool {
 // isSameCode reports whether two texts differ only in the comments at their end.
 func isSameCode(code, onDisk string) bool {
 	rest, starts := strings.CutPrefix(onDisk, strings.TrimSuffix(code, "\n"))
-	more, _ := cutComments(rest)
-	return starts && more == ""
+	return starts && withoutComments(rest) == ""
 }
 
 // fromLink reads the map that a text links to, or else a hidden one beside the script.
@@ -203,8 +196,7 @@ func (s *search) fromLink(text string) (*Script, error) {
 	case !filepath.IsAbs(s.path) || text == "":
 		return nil, nil
 	case isInline(link):
-		data, _ := decodeInline(link) // whose faults Decode finds again
-		return s.use(data, filepath.Dir(s.path), true)
+		return s.use(decodeInline(link), filepath.Dir(s.path), true)
 	case link == "" && !isFile(path):
 		return nil, nil
 	case link != "":

@@ -54,18 +54,12 @@ func pathInProject(name, dir string) string {
 	if at := strings.Index(name, "/."); at >= 0 { // a namespace may have a slash itself
 		path = name[at+1:]
 	}
-	if !filepath.IsAbs(dir) {
-		return ""
-	}
-	for {
+	for below := ""; filepath.IsAbs(dir) && dir != below; below, dir = dir, filepath.Dir(dir) {
 		if found := pathOfRelative(path, dir); isFile(found) {
 			return found
 		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-		dir = filepath.Dir(dir)
 	}
+	return ""
 }
 
 func isFile(path string) bool {

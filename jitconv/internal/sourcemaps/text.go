@@ -1,8 +1,6 @@
 package sourcemaps
 
 import (
-	"iter"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -17,32 +15,25 @@ type text struct {
 }
 
 func newText(content string) *text {
-	return &text{slices.Collect(linesOf(content)), map[int][]uint16{}}
+	return &text{linesOf(content), map[int][]uint16{}}
 }
 
-// linesOf yields the lines of a script with their ends, as JavaScript counts them. The last may be empty.
-func linesOf(content string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		start := 0
-		for i, r := range content {
-			isEnd := r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(content[i:], "\r\n")
-			if !isEnd {
-				continue
-			}
+// linesOf returns the lines of a script with their ends, as JavaScript counts them. The last may be empty.
+func linesOf(content string) (lines []string) {
+	start := 0
+	for i, r := range content {
+		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(content[i:], "\r\n") {
 			end := i + utf8.RuneLen(r)
-			if !yield(content[start:end]) {
-				return
-			}
-			start = end
+			lines, start = append(lines, content[start:end]), end
 		}
-		yield(content[start:])
 	}
+	return append(lines, content[start:])
 }
 
 // LineStarts returns the offset of each line in a script, in UTF-16 units.
 func LineStarts(content string) (starts []int32) {
 	var offset int32
-	for line := range linesOf(content) {
+	for _, line := range linesOf(content) {
 		starts = append(starts, offset)
 		for _, r := range line {
 			offset += int32(utf16.RuneLen(r))
