@@ -53,9 +53,6 @@ func PIDInName(path string) int {
 
 func pidInUnusualName(name string) int {
 	for _, r := range table {
-		if r.dumpName == nil {
-			continue
-		}
 		if pid := pidIn(name, r.dumpName); pid != 0 {
 			return pid
 		}
@@ -64,11 +61,10 @@ func pidInUnusualName(name string) int {
 }
 
 func pidIn(name string, p pattern) int {
-	match := p().FindStringSubmatch(name)
-	if match == nil {
+	if !p.matches(name) {
 		return 0
 	}
-	pid, err := strconv.ParseInt(match[1], 10, 32)
+	pid, err := strconv.ParseInt(p().FindStringSubmatch(name)[1], 10, 32)
 	if err != nil {
 		return 0
 	}
@@ -80,7 +76,7 @@ var v8LogName = re(`^(?:isolate-0x[0-9a-f]+-(?:(\d+)-)?)?v8\.log$`)
 
 // V8LogPID reports whether V8 would give this name to a log, and returns the pid in it or 0.
 func V8LogPID(name string) (pid int, isLog bool) {
-	if !strings.HasSuffix(name, "v8.log") || !v8LogName().MatchString(name) {
+	if !strings.HasSuffix(name, "v8.log") || !v8LogName.matches(name) {
 		return 0, false
 	}
 	return pidIn(name, v8LogName), true

@@ -33,11 +33,11 @@ func ofEngine(engine string) *Runtime {
 
 // RoleOfGenerated returns that of one of an engine's functions.
 func RoleOfGenerated(engine string, f Function) Role {
-	r, text := ofEngine(engine), []string{start(f.Name) + " " + f.File}
+	r, text := ofEngine(engine), start(f.Name)+" "+f.File
 	switch {
-	case matchesAny(r.roles.dependency, text):
+	case r.roles.dependency.matches(text):
 		return Dependency
-	case matchesAny(r.roles.library, text):
+	case r.roles.library.matches(text):
 		return Library
 	}
 	return NoRole
@@ -45,12 +45,12 @@ func RoleOfGenerated(engine string, f Function) Role {
 
 // RoleOfNative returns that of a native function, or of a thread.
 func RoleOfNative(name string) Role {
-	text := []string{start(name)}
+	text := start(name)
 	for _, r := range table {
-		if matchesAny(r.roles.collector, text) {
+		if r.roles.collector.matches(text) {
 			return Collector
 		}
-		if matchesAny(r.roles.compiler, text) {
+		if r.roles.compiler.matches(text) {
 			return Compiler
 		}
 	}

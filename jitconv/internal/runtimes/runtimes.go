@@ -51,9 +51,7 @@ type Runtime struct {
 	// dumpName matches the names of its dumps, if they are not jit-PID.dump.
 	// The first group is the pid.
 	dumpName pattern
-	// lineBias is what it may add to the address of every line row.
-	lineBias uint64
-	// alwaysBiased is set if every version does.
+	// alwaysBiased is set if every version adds [LineBias].
 	alwaysBiased bool
 	// movable matches the functions that its map may misname, since that map is a
 	// snapshot, and not a log.
@@ -75,7 +73,7 @@ type hiding struct {
 
 // HiddenFrames says which functions are missing from the stacks of a process with these files, or is "".
 func (r *Runtime) HiddenFrames(programs []string, isUnwound bool) string {
-	if r.hides.in != nil && !matchesAny(r.hides.in, programs) || r.hides.onlyFromPointers && isUnwound {
+	if r.hides.in != nil && !slices.ContainsFunc(programs, r.hides.in.matches) || r.hides.onlyFromPointers && isUnwound {
 		return ""
 	}
 	return r.hides.what
@@ -88,13 +86,16 @@ func re(expression string) pattern {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
+// matches reports whether the pattern occurs in text. A nil pattern matches nothing.
+func (p pattern) matches(text string) bool { return p != nil && p().MatchString(text) }
+
 // GuessEngine returns the engine that most of the function names look like, or "".
 func GuessEngine(functions []string) string {
 	best, bestVotes := "", 0
 	for _, r := range table {
 		votes := 0
 		for _, name := range functions {
-			if r.function().MatchString(name) {
+			if r.function.matches(name) {
 				votes++
 			}
 		}
@@ -107,7 +108,7 @@ func GuessEngine(functions []string) string {
 
 // OfFunction returns the runtime whose names look like a function's, or nil.
 func OfFunction(name string) *Runtime {
-	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.function().MatchString(start(name)) }); i >= 0 {
+	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.function.matches(start(name)) }); i >= 0 {
 		return table[i]
 	}
 	return nil
@@ -115,7 +116,7 @@ func OfFunction(name string) *Runtime {
 
 // IsStub reports whether one of r's functions is the runtime's own, and not the program's.
 func (r *Runtime) IsStub(function string) bool {
-	return r.stub != nil && r.stub().MatchString(start(function))
+	return r.stub.matches(start(function))
 }
 
 // AwaitsWork reports whether a stack is that of a pool's thread which waits for its next task.
@@ -123,12 +124,12 @@ func (r *Runtime) IsStub(function string) bool {
 func AwaitsWork(functions []string) bool {
 	const telling = 12
 	innermost := strings.Join(functions[:min(len(functions), telling)], "\n")
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.idle != nil && r.idle().MatchString(innermost) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.idle.matches(innermost) })
 }
 
 // HasOddStubs reports whether an engine also has stubs with any kind of name.
 func HasOddStubs(engine string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.Engine == engine && r.oddStubs })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.oddStubs && r.Engine == engine })
 }
 
 // start returns as much of a name as tells its kind.
@@ -136,7 +137,7 @@ func start(name string) string { return name[:min(len(name), 1024)] }
 
 // IsFramed reports whether a function is one of a runtime that always keeps frame records.
 func IsFramed(function string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.Framed && r.function().MatchString(start(function)) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.Framed && r.function.matches(start(function)) })
 }
 
 // WritesSnapshots reports whether r only writes its map when it is asked to. r may be nil.
@@ -145,7 +146,7 @@ func (r *Runtime) WritesSnapshots() bool { return r != nil && r.movable != nil }
 // IsMovable reports whether a function in a map may have been elsewhere, or another in
 // its place, before and after the moment at which that map was written.
 func IsMovable(function string) bool {
-	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable != nil && r.movable().MatchString(start(function)) })
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.movable.matches(start(function)) })
 }
 
 // KeepsCode reports whether the runtime of a function never reuses an address.
@@ -174,14 +175,14 @@ func MayHaveSnapshots(programs []string) bool {
 
 // HasJVM reports whether a process with these programs is a JVM, or embeds one.
 func HasJVM(programs []string) bool {
-	return matchesAny(ofEngine(JVM).program, programs)
+	return slices.ContainsFunc(programs, ofEngine(JVM).program.matches)
 }
 
 // OfPrograms returns the runtime of a process, or nil, given the base names of the files that it mapped.
 func OfPrograms(programs []string) *Runtime {
 	for _, program := range programs {
 		for _, r := range table {
-			if r.program().MatchString(program) {
+			if r.program.matches(program) {
 				return r
 			}
 		}
@@ -189,18 +190,8 @@ func OfPrograms(programs []string) *Runtime {
 	return nil
 }
 
-// LineBiases returns the amounts that some runtime adds to its line rows' addresses.
-func LineBiases() (biases []uint64) {
-	for _, r := range table {
-		if r.lineBias != 0 && !slices.Contains(biases, r.lineBias) {
-			biases = append(biases, r.lineBias)
-		}
-	}
-	return biases
-}
-
-// AddsLineBias reports whether the runtime of a function always adds so much to its rows' addresses.
-func AddsLineBias(function string, bias uint64) bool {
+// AddsLineBias reports whether the runtime of a function always adds [LineBias] to its rows' addresses.
+func AddsLineBias(function string) bool {
 	r := OfFunction(function)
-	return r != nil && r.alwaysBiased && r.lineBias == bias
+	return r != nil && r.alwaysBiased
 }

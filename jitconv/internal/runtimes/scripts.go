@@ -42,14 +42,14 @@ func ScriptIn(program string, args []string) string {
 		return ""
 	}
 	for i := 0; i < len(args); i++ {
-		word, name := args[i:i+1], path.Base(args[i])
+		word, name := args[i], path.Base(args[i])
 		switch {
-		case args[i] == "-" || matchesAny(r.syntax.scriptless, word):
+		case word == "-" || r.syntax.scriptless.matches(word):
 			return ""
-		case matchesAny(r.syntax.valued, word):
+		case r.syntax.valued.matches(word):
 			i++
-		case strings.HasPrefix(args[i], "-"), args[i] == "run" && r.Engine != JVM: // as in "deno run"
-		case matchesAny(r.syntax.script, []string{name}):
+		case strings.HasPrefix(word, "-"), word == "run" && r.Engine != JVM: // as in "deno run"
+		case r.syntax.script.matches(name):
 			return name
 		default:
 			return ""

@@ -68,15 +68,13 @@ func (r *Runtime) IsProgram(name string) bool {
 	return isNamed && strings.Trim(version, "0123456789.dt-") == ""
 }
 
-func matchesAny(p pattern, words []string) bool {
-	return p != nil && slices.ContainsFunc(words, p().MatchString)
-}
-
 // IsAskedFor reports whether some of a command's arguments and variables ask for the
 // runtime's dump, and for its map.
 func (s *Switch) IsAskedFor(words []string) (dump, perfMap bool) {
-	return matchesAny(s.ownDump, words), matchesAny(s.ownMap, words)
+	return slices.ContainsFunc(words, s.ownDump.matches), slices.ContainsFunc(words, s.ownMap.matches)
 }
 
 // ConflictsWith reports whether the runtime would not start with both the switch and those words.
-func (s *Switch) ConflictsWith(words []string) bool { return matchesAny(s.conflict, words) }
+func (s *Switch) ConflictsWith(words []string) bool {
+	return slices.ContainsFunc(words, s.conflict.matches)
+}

@@ -1,8 +1,8 @@
 package runtimes
 
-// oldPerfBias is the size of an ELF header. V8 and LLVM add it to their line rows
-// to suit a perf of before 2020.
-const oldPerfBias = 0x40
+// LineBias is the size of an ELF header. V8 and LLVM (so Julia and PostgreSQL) add it to the
+// addresses of their line rows, to suit a perf of before 2020.
+const LineBias = 0x40
 
 // V8DumpFlag has V8 write its jitdump, and V8LogFlags its own log.
 const (
@@ -14,9 +14,6 @@ const (
 	nodeFlags = V8DumpFlag + " --interpreted-frames-native-stack"
 	denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
 )
-
-// noFunctions matches nothing.
-var noFunctions = re(`[^\s\S]`)
 
 // binary matches the whole file name of an executable or a library, with any version and suffix.
 func binary(names string) pattern {
@@ -34,7 +31,7 @@ var table = []*Runtime{
 				{{"NODE_OPTIONS", nodeFlags, " "}},
 			},
 		},
-		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, lineBias: oldPerfBias, alwaysBiased: true, Framed: true,
+		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, alwaysBiased: true, Framed: true,
 		label: v8Label, roles: v8Roles, syntax: javaScriptSyntax,
 		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.
@@ -49,7 +46,7 @@ var table = []*Runtime{
 				{{"DENO_V8_FLAGS", denoFlags, ","}},
 			},
 		},
-		function: v8Function, stub: v8Stub, lineBias: oldPerfBias, syntax: javaScriptSyntax,
+		function: v8Function, stub: v8Stub, syntax: javaScriptSyntax,
 	},
 	{
 		Engine: "JavaScriptCore", program: binary(`bun|bun-(profile|debug)`),
@@ -136,12 +133,12 @@ var table = []*Runtime{
 			Name: "julia", ownDump: re(`^ENABLE_JITPROFILING=`),
 			Settings: [][]Variable{{{"ENABLE_JITPROFILING", "1", ""}, {"JITDUMPDIR", RunDir, ""}}},
 		},
-		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), lineBias: oldPerfBias, label: without(`^julia_`), roles: juliaRoles,
+		function: re(`^(julia|jfptr|japi\d)_`), stub: re(`^jfptr_`), label: without(`^julia_`), roles: juliaRoles,
 		shapes: []shape{newShape("_", `(?P<name>(?:julia|jfptr|japi\d)_.*)_\d+$`, "$name")},
 	},
 	{
 		Engine: "PostgreSQL", program: binary(`postgres`), Logging: "set jit_profiling_support=on",
-		function: re(`^(evalexpr|deform)_\d`), lineBias: oldPerfBias,
+		function: re(`^(evalexpr|deform)_\d`),
 	},
 	{
 		Engine: "Ruby", program: binary(`(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
@@ -174,7 +171,7 @@ var table = []*Runtime{
 		function: re(`^TRACE_\d+::`),
 		shapes:   []shape{newShape("TRACE_", `TRACE_\d+::(?P<file>.*):(?P<line>\d+)$`, "TRACE::$file:$line")},
 	},
-	{Engine: "PyPy", program: binary(`(lib)?pypy([\d.]*-c)?`), Logging: "PyPy writes neither", function: noFunctions},
+	{Engine: "PyPy", program: binary(`(lib)?pypy([\d.]*-c)?`), Logging: "PyPy writes neither"},
 	{
 		Engine: "SpiderMonkey", program: binary(`firefox(-bin|-esr)?|libxul|libmozjs`),
 		function: re(`^(Interpreter|Baseline|Ion): `), tiers: spiderMonkeyTiers,

@@ -20,7 +20,7 @@ func (r *Runtime) TierOf(function string) Tier {
 		return v8Tiers[V8Tier(function)]
 	}
 	for i, p := range r.tiers {
-		if p != nil && p().MatchString(function) {
+		if p.matches(function) {
 			return Interpreted + Tier(i)
 		}
 	}

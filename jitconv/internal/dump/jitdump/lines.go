@@ -131,12 +131,10 @@ func (t *details) garbledNameLength(rest []byte, base uint64, last bool) int {
 }
 
 // findLineBias returns what the writer added to every row's address. Nothing in
-// the dump says so, so each bias that some runtime has is tried on the rows.
+// the dump says so, so the rows must show it.
 func (t *details) findLineBias() uint64 {
-	for _, bias := range runtimes.LineBiases() {
-		if t.rowsShowBias(bias) {
-			return bias
-		}
+	if t.rowsShowBias(runtimes.LineBias) {
+		return runtimes.LineBias
 	}
 	return 0
 }
@@ -171,5 +169,5 @@ func (t *details) rowsShowBias(bias uint64) bool {
 
 func (t *details) namesShowBias(bias uint64) bool {
 	i := slices.IndexFunc(t.loads, func(r dump.Region) bool { return r.Detail != 0 && t.list[r.Detail-1].lines != 0 })
-	return i >= 0 && runtimes.AddsLineBias(t.dump.Name(&t.loads[i]).View(), bias)
+	return i >= 0 && runtimes.AddsLineBias(t.dump.Name(&t.loads[i]).View())
 }
