@@ -59,7 +59,7 @@ type FramesReport struct {
 // Frames finds the functions with oversized stack frames. In a perf recording it looks at
 // those that were on a sampled stack, native and JIT. In a dump it looks at all.
 func Frames(ctx context.Context, in Input, options FramesOptions) (*FramesReport, error) {
-	found, err := frames.Run(ctx, files.Input(in), frames.Options{Options: replayOptions(options.Symbols, options.SymFS, TableOptions{}), Limit: options.Limit})
+	found, err := frames.Run(ctx, files.Input(in), replayOptions(options.Symbols, options.SymFS, TableOptions{}), options.Limit)
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,10 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if options.Format == FormatFolded {
 		format = export.Folded
 	}
-	report, err := pipeline.Run(ctx, files.Input(in), files.Output(out), pipeline.Options{
+	if err := files.CheckOutput(files.Output(out)); err != nil { // rather now than after long work
+		return nil, err
+	}
+	result, err := pipeline.Load(ctx, files.Input(in), pipeline.Options{
 		Build: assemble.Options{
 			Options: replayOptions(options.Symbols, options.SymFS, table), NativeLines: options.Inline,
 			Event: options.Event, OneEvent: options.Format == FormatFolded,
@@ -74,9 +77,12 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 			SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, NoInline: options.NoInline,
 			From: options.From, OnlyJIT: options.OnlyJIT,
 		},
-	}, format)
+	})
+	if err == nil {
+		err = pipeline.Write(ctx, files.Output(out), result, format)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return exportReport(report, files.Output(out).Name()), nil
+	return exportReport(result.Report, files.Output(out).Name()), nil
 }

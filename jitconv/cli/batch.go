@@ -13,7 +13,7 @@ import (
 )
 
 func convertBatch(ctx context.Context, con *console, inputs []string, options jitconv.BatchOptions) error {
-	defer runtime.KeepAlive(ballast(32 << 20)) // or collecting takes most of a processor
+	defer runtime.KeepAlive(make([]byte, 32<<20)) // a ballast, or collecting garbage takes most of a processor
 
 	progress := progressBar{con: con}
 	options.OnDone = func(conversion *jitconv.Conversion, total int) {

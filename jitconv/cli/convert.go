@@ -25,10 +25,10 @@ Examples:
   jitconv convert jit-1234.dump
   jitconv convert dumps -o symbols`,
 		Flags: slices.Concat([]cli.Flag{
-			pathOption("output", "write to `PATH`: a file, - for standard output, or a directory (default: beside the input)", "o"),
+			option("output", "write to `PATH`: a file, - for standard output, or a directory (default: beside the input)", "o"),
 			option("format", "write `FORMAT`: elf (the default) or perfmap"),
 		}, tableFlags(), []cli.Flag{
-			pathOption("during", "take --start and --end from the samples of `RECORDING`"),
+			option("during", "take --start and --end from the samples of `RECORDING`"),
 			toggle("plain-names", "leave the marks #0, #1, %P and ~N off"),
 			option("machine", "write for machine `NAME`, such as x86-64 or aarch64 (default: the dump's; for a map, this one)"),
 			toggle("rebuild", "also write outputs that are up to date"),

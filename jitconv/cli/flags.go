@@ -26,10 +26,6 @@ func option(name, usage string, aliases ...string) cli.Flag {
 	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
 }
 
-func pathOption(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, TakesFile: true}
-}
-
 func jsonFlag() cli.Flag   { return toggle("json", "print the result as JSON, one object a line") }
 func strictFlag() cli.Flag { return toggle("strict", "exit with status 1 after a warning") }
 
@@ -47,7 +43,7 @@ func tableFlags() []cli.Flag {
 
 func symbolsFlag() cli.Flag {
 	return &cli.StringSliceFlag{
-		Name: "symbols", TakesFile: true, KeepSpace: true,
+		Name: "symbols", KeepSpace: true,
 		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that tree; PID=FILE names the process",
 	}
 }
@@ -59,14 +55,14 @@ func noInlineFlag() cli.Flag {
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
 		toggle("no-source", "leave the source of the sampled functions out of the page"),
-		pathOption("source-path", "look for source files with relative names, such as Java's, in `DIRS`, separated by colons"),
+		option("source-path", "look for source files with relative names, such as Java's, in `DIRS`, separated by colons"),
 	}
 }
 
 func sourceRoots(c *cli.Context) []string { return filepath.SplitList(c.String("source-path")) }
 
 func symFSFlag() cli.Flag {
-	return pathOption("symfs", "look for the recorded binaries under `DIR`, and by build id in DIR/.debug")
+	return option("symfs", "look for the recorded binaries under `DIR`, and by build id in DIR/.debug")
 }
 
 // choice returns the value of a flag that is empty or one of allowed.

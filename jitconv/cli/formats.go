@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 
@@ -14,11 +12,11 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
+	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
 // A format is something that view or pprof makes of a profile.
@@ -41,19 +39,11 @@ var (
 	htmlFormat       = &format{name: "html", usualOutput: "flamegraph.html", extensions: []string{".html", ".htm"}, hasTimes: true}
 	topFormat        = &format{name: "top", usualOutput: standardStream, write: view.Top}
 	dotFormat        = &format{name: "dot", usualOutput: standardStream, extensions: []string{".dot", ".gv"}, write: view.Dot}
-	firefoxFormat    = &format{name: "firefox", usualOutput: "profile.json", hasTimes: true, write: writeFirefox}
+	firefoxFormat    = &format{name: "firefox", usualOutput: "profile.json", hasTimes: true, write: export.Firefox}
 	cpuProfileFormat = &format{
-		name: "cpuprofile", usualOutput: "perf.cpuprofile", extensions: []string{".cpuprofile"}, hasTimes: true, write: writeCPUProfile,
+		name: "cpuprofile", usualOutput: "perf.cpuprofile", extensions: []string{".cpuprofile"}, hasTimes: true, write: export.CPUProfile,
 	}
 )
-
-func writeFirefox(w io.Writer, p *profile.Profile) error {
-	return export.Firefox(w, calls.New(p), p.Start)
-}
-
-func writeCPUProfile(w io.Writer, p *profile.Profile) error {
-	return export.CPUProfile(w, calls.New(p))
-}
 
 // chooseFormat returns the one that --format names, or else the one that the output implies, or else the first.
 func chooseFormat(c *cli.Context, formats ...*format) (*format, error) {
@@ -72,7 +62,7 @@ func chooseFormat(c *cli.Context, formats ...*format) (*format, error) {
 	return formats[slices.Index(names, cmp.Or(name, implied.name))], nil
 }
 
-// tellOfThread says which one a format with room for only one has got.
+// tellOfThread says which thread was written in a format that has room for only one.
 func (c *console) tellOfThread(p *profile.Profile) {
 	tree := calls.New(p)
 	if busiest := tree.Busiest(); len(tree.Tracks) > 1 && !c.quiet {
@@ -80,14 +70,34 @@ func (c *console) tellOfThread(p *profile.Profile) {
 	}
 }
 
-// writeProfile writes one in a format, and returns the report to print.
-func (c *console) writeProfile(ctx context.Context, out files.Output, result *assemble.Result, f format) (*jitconv.Report, error) {
-	if err := pipeline.Write(ctx, out, result, f.write); err != nil {
+// writeProfile loads a profile and writes it in a format. It returns the report to print.
+func writeProfile(
+	c *cli.Context, con *console, in files.Input, options pipeline.Options, f *format,
+) (*jitconv.Report, error) {
+	output, err := outputAt(c, cmp.Or(c.String("output"), f.usualOutput), f == pprofFormat)
+	if err != nil {
+		return nil, err
+	}
+	out := files.Output(output)
+	if err := files.CheckOutput(out); err != nil { // rather now than after long work
+		return nil, err
+	}
+	result, err := loadProfile(c, in, options, f)
+	if err != nil {
+		return nil, err
+	}
+	write := f.write
+	if f == htmlFormat {
+		var shown *page.Page
+		shown, result.Perm = withSources(c, page.New(result.Profile, result.Report), result.Perm)
+		write = shown.Format
+	}
+	if err := pipeline.Write(c.Context, out, result, write); err != nil {
 		return nil, err
 	}
 	switch {
-	case f.name == cpuProfileFormat.name:
-		c.tellOfThread(result.Profile)
+	case f == cpuProfileFormat:
+		con.tellOfThread(result.Profile)
 	case slices.Contains(cpuProfileFormat.extensions, filepath.Ext(out.Path)):
 		text := fmt.Sprintf("it has got the format %s, which readers of such files cannot open; leave out --format", f.name)
 		result.Report.Warnings = append(result.Report.Warnings, diag.NewWarning(diag.KindOutputFormat, out.Path, text))

@@ -28,7 +28,7 @@ func infoCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			toggle("records", "list the records: offset, type, time, address, size, name"),
 			toggle("table", "list the resolved table: address, size, name"),
-			pathOption("picture", "also draw the code, by address and time, as the SVG file `PATH`"),
+			option("picture", "also draw the code, by address and time, as the SVG file `PATH`"),
 		}, tableFlags(), []cli.Flag{jsonFlag(), strictFlag()}),
 		Action: runInfo,
 	}

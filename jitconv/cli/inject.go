@@ -24,13 +24,13 @@ Example:
   jitconv inject
   perf report -i perf.jit.data`,
 		Flags: slices.Concat([]cli.Flag{
-			pathOption("input", "read `RECORDING`, or - for standard input (default: perf.data)", "i"),
-			pathOption("output", "write the new recording to `PATH`, or - for standard output (default: perf.jit.data)", "o"),
+			option("input", "read `RECORDING`, or - for standard input (default: perf.data)", "i"),
+			option("output", "write the new recording to `PATH`, or - for standard output (default: perf.jit.data)", "o"),
 			symbolsFlag(),
 			symFSFlag(),
 			toggle("convert-callchain", "always turn stack dumps into call chains, even if a binary is missing"),
 			toggle("keep-stacks", "keep stack dumps, and leave unwinding to perf"),
-			pathOption("syms-dir", "write the ELF files under `DIR` (default: the output's path plus .syms)"),
+			option("syms-dir", "write the ELF files under `DIR` (default: the output's path plus .syms)"),
 			toggle("all-code", "also keep code that no sample touches"),
 			toggle("no-buildid-cache", "keep the ELF files out of perf's build-id cache"),
 			toggle("verbose", "list the files that were read and written, and print notes", "v"),

@@ -20,8 +20,8 @@ opjitconv is this command. As there, wrong usage exits with status 1.
 Example:
   jitconv oprofile -s oprofile_data 1700000000 1700000100`,
 		Flags: []cli.Flag{
-			pathOption("session-dir", "the session directory `DIR`", "s"),
-			pathOption("dump-dir", "read the dumps in `DIR` (default: /tmp/.oprofile/jitdump)"),
+			option("session-dir", "the session directory `DIR`", "s"),
+			option("dump-dir", "read the dumps in `DIR` (default: /tmp/.oprofile/jitdump)"),
 			toggle("delete-jitdumps", "delete each dump that was converted and that no process has open", "j"),
 			toggle("non-root", "delete only your own dumps", "n"),
 			toggle("debug", "say what became of each dump", "d"),

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
-	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
 func pprofCommand() *cli.Command {
@@ -33,7 +31,7 @@ Example:
   jitconv pprof
   go tool pprof -top perf.pb.gz`,
 		Flags: profileFlags(
-			pathOption("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or a name to suit the format)", "o"),
+			option("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or a name to suit the format)", "o"),
 			option("format", "write `FORMAT`: pprof (the default), folded, firefox or cpuprofile; -o NAME.folded and -o NAME.cpuprofile pick theirs"),
 			toggle("merge-versions", "give all versions of a function one name, without tier marks"),
 			toggle("source-maps", "give JavaScript its original names, files and lines"),
@@ -44,7 +42,7 @@ Example:
 
 // profileFlags returns a command's own flags, among those of all that make a profile.
 func profileFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat([]cli.Flag{pathOption("input", "read `FILE`, record's directory, or - for standard input (default: perf.data)", "i")}, own, selectionFlags(), []cli.Flag{
+	return slices.Concat([]cli.Flag{option("input", "read `FILE`, record's directory, or - for standard input (default: perf.data)", "i")}, own, selectionFlags(), []cli.Flag{
 		option("from", "start each stack at the outermost function that matches `REGEXP`, and drop the others"),
 		toggle("only-jit", "keep only the program's own functions; other time goes to their callers"),
 		option("event", "use only the samples of the event `NAME`", "e"),
@@ -103,32 +101,11 @@ func runPprof(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options.Build.OneEvent, options.Build.KeepTimes = f == foldedFormat, f.hasTimes
-	out, err := checkedOutput(c, cmp.Or(c.String("output"), f.usualOutput), f == pprofFormat)
-	if err != nil {
-		return err
-	}
 	bulk.PrepareHeap(48 << 20)
-	result, err := loadProfile(c, in, options)
-	if err != nil {
-		return err
-	}
-	if f.hasTimes {
-		view.Prepare(result.Profile)
-	}
 	con := newConsole(c)
-	report, err := con.writeProfile(c.Context, out, result, *f)
+	report, err := writeProfile(c, con, in, options, f)
 	if err != nil {
 		return err
 	}
 	return con.finish(con.summarize(report))
-}
-
-// checkedOutput is outputAt, and finds a bad path before the long work.
-func checkedOutput(c *cli.Context, path string, binary bool) (files.Output, error) {
-	out, err := outputAt(c, path, binary)
-	if err != nil {
-		return files.Output{}, err
-	}
-	return files.Output(out), files.CheckOutput(files.Output(out))
 }

@@ -33,7 +33,7 @@ Examples:
   jitconv record -p 1234 --duration 30s
   jitconv record --dry-run -- python app.py`,
 		Flags: slices.Concat([]cli.Flag{
-			pathOption("output", "put the results in `DIR` (default: jitconv.out, or jitconv.out.2 and so on)", "o"),
+			option("output", "put the results in `DIR` (default: jitconv.out, or jitconv.out.2 and so on)", "o"),
 			toggle("force", "replace an earlier recording in that directory"),
 			number("pid", "record the running process `PID`", "p", "none"),
 			toggle("all-cpus", "record all processes", "a"),
@@ -43,7 +43,7 @@ Examples:
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),
 			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable"),
-			pathOption("perf", "take the samples with the perf at `PATH`"),
+			option("perf", "take the samples with the perf at `PATH`"),
 			toggle("dry-run", "print the variables and how samples would be taken, and record nothing"),
 			noInlineFlag(),
 			symbolsFlag(),

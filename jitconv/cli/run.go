@@ -89,9 +89,6 @@ func Run(args []string) int {
 	return exitFailed
 }
 
-// ballast spaces garbage collections out. It is never touched, and so costs nothing.
-func ballast(size int) []byte { return make([]byte, size) }
-
 func newApp() *cli.App {
 	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
 	app := &cli.App{

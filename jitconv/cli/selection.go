@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
@@ -14,6 +16,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
+	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
 func selectionFlags() []cli.Flag {
@@ -24,7 +27,7 @@ func selectionFlags() []cli.Flag {
 	}
 }
 
-// selectionOptions reads those flags.
+// selectionOptions reads the flags of selectionFlags.
 func selectionOptions(c *cli.Context) (selection replay.Selection, err error) {
 	if selection.PIDs, err = idsFlag(c, "pid"); err != nil {
 		return selection, err
@@ -34,22 +37,17 @@ func selectionOptions(c *cli.Context) (selection replay.Selection, err error) {
 	}
 	start, end, hasComma := strings.Cut(c.String("time"), ",")
 	start, end = strings.TrimSpace(start), strings.TrimSpace(end)
-	from, isFromValid := optionalMoment(start)
-	until, isUntilValid := optionalMoment(end)
+	var from, until jitconv.Time
+	err = cmp.Or(from.UnmarshalText([]byte(start)), until.UnmarshalText([]byte(end)))
 	areAlike := strings.HasPrefix(start, "+") == strings.HasPrefix(end, "+")
 	switch {
-	case !hasComma || !isFromValid || !isUntilValid:
+	case !hasComma || err != nil:
 		return selection, usagef("--time takes START,END such as +2s,+2.5s or 462.7,463, where either may be left out; not %q", c.String("time"))
-	case areAlike && !until.IsZero() && from.From(0) > until.From(0):
+	case areAlike && !until.IsZero() && from.Nanoseconds() > until.Nanoseconds():
 		return selection, usagef("--time: %s is after %s", start, end)
 	}
-	selection.From, selection.Until = from, until
+	selection.From, selection.Until = dump.Moment(from), dump.Moment(until)
 	return selection, nil
-}
-
-func optionalMoment(text string) (m dump.Moment, isValid bool) {
-	m, err := dump.ParseMoment(text)
-	return m, err == nil || text == ""
 }
 
 func idsFlag(c *cli.Context, name string) (ids []int, err error) {
@@ -66,9 +64,10 @@ func idsFlag(c *cli.Context, name string) (ids []int, err error) {
 	return ids, nil
 }
 
-// loadProfile is [pipeline.Load]. It adds a warning if --start and --end have done nothing,
+// loadProfile loads a profile, and readies it for a format. It adds a warning if --start and --end have done nothing,
 // since they are easily taken for a selection of samples.
-func loadProfile(c *cli.Context, in files.Input, options pipeline.Options) (*assemble.Result, error) {
+func loadProfile(c *cli.Context, in files.Input, options pipeline.Options, f *format) (*assemble.Result, error) {
+	options.Build.KeepTimes, options.Build.OneEvent = f.hasTimes, f == foldedFormat
 	var hasTable atomic.Bool
 	tableOptions := options.Build.Table
 	options.Build.Table = func(d *dump.Dump) (resolve.Options, error) {
@@ -80,6 +79,9 @@ func loadProfile(c *cli.Context, in files.Input, options pipeline.Options) (*ass
 		const text = "--start and --end have no effect here: they choose among a dump's code, where its times " +
 			"do not fit the samples; to select samples, use --time START,END"
 		result.Report.Warnings = append(result.Report.Warnings, diag.NewWarning(diag.KindNoTimes, "", text))
+	}
+	if err == nil && f != pprofFormat && f != foldedFormat {
+		view.Prepare(result.Profile)
 	}
 	return result, err
 }

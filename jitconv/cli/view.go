@@ -12,7 +12,6 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
@@ -33,9 +32,9 @@ Examples:
   jitconv view -o main.cpuprofile`,
 		Flags: profileFlags(slices.Concat([]cli.Flag{
 			option("format", "show `FORMAT`: web (the default), html, top, dot, firefox or cpuprofile; -o NAME.html, .dot or .cpuprofile picks its own"),
-			pathOption("output", "write to `PATH` (default: a name to suit the format, or standard output for top and dot)", "o"),
+			option("output", "write to `PATH` (default: a name to suit the format, or standard output for top and dot)", "o"),
 			option("http", "serve on `ADDRESS` (default: a free port on localhost)"),
-			pathOption("diff-base", "show the change since the recording or profile at `PATH`"),
+			option("diff-base", "show the change since the recording or profile at `PATH`"),
 			toggle("no-merge-versions", "keep the tiers of a function apart"),
 			toggle("no-source-maps", "keep the names in generated JavaScript"),
 			&cli.BoolFlag{Name: "merge-versions", Value: true, Hidden: true},
@@ -71,32 +70,15 @@ func runView(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options.Build.KeepTimes, options.Shape.SplitUpkeep = f.hasTimes, true
+	options.Shape.SplitUpkeep = true
 	if c.IsSet("diff-base") {
 		options.Base = new(files.Input(inputAt(c.String("diff-base"))))
 	}
 	if f == webFormat {
 		return serve(c, in, options)
 	}
-	return writeView(c, in, options, *f)
-}
-
-func writeView(c *cli.Context, in files.Input, options pipeline.Options, f format) error {
-	out, err := checkedOutput(c, c.String("output"), false)
-	if err != nil {
-		return err
-	}
-	result, err := profileToShow(c, in, options)
-	if err != nil {
-		return err
-	}
-	if f.write == nil {
-		var shown *page.Page
-		shown, result.Perm = withSources(c, page.New(result.Profile, result.Report), result.Perm)
-		f.write = shown.Format
-	}
 	con := newConsole(c)
-	report, err := con.writeProfile(c.Context, out, result, f)
+	report, err := writeProfile(c, con, in, options, f)
 	if err != nil {
 		return err
 	}
@@ -106,7 +88,7 @@ func writeView(c *cli.Context, in files.Input, options pipeline.Options, f forma
 	return con.finish(con.summarize(report))
 }
 
-// withSources adds them to a page, unless the user wants none.
+// withSources adds the source of the sampled functions to a page, unless the user wants none.
 func withSources(c *cli.Context, bare *page.Page, perm fs.FileMode) (*page.Page, fs.FileMode) {
 	if c.Bool("no-source") {
 		return bare, perm
@@ -120,14 +102,6 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 		report.Output = report.Input
 	}
 	return c.summarize(&report)
-}
-
-func profileToShow(c *cli.Context, in files.Input, options pipeline.Options) (*assemble.Result, error) {
-	result, err := loadProfile(c, in, options)
-	if err == nil {
-		view.Prepare(result.Profile)
-	}
-	return result, err
 }
 
 func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
@@ -145,7 +119,7 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 		return err
 	}
 	defer listener.Close()
-	result, err := profileToShow(c, in, options)
+	result, err := loadProfile(c, in, options, webFormat)
 	if err != nil {
 		return err
 	}

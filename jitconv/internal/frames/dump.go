@@ -15,8 +15,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// fromDump adds every function that was compiled.
-func fromDump(ctx context.Context, in *files.Content, _ Options, all functions) ([]diag.Warning, error) {
+// addDump adds every function that was compiled.
+func (all functions) addDump(ctx context.Context, in *files.Content) ([]diag.Warning, error) {
 	d, err := open.Content(ctx, in, dump.ReadOptions{})
 	if err != nil {
 		return nil, err

@@ -12,13 +12,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
-// Options say what is large, and where symbols are.
-type Options struct {
-	replay.Options
-	// Limit is the largest size that is not listed.
-	Limit uint64
-}
-
 // A Function is all versions of one, with the largest of their frames.
 type Function struct {
 	Place
@@ -47,29 +40,29 @@ type Report struct {
 	Warnings         []diag.Warning
 }
 
-// Run reads a recording or a dump.
-func Run(ctx context.Context, src files.Input, options Options) (*Report, error) {
+// Run reads a recording or a dump, and reports the frames of more than limit bytes.
+func Run(ctx context.Context, src files.Input, options replay.Options, limit uint64) (*Report, error) {
 	in, err := perfdata.OpenContent(ctx, src)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	read := fromDump
-	err = files.Guard(in.Verify, func() error {
-		if perfdata.Detect(in.Data) {
-			read = fromRecording
-		}
-		return nil
-	})
+	session, err := replay.OpenIfRecording(ctx, in, options)
 	if err != nil {
 		return nil, err
 	}
 	all := functions{}
-	warnings, err := read(ctx, in, options, all)
+	var warnings []diag.Warning
+	if session == nil {
+		warnings, err = all.addDump(ctx, in)
+	} else {
+		defer session.Close()
+		warnings, err = all.addRecording(ctx, session)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return all.report(options.Limit, warnings), nil
+	return all.report(limit, warnings), nil
 }
 
 type functions map[Place]*Function

@@ -18,19 +18,10 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// fromRecording adds the functions that were on a sampled stack in user space.
-func fromRecording(ctx context.Context, in *files.Content, options Options, all functions) ([]diag.Warning, error) {
-	recording, err := perfdata.Read(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	session, err := replay.Open(ctx, recording, options.Options)
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
+// addRecording adds the functions that were on a sampled stack in user space.
+func (all functions) addRecording(ctx context.Context, session *replay.Session) ([]diag.Warning, error) {
 	if !session.CanUnwind() {
-		return nil, errMachine(in.Name)
+		return nil, errMachine(session.Recording.Content.Name)
 	}
 	c := &collector{ctx: ctx, session: session, all: all, jit: map[*dump.Region]*Function{}, native: map[nativeStart]*Function{}}
 	if err := files.Guard(session.Verify, func() error { return replay.Run(ctx, session, c) }); err != nil {

@@ -3,7 +3,6 @@ package profile
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -153,35 +152,26 @@ func (f *Function) At(file string, line, column int) Line {
 	return at
 }
 
-// A Spelling gives each function of a profile its name.
-type Spelling func(*Function) Name
-
 // NameOf returns what the profile calls one of its functions.
-func (p *Profile) NameOf(f *Function) Name {
-	if p.Spelling == nil {
-		return f.Given
-	}
-	return p.Spelling(f)
-}
+func (p *Profile) NameOf(f *Function) Name { return cmp.Or(p.Names[f], f.Given) }
 
 // Respell gives the functions that the profile has now other names. Any that is added
 // later keeps its own.
-func (p *Profile) Respell(spell Spelling) {
+func (p *Profile) Respell(spell func(*Function) Name) {
 	functions := p.Functions()
 	names := make(map[*Function]Name, len(functions))
 	for _, f := range functions {
 		names[f] = spell(f)
 	}
-	p.Spelling = func(f *Function) Name { return cmp.Or(names[f], f.Given) }
+	p.Names = names
 }
 
 // OwnTest returns what tells the program's own functions from native code and stubs. An
 // unfamiliar name counts as one, unless a runtime in the profile has stubs with any name.
 func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
-	engines := map[string]bool{}
+	hasOddStubs := false
 	for line := range p.Lines {
-		engines[line.Function.Runtime] = true
+		hasOddStubs = hasOddStubs || runtimes.HasOddStubs(line.Function.Runtime)
 	}
-	hasOddStubs := slices.ContainsFunc(slices.Collect(maps.Keys(engines)), runtimes.HasOddStubs)
 	return func(f *Function) bool { return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs }
 }

@@ -20,8 +20,8 @@ type Profile struct {
 	Stacks  Stacks
 	Threads []Thread
 	Samples Samples
-	// Spelling is nil while functions have the names that they were given.
-	Spelling Spelling
+	// Names holds the functions that go by another name than the one they were given.
+	Names map[*Function]Name
 }
 
 // A Header says what the samples of a profile measure, and when.
@@ -137,7 +137,17 @@ func (p *Profile) AddFrame(f Frame) FrameID {
 	return FrameID(len(p.Frames))
 }
 
-// Lines yields those of all frames.
+// Intern returns the index in list of the value for a key. If the key is new, value is added.
+func Intern[Key comparable, T any](indexes map[Key]int32, list *[]T, key Key, value T) int32 {
+	index, isKnown := indexes[key]
+	if !isKnown {
+		index = int32(len(*list))
+		indexes[key], *list = index, append(*list, value)
+	}
+	return index
+}
+
+// Lines yields the lines of all frames.
 func (p *Profile) Lines(yield func(*Line) bool) {
 	for _, f := range p.Frames {
 		for i := range f.Lines {

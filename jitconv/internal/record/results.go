@@ -63,9 +63,10 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 		return nil, err
 	}
 	defer job.Close()
-	var loading pipeline.Options
-	loading.Build.KeepTimes, loading.Shape.NoInline = true, options.NoInline
-	built, err := pipeline.LoadSession(ctx, replayed, loading, job.Replay)
+	built, err := assemble.FromSession(ctx, replayed, assemble.Options{KeepTimes: true}, job.Replay)
+	if err == nil {
+		err = pipeline.Reshape(ctx, built, shape.Options{NoInline: options.NoInline})
+	}
 	if err != nil {
 		return nil, err
 	}

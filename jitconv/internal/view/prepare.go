@@ -44,30 +44,26 @@ func Prepare(p *profile.Profile) {
 // with one in another file. pprof would show them as one.
 func labelNamesakes(p *profile.Profile) map[string]map[string]string {
 	functions := p.Functions()
-	// Few names have a second file, so only those get a set.
-	first, homes := make(map[string]string, len(functions)), map[string]map[string]bool{}
+	homes := make(map[string][]string, len(functions))
 	for _, f := range functions {
-		switch name := p.NameOf(f).Shown; {
-		case f.File == "" || f.File == first[name]:
-		case first[name] == "":
-			first[name] = f.File
-		case homes[name] == nil:
-			homes[name] = map[string]bool{first[name]: true, f.File: true}
-		default:
-			homes[name][f.File] = true
+		if name := p.NameOf(f).Shown; f.File != "" {
+			homes[name] = append(homes[name], f.File)
 		}
 	}
 	labels := map[string]map[string]string{}
 	for name, files := range homes {
-		labels[name] = shortLabels(files)
+		slices.Sort(files)
+		if files = slices.Compact(files); len(files) > 1 {
+			labels[name] = shortLabels(files)
+		}
 	}
 	return labels
 }
 
 // shortLabels returns, for each path, as little of its end as tells it from the others.
-func shortLabels(paths map[string]bool) map[string]string {
+func shortLabels(paths []string) map[string]string {
 	endings, count := map[string][]string{}, map[string]int{}
-	for file := range paths {
+	for _, file := range paths {
 		stem := strings.TrimSuffix(file, path.Ext(file))
 		stem = strings.TrimSuffix(strings.TrimSuffix(stem, "/index"), "/__init__")
 		for at := len(stem) - 1; at >= 0; at-- {
@@ -78,7 +74,7 @@ func shortLabels(paths map[string]bool) map[string]string {
 		}
 	}
 	labels := map[string]string{}
-	for file := range paths {
+	for _, file := range paths {
 		labels[file] = file
 		if i := slices.IndexFunc(endings[file], func(ending string) bool { return count[ending] == 1 }); i >= 0 {
 			labels[file] = endings[file][i]
@@ -110,7 +106,7 @@ func nameBareFrames(p *profile.Profile) {
 // differ only in lines, addresses or threads become one, which saves pprof the work.
 func byFunction(p *profile.Profile) *profile.Profile {
 	small := &profile.Profile{
-		Header: p.Header, Mappings: p.Mappings[:min(len(p.Mappings), 1)], Spelling: p.Spelling,
+		Header: p.Header, Mappings: p.Mappings[:min(len(p.Mappings), 1)], Names: p.Names,
 		Threads: []profile.Thread{{}, new(profile.Thread).AsBase()}, Samples: profile.NewSamples(len(p.Values), 0),
 	}
 	small.Comments = nil

@@ -17,7 +17,6 @@ import (
 
 // A Site is what the server shows.
 type Site struct {
-
 	// Page is for the user who runs the server. BarePage has no source, and is for anyone else.
 	Page, BarePage *page.Page
 	// Perm says who may read the profile's inputs.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
@@ -34,28 +33,13 @@ type Result struct {
 
 // From reads a recording or a profile.
 func From(ctx context.Context, in *files.Content, options Options) (*Result, error) {
-	read := fromProfile
-	err := files.Guard(in.Verify, func() error {
-		if perfdata.Detect(in.Data) {
-			read = fromRecording
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return read(ctx, in, options)
-}
-
-func fromRecording(ctx context.Context, in *files.Content, options Options) (*Result, error) {
-	recording, err := perfdata.Read(ctx, in)
-	if err != nil {
-		return nil, err
-	}
 	options.ReleaseDumps = true
-	session, err := replay.Open(ctx, recording, options.Options)
+	session, err := replay.OpenIfRecording(ctx, in, options.Options)
 	if err != nil {
 		return nil, err
+	}
+	if session == nil {
+		return fromProfile(ctx, in, options)
 	}
 	defer session.Close()
 	return FromSession(ctx, session, options, func(ctx context.Context, visitors ...replay.Visitor) error {
@@ -68,12 +52,12 @@ type Pass func(context.Context, ...replay.Visitor) error
 
 // FromSession makes the profile of a recording that is open.
 func FromSession(ctx context.Context, session *replay.Session, options Options, pass Pass) (*Result, error) {
-	b, err := NewBuilder(ctx, session, options)
+	b, err := newBuilder(ctx, session, options)
 	if err != nil {
 		return nil, err
 	}
 	if err := pass(ctx, b); err != nil {
 		return nil, err
 	}
-	return b.Finish()
+	return b.finish()
 }

@@ -125,10 +125,6 @@ func (im *importer) threadOf(sample *pprof.Sample) int32 {
 		key = strconv.AppendInt(strconv.AppendQuote(key, l.Key), l.Number, 10)
 		key = strconv.AppendQuote(strconv.AppendQuote(key, l.Text), l.Unit)
 	}
-	index, known := im.threads[string(key)]
-	if known {
-		return index
-	}
 	thread := profile.Thread{Labels: labels}
 	for _, l := range slices.Backward(labels) {
 		switch l.Key {
@@ -140,10 +136,7 @@ func (im *importer) threadOf(sample *pprof.Sample) int32 {
 			thread.TID = int(l.Number)
 		}
 	}
-	index = int32(len(im.threads))
-	im.threads[string(key)] = index
-	im.profile.Threads = append(im.profile.Threads, thread)
-	return index
+	return profile.Intern(im.threads, &im.profile.Threads, string(key), thread)
 }
 
 func labelsOf(sample *pprof.Sample) (labels []profile.Label) {

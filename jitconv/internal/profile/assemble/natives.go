@@ -51,12 +51,6 @@ type nativeFrame struct {
 	mapping *perfdata.Mapping
 }
 
-func newNatives(session *replay.Session, p *profile.Profile, withLines bool) *natives {
-	return &natives{
-		session: session, profile: p, withLines: withLines, kernel: session.Kernel, byBinary: map[*native.Binary]*batch{},
-	}
-}
-
 // noteKernel takes the kernel's place from its mapping, if r is that.
 func (n *natives) noteKernel(r *perfdata.Record) {
 	if r.Mode() != perfdata.ModeKernel {
@@ -74,16 +68,13 @@ func (n *natives) noteKernel(r *perfdata.Record) {
 	}
 }
 
-// batchOf returns that of the binary at a site, or nil. It starts to read the symbols that the site will need.
-func (n *natives) batchOf(ctx context.Context, at *replay.Site, in *place) *batch {
+// batchOf returns the batch for the binary at a site, or nil. It starts to read the symbols that the site will need.
+func (n *natives) batchOf(ctx context.Context, at *replay.Site) *batch {
 	if at.Mode == perfdata.ModeKernel {
 		n.startReadingKernel()
 	}
 	if !at.IsInBinary() {
 		return nil
-	}
-	if in.batch != nil {
-		return in.batch
 	}
 	binary := n.session.Binary(ctx, at.Mapping)
 	if n.byBinary[binary] == nil {
@@ -91,8 +82,7 @@ func (n *natives) batchOf(ctx context.Context, at *replay.Site, in *place) *batc
 		n.session.Binaries.ReadAhead(binary)
 		n.batches = append(n.batches, n.byBinary[binary])
 	}
-	in.batch = n.byBinary[binary]
-	return in.batch
+	return n.byBinary[binary]
 }
 
 // want notes a frame that needs a name. It runs on the store's goroutine.

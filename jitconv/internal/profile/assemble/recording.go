@@ -17,8 +17,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
-// A Builder adds the samples of a replay to a profile.
-type Builder struct {
+// A builder adds the samples of a replay to a profile.
+type builder struct {
 	ctx       context.Context
 	session   *replay.Session
 	profile   *profile.Profile
@@ -32,21 +32,15 @@ type Builder struct {
 	totals  map[perfdata.CounterKey]uint64
 
 	mappings map[mappingKey]*profile.Mapping
-	places   map[*perfdata.Mapping]*place
-	threads  map[threadKey]int32
+	// byRecorded spares most frames the making of a mappingKey.
+	byRecorded map[*perfdata.Mapping]*profile.Mapping
+	threads    map[threadKey]int32
 	// The store takes samples on a goroutine of its own. sites counts those that it was told of.
 	store *store
 	relay *bulk.Relay[delivery]
 	sites uint32
 
 	natives *natives
-}
-
-// A place is what the frames in one of the recording's mappings have in common.
-type place struct {
-	mapping *profile.Mapping
-	// batch is set once the mapping has turned out to be of a binary.
-	batch *batch
 }
 
 type mappingKey struct {
@@ -60,8 +54,8 @@ type threadKey struct {
 	name     string
 }
 
-// NewBuilder returns a visitor for the session's replay. Call [Builder.Finish] after that.
-func NewBuilder(ctx context.Context, session *replay.Session, options Options) (*Builder, error) {
+// newBuilder returns a visitor for the session's replay. Call finish after the replay.
+func newBuilder(ctx context.Context, session *replay.Session, options Options) (*builder, error) {
 	columns, shown, warnings, err := selectEvent(session, options)
 	if err != nil {
 		return nil, err
@@ -71,20 +65,25 @@ func NewBuilder(ctx context.Context, session *replay.Session, options Options) (
 		Frames: make([]profile.Frame, 0, expected), Stacks: profile.NewStacks(expected),
 		Samples: profile.NewSamples(1+len(columns), expected),
 	}
-	b := &Builder{
+	b := &builder{
 		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, end: min(session.Span().Hi, session.Window.Last), warnings: warnings,
 		columns: make([][]int, len(session.Recording.Events)), totals: map[perfdata.CounterKey]uint64{},
-		mappings: map[mappingKey]*profile.Mapping{}, places: map[*perfdata.Mapping]*place{},
-		threads: map[threadKey]int32{}, natives: newNatives(session, p, options.NativeLines),
+		mappings: map[mappingKey]*profile.Mapping{}, byRecorded: map[*perfdata.Mapping]*profile.Mapping{},
+		threads: map[threadKey]int32{},
+		natives: &natives{
+			session: session, profile: p, withLines: options.NativeLines, kernel: session.Kernel,
+			byBinary: map[*native.Binary]*batch{},
+		},
 	}
-	b.store = newStore(p, b.natives, options.KeepTimes, expected)
+	frames := make(map[frameKey]profile.FrameID, expected)
+	b.store = &store{profile: p, natives: b.natives, keepTimes: b.keepTimes, frames: frames}
 	b.relay = bulk.NewRelay(b.store.take)
 	b.describe(columns, shown)
 	return b, nil
 }
 
 // describe fills the profile's header.
-func (b *Builder) describe(columns []column, shown int) {
+func (b *builder) describe(columns []column, shown int) {
 	p, window := b.profile, b.session.Window
 	p.Values = []profile.Value{{Name: profile.SamplesValue, Unit: "count"}}
 	for _, c := range columns {
@@ -108,10 +107,10 @@ func (b *Builder) describe(columns []column, shown int) {
 }
 
 // Needs implements [replay.Visitor].
-func (b *Builder) Needs() replay.Needs { return replay.AllFrames }
+func (b *builder) Needs() replay.Needs { return replay.AllFrames }
 
 // Other implements [replay.Visitor].
-func (b *Builder) Other(r *perfdata.Record, _ procs.Change) error {
+func (b *builder) Other(r *perfdata.Record, _ procs.Change) error {
 	if r.Type == perfdata.RecordMmap || r.Type == perfdata.RecordMmap2 {
 		b.natives.noteKernel(r)
 	}
@@ -126,7 +125,7 @@ func (b *Builder) Other(r *perfdata.Record, _ procs.Change) error {
 }
 
 // Sample implements [replay.Visitor].
-func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
+func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 	d := b.relay.Filling
 	for _, f := range s.Frames {
 		if f.Number == 0 {
@@ -146,14 +145,14 @@ func (b *Builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 	first := len(d.values)
 	d.values = append(d.values, make([]int64, len(b.profile.Values))...)
 	b.measure(s, d.values[first:])
-	if d.isFull() {
+	if len(d.stacks)+len(d.values) >= fullDelivery {
 		b.relay.Pass()
 	}
 	return nil
 }
 
 // measure adds what a sample has measured to values.
-func (b *Builder) measure(s *replay.Sample, values []int64) {
+func (b *builder) measure(s *replay.Sample, values []int64) {
 	values[0]++
 	add := func(e *perfdata.Event, period uint64) {
 		for _, column := range b.columns[e.Index] {
@@ -170,7 +169,7 @@ func (b *Builder) measure(s *replay.Sample, values []int64) {
 	}
 }
 
-func (b *Builder) threadOf(s *replay.Sample) int32 {
+func (b *builder) threadOf(s *replay.Sample) int32 {
 	key := threadKey{s.PID, s.TID, b.session.Processes.ThreadName(s.TID)}
 	index, known := b.threads[key]
 	if !known {
@@ -182,33 +181,23 @@ func (b *Builder) threadOf(s *replay.Sample) int32 {
 }
 
 // addSite tells the store of a site, and returns its number there.
-func (b *Builder) addSite(at *replay.Site, isUncertain bool) uint32 {
-	in := b.placeOf(at)
-	added := site{Site: *at, isUncertain: isUncertain, mapping: in.mapping, batch: b.natives.batchOf(b.ctx, at, in)}
+func (b *builder) addSite(at *replay.Site, isUncertain bool) uint32 {
+	m := at.Mapping
+	if at.Region != nil {
+		m = &allJITCode
+	}
+	if m != nil && b.byRecorded[m] == nil {
+		b.byRecorded[m] = b.mappingOf(m)
+	}
+	added := site{Site: *at, isUncertain: isUncertain, mapping: b.byRecorded[m], batch: b.natives.batchOf(b.ctx, at)}
 	b.relay.Filling.sites = append(b.relay.Filling.sites, added)
 	b.sites++
 	return b.sites
 }
 
-func (b *Builder) placeOf(at *replay.Site) *place {
-	m := at.Mapping
-	if at.Region != nil {
-		m = &allJITCode
-	}
-	known := b.places[m]
-	if known == nil {
-		known = new(place)
-		if m != nil {
-			known.mapping = b.mappingOf(m)
-		}
-		b.places[m] = known
-	}
-	return known
-}
-
 var allJITCode = perfdata.Mapping{Range: interval.Range{Hi: math.MaxUint64}, Path: profile.JITFile}
 
-func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
+func (b *builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
 	key := mappingKey{m.Lo, m.Hi, m.Offset, b.session.FileOf(m)}
 	if known := b.mappings[key]; known != nil {
 		return known
@@ -223,8 +212,8 @@ func (b *Builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
 	return added
 }
 
-// Finish names the frames. The session must still be open.
-func (b *Builder) Finish() (*Result, error) {
+// finish names the frames. The session must still be open.
+func (b *builder) finish() (*Result, error) {
 	session := b.session
 	b.relay.Flush()
 	b.store.frames, b.store.frameOf = nil, nil // so that the names can have their memory
@@ -246,7 +235,7 @@ func (b *Builder) Finish() (*Result, error) {
 }
 
 // putProgramFirst makes a process's program the first mapping, which pprof takes for the main binary.
-func (b *Builder) putProgramFirst(main *procs.Process) {
+func (b *builder) putProgramFirst(main *procs.Process) {
 	if main == nil || main.Program() == nil {
 		return
 	}

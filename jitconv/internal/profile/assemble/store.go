@@ -52,14 +52,8 @@ type site struct {
 	batch *batch
 }
 
-func (d *delivery) isFull() bool {
-	const enough = 1 << 14
-	return len(d.stacks)+len(d.values) >= enough
-}
-
-func newStore(p *profile.Profile, natives *natives, keepTimes bool, expectedFrames int) *store {
-	return &store{profile: p, natives: natives, keepTimes: keepTimes, frames: make(map[frameKey]profile.FrameID, expectedFrames)}
-}
+// fullDelivery is the count of numbers from which a delivery is handed to the store.
+const fullDelivery = 1 << 14
 
 // take empties a delivery into the profile.
 func (s *store) take(d *delivery) {

@@ -44,13 +44,14 @@ func (f *Function) Label() string {
 	return runtimes.NativeLabel(f.Shown)
 }
 
-// A Site is a place in a function, and how it ran.
+// A Site is a place in a function, and how it ran. The page's script reads sites as JSON.
 type Site struct {
-	Function int32
+	Function int32 `json:"function"`
 	// Line is 0 if it is unknown, or not in the function's home.
-	Line                   int32
-	Tier                   runtimes.Tier
-	IsInlined, IsUncertain bool
+	Line        int32         `json:"line"`
+	Tier        runtimes.Tier `json:"tier"`
+	IsInlined   bool          `json:"isInlined"`
+	IsUncertain bool          `json:"isUncertain"`
 }
 
 // A Node is a site, as it was called from its parent.
@@ -219,7 +220,7 @@ func (b *builder) indexOf(node Node) int32 {
 	if b.Nodes[next] == node {
 		return next
 	}
-	return intern(b.laterNodes, &b.Nodes, node)
+	return profile.Intern(b.laterNodes, &b.Nodes, node, node)
 }
 
 func (b *builder) sitesIn(id profile.FrameID) []int32 {
@@ -232,36 +233,20 @@ func (b *builder) sitesIn(id profile.FrameID) []int32 {
 		f := line.Function
 		category := b.classifier.OfFunction(frame, f)
 		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || f.Kind == profile.Unnamed && frame.Mapping.IsAnonymous()
-		index := b.addFunction(Function{f, b.profile.NameOf(f).Shown, f.File, category, mayBeOwn})
+		shown := b.profile.NameOf(f).Shown
+		index := profile.Intern(b.functions, &b.Functions, shown, Function{f, shown, f.File, category, mayBeOwn})
 		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}
 		home := &b.Functions[index].Home
 		if *home = cmp.Or(*home, line.File); *home == line.File {
 			site.Line = line.Line
 		}
-		b.sitesOf[id-1] = append(b.sitesOf[id-1], intern(b.sites, &b.Sites, site))
+		b.sitesOf[id-1] = append(b.sitesOf[id-1], profile.Intern(b.sites, &b.Sites, site, site))
 	}
 	return b.sitesOf[id-1]
 }
 
-func (b *builder) placeholder(name string, category profile.Category) (site int32) {
-	return intern(b.sites, &b.Sites, Site{Function: b.addFunction(Function{profile.NewPlaceholder(name), name, "", category, true})})
-}
-
-func (b *builder) addFunction(f Function) int32 {
-	index, isKnown := b.functions[f.Shown]
-	if !isKnown {
-		index = int32(len(b.Functions))
-		b.functions[f.Shown], b.Functions = index, append(b.Functions, f)
-	}
-	return index
-}
-
-// intern returns the index of a value in a list, to which it adds a new one.
-func intern[T comparable](indexes map[T]int32, list *[]T, value T) int32 {
-	index, isKnown := indexes[value]
-	if !isKnown {
-		index = int32(len(*list))
-		indexes[value], *list = index, append(*list, value)
-	}
-	return index
+func (b *builder) placeholder(name string, category profile.Category) int32 {
+	f := Function{profile.NewPlaceholder(name), name, "", category, true}
+	site := Site{Function: profile.Intern(b.functions, &b.Functions, name, f)}
+	return profile.Intern(b.sites, &b.Sites, site, site)
 }

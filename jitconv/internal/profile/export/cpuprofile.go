@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 )
 
@@ -39,7 +40,8 @@ type cpuCallFrame struct {
 var errNoSamples = errors.New("there are no samples to write")
 
 // CPUProfile writes the busiest thread as V8's own profiler would.
-func CPUProfile(w io.Writer, tree *calls.Tree) error {
+func CPUProfile(w io.Writer, from *profile.Profile) error {
+	tree := calls.New(from)
 	track := tree.Busiest()
 	if track == nil {
 		return errNoSamples

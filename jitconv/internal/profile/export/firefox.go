@@ -115,9 +115,10 @@ func (t firefoxTable) MarshalJSON() (_ []byte, err error) {
 
 func milliseconds(nanoseconds int64) float64 { return float64(nanoseconds) / float64(time.Millisecond) }
 
-// Firefox writes all threads for the Firefox Profiler. start is in nanoseconds since 1970.
-func Firefox(w io.Writer, tree *calls.Tree, start int64) error {
+// Firefox writes all threads for the Firefox Profiler.
+func Firefox(w io.Writer, from *profile.Profile) error {
 	const geckoVersion = 28
+	tree := calls.New(from)
 	if len(tree.Tracks) == 0 {
 		return errNoSamples
 	}
@@ -127,7 +128,7 @@ func Firefox(w io.Writer, tree *calls.Tree, start int64) error {
 	}
 	p := firefoxProfile{Meta: firefoxMeta{
 		Version: geckoVersion, PreprocessedVersion: firefoxVersion, Product: tree.ProcessName(tree.Tracks[0].PID),
-		Interval: milliseconds(interval), StartTime: milliseconds(start), Stackwalk: 1, Symbolicated: true,
+		Interval: milliseconds(interval), StartTime: milliseconds(from.Start), Stackwalk: 1, Symbolicated: true,
 		SampleUnits: map[string]string{"time": "ms", "eventDelay": "ms", "threadCPUDelta": "µs"},
 	}}
 	// The profiler takes the grey one for its default.

@@ -68,13 +68,8 @@ func (f *folder) numbersOf(frame *profile.Frame) (numbers []int32) {
 }
 
 func (f *folder) number(name string) int32 {
-	name = foldedName(name)
-	number, known := f.numbers[name]
-	if !known {
-		number = int32(len(f.names))
-		f.numbers[name], f.names = number, append(f.names, name)
-	}
-	return number
+	name = strings.ReplaceAll(diag.Escape(diag.Shorten(name, maxFoldedName)), ";", ":")
+	return profile.Intern(f.numbers, &f.names, name, name)
 }
 
 type foldedStack struct {
@@ -109,7 +104,3 @@ func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
 
 // maxFoldedName bounds a name, which folded stacks repeat on every line.
 const maxFoldedName = 16 << 10
-
-func foldedName(name string) string {
-	return strings.ReplaceAll(diag.Escape(diag.Shorten(name, maxFoldedName)), ";", ":")
-}

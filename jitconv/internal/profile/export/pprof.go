@@ -169,20 +169,19 @@ func (e *encoder) index(s string) uint64 {
 }
 
 // fields starts a message whose fields are numbered from 1.
-func (e *encoder) fields(values ...uint64) []byte { return appendFields(e.message[:0], values...) }
+func (e *encoder) fields(values ...uint64) []byte {
+	message := e.message[:0]
+	for i, value := range values {
+		message = appendNumber(message, i+1, value)
+	}
+	return message
+}
 
 // emit writes a message. A failure shows when the output is flushed.
 func (e *encoder) emit(field int, message []byte) {
 	e.out.Write(appendHead(e.out.AvailableBuffer(), field, len(message)))
 	e.out.Write(message)
 	e.message = message
-}
-
-func appendFields(b []byte, values ...uint64) []byte {
-	for i, value := range values {
-		b = appendNumber(b, i+1, value)
-	}
-	return b
 }
 
 func appendNumber(b []byte, field int, value uint64) []byte {

@@ -11,7 +11,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
 // Options say what to read, and what to make of it.
@@ -62,15 +61,6 @@ func Load(ctx context.Context, src files.Input, options Options) (*assemble.Resu
 	return result, diag.InFile(src.Name(), Reshape(ctx, result, together))
 }
 
-// LoadSession is Load for a recording that is open, and whose replay the caller runs. It ignores Base.
-func LoadSession(ctx context.Context, s *replay.Session, o Options, pass assemble.Pass) (*assemble.Result, error) {
-	result, err := assemble.FromSession(ctx, s, o.Build, pass)
-	if err != nil {
-		return nil, err
-	}
-	return result, Reshape(ctx, result, o.Shape)
-}
-
 // Reshape changes a profile, and adds to its report.
 func Reshape(ctx context.Context, result *assemble.Result, options shape.Options) error {
 	warnings, err := shape.Apply(ctx, result.Profile, options)
@@ -89,16 +79,4 @@ func Write(ctx context.Context, dst files.Output, result *assemble.Result, forma
 		return err
 	}
 	return out.Commit(ctx)
-}
-
-// Run is Load and then Write.
-func Run(ctx context.Context, src files.Input, dst files.Output, options Options, format Format) (*replay.Report, error) {
-	if err := files.CheckOutput(dst); err != nil { // rather now than after long work
-		return nil, err
-	}
-	result, err := Load(ctx, src, options)
-	if err != nil {
-		return nil, err
-	}
-	return result.Report, Write(ctx, dst, result, format)
 }

@@ -104,6 +104,23 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	return s, nil
 }
 
+// OpenIfRecording is [Open] for a file of any kind. The session is nil if the file is no recording.
+func OpenIfRecording(ctx context.Context, in *files.Content, options Options) (*Session, error) {
+	var isRecording bool
+	err := files.Guard(in.Verify, func() error {
+		isRecording = perfdata.Detect(in.Data)
+		return nil
+	})
+	if err != nil || !isRecording {
+		return nil, err
+	}
+	recording, err := perfdata.Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return Open(ctx, recording, options)
+}
+
 // survey learns the span of the samples and the life of each process.
 func (s *Session) survey(ctx context.Context) error {
 	var sideband []bulk.Item

@@ -11,34 +11,33 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
-	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // data is what the script reads. script/data.js describes the fields.
 type data struct {
-	Title        string     `json:"title"`
-	Command      string     `json:"command"`
-	Start        int64      `json:"start"`
-	Duration     int64      `json:"duration"`
-	Samples      int        `json:"samples"`
-	Warnings     []string   `json:"warnings"`
-	Value        string     `json:"value"`
-	Unit         string     `json:"unit"`
-	HasTimes     bool       `json:"hasTimes"`
-	IsComparison bool       `json:"isComparison"`
-	Categories   []string   `json:"categories"`
-	Functions    []function `json:"functions"`
-	Files        []file     `json:"files"`
-	Sites        []site     `json:"sites"`
-	Nodes        nodes      `json:"nodes"`
-	Tracks       []track    `json:"tracks"`
+	Title        string       `json:"title"`
+	Command      string       `json:"command"`
+	Start        int64        `json:"start"`
+	Duration     int64        `json:"duration"`
+	Samples      int          `json:"samples"`
+	Warnings     []string     `json:"warnings"`
+	Value        string       `json:"value"`
+	Unit         string       `json:"unit"`
+	HasTimes     bool         `json:"hasTimes"`
+	IsComparison bool         `json:"isComparison"`
+	Categories   []string     `json:"categories"`
+	Functions    []function   `json:"functions"`
+	Files        []file       `json:"files"`
+	Sites        []calls.Site `json:"sites"`
+	Nodes        nodes        `json:"nodes"`
+	Tracks       []track      `json:"tracks"`
 }
 
 type function struct {
 	Name      string           `json:"name"`
 	Label     string           `json:"label"`
 	Category  profile.Category `json:"category"`
-	File      int              `json:"file"`
+	File      int32            `json:"file"`
 	Line      int              `json:"line"`
 	IsUnnamed bool             `json:"isUnnamed"`
 	IsOwn     bool             `json:"isOwn"`
@@ -49,14 +48,6 @@ type file struct {
 	Path    string         `json:"path"`
 	Lines   map[int]string `json:"lines,omitempty"`
 	IsNewer bool           `json:"isNewer"`
-}
-
-type site struct {
-	Function    int32         `json:"function"`
-	Line        int32         `json:"line"`
-	Tier        runtimes.Tier `json:"tier"`
-	IsInlined   bool          `json:"isInlined"`
-	IsUncertain bool          `json:"isUncertain"`
 }
 
 type nodes struct {
@@ -78,7 +69,7 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		Start: time.Duration(p.Start).Milliseconds(), Duration: time.Duration(p.Duration).Microseconds(),
 		Samples: report.Samples, Value: tree.Value.Name, Unit: tree.Value.Unit,
 		HasTimes: p.Origin != 0, IsComparison: p.IsComparison(), Nodes: nodes{len(tree.Nodes)},
-		Warnings: []string{}, Functions: []function{}, Sites: []site{}, Tracks: []track{},
+		Warnings: []string{}, Functions: []function{}, Sites: append([]calls.Site{}, tree.Sites...), Tracks: []track{},
 	}
 	if busiest := tree.Busiest(); busiest != nil {
 		d.Title = cmp.Or(diag.Escape(tree.ProcessName(busiest.PID)), d.Title)
@@ -97,9 +88,6 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		d.Categories = append(d.Categories, c.String())
 	}
 	d.addFunctions(tree)
-	for _, s := range tree.Sites {
-		d.Sites = append(d.Sites, site(s))
-	}
 	for _, t := range tree.Tracks {
 		d.Tracks = append(d.Tracks, track{diag.Escape(t.Name), diag.Escape(tree.ProcessName(t.PID)), t.PID, t.TID, t.IsBase(), len(t.Samples)})
 	}
@@ -107,15 +95,12 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 }
 
 func (d *data) addFunctions(tree *calls.Tree) {
-	fileAt := map[string]int{"": 0}
+	fileAt := map[string]int32{"": 0}
 	d.Files = []file{{}}
 	for _, f := range tree.Functions {
-		if _, isKnown := fileAt[f.Home]; !isKnown {
-			fileAt[f.Home] = len(d.Files)
-			d.Files = append(d.Files, file{Path: diag.Escape(f.Home)})
-		}
+		home := profile.Intern(fileAt, &d.Files, f.Home, file{Path: diag.Escape(f.Home)})
 		d.Functions = append(d.Functions, function{
-			Name: f.Shown, Label: diag.Escape(f.Label()), Category: f.Category, File: fileAt[f.Home], Line: f.Line,
+			Name: f.Shown, Label: diag.Escape(f.Label()), Category: f.Category, File: home, Line: f.Line,
 			IsUnnamed: f.Kind == profile.Unnamed, IsOwn: f.MayBeOwn,
 		})
 	}

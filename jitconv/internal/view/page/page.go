@@ -54,10 +54,6 @@ func (p *Page) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	modules, err := importMap()
-	if err != nil {
-		return err
-	}
 	var profile, samples string
 	bulk.Both(true, func() { profile = pack(description) }, func() { samples = pack(columns(p.tree)) })
 	// These hold no markup. The template would escape them all the same.
@@ -68,7 +64,7 @@ func (p *Page) Write(w io.Writer) error {
 		Title   string
 		Style   template.CSS
 		Scripts template.HTML
-	}{p.data.Title, template.CSS(style), template.HTML(fmt.Sprintf(scripts, profile, samples, modules))})
+	}{p.data.Title, template.CSS(style), template.HTML(fmt.Sprintf(scripts, profile, samples, importMap()))})
 }
 
 func pack(content []byte) string {
@@ -80,13 +76,13 @@ func pack(content []byte) string {
 }
 
 // importMap lets the modules import one another from within the one file.
-func importMap() (string, error) {
+func importMap() []byte {
 	names, _ := fs.Glob(scripts, "script/*.js") // a valid pattern
 	addresses := map[string]string{}
 	for _, name := range names {
 		text, _ := scripts.ReadFile(name) // which is embedded
 		addresses[name] = "data:text/javascript;base64," + base64.StdEncoding.EncodeToString(text)
 	}
-	encoded, err := json.Marshal(map[string]map[string]string{"imports": addresses})
-	return string(encoded), err
+	encoded, _ := json.Marshal(map[string]map[string]string{"imports": addresses}) // strings cannot fail
+	return encoded
 }
