@@ -17,18 +17,15 @@ type Samples struct {
 	// values has width numbers for each.
 	values []int64
 	width  int
-
-	// Most stacks belong to one thread. So firstSums holds the index of each stack's first
-	// sum plus one, and only the others need a map.
-	firstSums []int32
-	otherSums map[Sample]int32
+	// sums holds the index in List of each sum.
+	sums map[Sample]int
 }
 
 // NewSamples returns an empty list of samples with width values, with room for so many.
 func NewSamples(width, expected int) Samples {
 	return Samples{
 		List: make([]Sample, 0, expected), values: make([]int64, 0, width*expected), width: width,
-		otherSums: map[Sample]int32{},
+		sums: map[Sample]int{},
 	}
 }
 
@@ -45,21 +42,10 @@ func (s *Samples) Add(sample Sample) []int64 {
 // Sum returns the values of the sum for a thread's stack, to be added to.
 func (s *Samples) Sum(thread int32, stack StackID) []int64 {
 	sum := Sample{Thread: thread, Stack: stack}
-	for int(stack) >= len(s.firstSums) {
-		s.firstSums = append(s.firstSums, 0)
+	if i, known := s.sums[sum]; known {
+		return s.Values(i)
 	}
-	first := s.firstSums[stack]
-	switch {
-	case first == 0:
-		s.firstSums[stack] = int32(len(s.List) + 1)
-	case s.List[first-1] == sum:
-		return s.Values(int(first - 1))
-	default:
-		if i, known := s.otherSums[sum]; known {
-			return s.Values(int(i))
-		}
-		s.otherSums[sum] = int32(len(s.List))
-	}
+	s.sums[sum] = len(s.List)
 	return s.Add(sum)
 }
 

@@ -90,7 +90,7 @@ type Sample struct {
 func New(p *profile.Profile) *Tree {
 	b := &builder{
 		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
-		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)), laterNodes: map[Node]int32{},
+		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)), nodes: map[Node]int32{},
 		sitesOf: make([][]int32, len(p.Frames)), leaves: make(map[stackKey]int32, p.Stacks.Len()),
 	}
 	tracks, shown := b.addTracks(), p.ShownIndex()
@@ -132,12 +132,11 @@ type builder struct {
 	// These hold the indexes of what has been added.
 	functions map[string]int32
 	sites     map[Site]int32
+	nodes     map[Node]int32
 	leaves    map[stackKey]int32
 	// sitesOf holds those of each frame, callers first.
 	sitesOf [][]int32
 	stack   []profile.FrameID
-	// laterNodes lacks each node that directly follows its parent in the list, as most do.
-	laterNodes map[Node]int32
 }
 
 type stackKey struct {
@@ -194,7 +193,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 		if category.IsUpkeep() {
 			node.Owner = NoOwner
 		}
-		leaf = b.indexOf(node)
+		leaf = profile.Intern(b.nodes, &b.Nodes, node, node)
 	}
 	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
 	for _, id := range slices.Backward(b.stack) {
@@ -209,18 +208,6 @@ func (b *builder) leafOf(key stackKey) int32 {
 	}
 	b.leaves[key] = leaf
 	return leaf
-}
-
-// indexOf finds a node, or adds it.
-func (b *builder) indexOf(node Node) int32 {
-	next := node.Parent + 1
-	if int(next) == len(b.Nodes) {
-		b.Nodes = append(b.Nodes, node)
-	}
-	if b.Nodes[next] == node {
-		return next
-	}
-	return profile.Intern(b.laterNodes, &b.Nodes, node, node)
 }
 
 func (b *builder) sitesIn(id profile.FrameID) []int32 {

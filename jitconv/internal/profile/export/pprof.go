@@ -34,8 +34,7 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	expected := len(p.Frames) / 4 // functions, so that their maps rarely grow
 	e := &encoder{
 		out: bufio.NewWriterSize(w, bufferSize), profile: p, mappings: map[*profile.Mapping]uint64{},
-		strings: make(map[string]uint64, expected), byLine: make(map[functionPart]uint64, expected),
-		functions: make(map[[4]uint64]uint64, expected),
+		strings: make(map[string]uint64, expected), functions: make(map[[4]uint64]uint64, expected),
 	}
 	e.index("")
 	e.header()
@@ -59,18 +58,10 @@ type encoder struct {
 	// These hold the numbers of what has been written. functions is by their fields.
 	strings   map[string]uint64
 	mappings  map[*profile.Mapping]uint64
-	byLine    map[functionPart]uint64
 	functions map[[4]uint64]uint64
 
 	// message and inner are the message in the making, and a part of it.
 	message, inner []byte
-}
-
-// A functionPart is what pprof calls a function: the lines of one that share a file.
-type functionPart struct {
-	function *profile.Function
-	file     string
-	start    int32
 }
 
 func (e *encoder) header() {
@@ -115,10 +106,6 @@ func (e *encoder) location(id uint64, f *profile.Frame) {
 // function returns the id of a line's function, and writes that at its first use.
 // Versions that are spelled alike become one.
 func (e *encoder) function(line *profile.Line) uint64 {
-	part := functionPart{line.Function, line.File, line.Start}
-	if id := e.byLine[part]; id != 0 {
-		return id
-	}
 	name := e.profile.NameOf(line.Function)
 	fields := [...]uint64{e.index(name.Shown), e.index(name.System), e.index(line.File), uint64(line.Start)}
 	id := e.functions[fields]
@@ -127,7 +114,6 @@ func (e *encoder) function(line *profile.Line) uint64 {
 		e.functions[fields] = id
 		e.emit(profileFunction, e.fields(id, fields[0], fields[1], fields[2], fields[3]))
 	}
-	e.byLine[part] = id
 	return id
 }
 
