@@ -73,16 +73,6 @@ func (o oracle) answer(q question) (*jitconv.Location, error) {
 	return table.Lookup(q.addr)
 }
 
-// check fails at once for a dump that can answer nothing.
-func (o oracle) check() (err error) {
-	if o.at.IsZero() {
-		_, err = o.table()
-	} else {
-		_, err = o.dump.At(o.at)
-	}
-	return err
-}
-
 func runLookup(c *cli.Context) error {
 	options, err := tableOptions(c)
 	if err != nil {
@@ -128,7 +118,7 @@ func runLookup(c *cli.Context) error {
 // lookUpStdin answers each line before it waits for the next, so that another
 // program can hold a dialogue with it.
 func (c *console) lookUpStdin(ctx context.Context, o oracle) error {
-	if err := o.check(); err != nil {
+	if _, err := o.answer(question{}); err != nil { // a dump that can answer nothing fails at once
 		return err
 	}
 	lines := make(chan string, 1024)

@@ -1,6 +1,6 @@
 package runtimes
 
-import "slices"
+import "cmp"
 
 // A Role is what a function is to the user who reads a profile.
 type Role uint8
@@ -25,10 +25,7 @@ type roles struct {
 }
 
 func ofEngine(engine string) *Runtime {
-	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.Engine == engine }); i >= 0 {
-		return table[i]
-	}
-	return new(Runtime)
+	return cmp.Or(find(func(r *Runtime) bool { return r.Engine == engine }), new(Runtime))
 }
 
 // RoleOfGenerated returns that of one of an engine's functions.

@@ -106,12 +106,17 @@ func GuessEngine(functions []string) string {
 	return best
 }
 
-// OfFunction returns the runtime whose names look like a function's, or nil.
-func OfFunction(name string) *Runtime {
-	if i := slices.IndexFunc(table, func(r *Runtime) bool { return r.function.matches(start(name)) }); i >= 0 {
+// find returns the first runtime that passes a test, or nil.
+func find(test func(*Runtime) bool) *Runtime {
+	if i := slices.IndexFunc(table, test); i >= 0 {
 		return table[i]
 	}
 	return nil
+}
+
+// OfFunction returns the runtime whose names look like a function's, or nil.
+func OfFunction(name string) *Runtime {
+	return find(func(r *Runtime) bool { return r.function.matches(start(name)) })
 }
 
 // IsStub reports whether one of r's functions is the runtime's own, and not the program's.
@@ -157,14 +162,8 @@ func KeepsCode(function string) bool {
 
 // HasFalseLines reports whether the line rows of a function are useless.
 func HasFalseLines(function string) bool {
-	for _, r := range table {
-		for _, prefix := range r.falseLines {
-			if strings.HasPrefix(function, prefix) {
-				return true
-			}
-		}
-	}
-	return false
+	startsName := func(prefix string) bool { return strings.HasPrefix(function, prefix) }
+	return slices.ContainsFunc(table, func(r *Runtime) bool { return slices.ContainsFunc(r.falseLines, startsName) })
 }
 
 // MayHaveSnapshots reports whether a process with these programs is a JVM, embeds one, or
@@ -181,10 +180,8 @@ func HasJVM(programs []string) bool {
 // OfPrograms returns the runtime of a process, or nil, given the base names of the files that it mapped.
 func OfPrograms(programs []string) *Runtime {
 	for _, program := range programs {
-		for _, r := range table {
-			if r.program.matches(program) {
-				return r
-			}
+		if r := find(func(r *Runtime) bool { return r.program.matches(program) }); r != nil {
+			return r
 		}
 	}
 	return nil

@@ -12,23 +12,17 @@ import (
 // Prepare readies a profile's names for showing. Call it before all else here.
 func Prepare(p *profile.Profile) {
 	// Another tool's profile may hold any bytes.
-	texts := []*string{&p.Shown}
+	p.Shown = diag.Escape(p.Shown)
 	for _, m := range p.Mappings {
-		texts = append(texts, &m.File, &m.BuildID)
+		m.File, m.BuildID = diag.Escape(m.File), diag.Escape(m.BuildID)
 	}
-	for i := range p.Values {
-		texts = append(texts, &p.Values[i].Name, &p.Values[i].Unit)
-	}
-	for i := range p.Comments {
-		texts = append(texts, &p.Comments[i])
-	}
-	for _, text := range texts {
-		*text = diag.Escape(*text)
+	for i, v := range p.Values {
+		p.Values[i] = profile.Value{Name: diag.Escape(v.Name), Unit: diag.Escape(v.Unit)}
 	}
 	for line := range p.Lines {
 		line.File = diag.Escape(line.File)
 	}
-	p.DocURL = ""
+	p.DocURL, p.Comments = "", nil
 	nameBareFrames(p)
 	labels := labelNamesakes(p)
 	p.Respell(func(f *profile.Function) profile.Name {
@@ -109,7 +103,6 @@ func byFunction(p *profile.Profile) *profile.Profile {
 		Header: p.Header, Mappings: p.Mappings[:min(len(p.Mappings), 1)], Names: p.Names,
 		Threads: []profile.Thread{{}, new(profile.Thread).AsBase()}, Samples: profile.NewSamples(len(p.Values), 0),
 	}
-	small.Comments = nil
 	byName := map[string]profile.FrameID{}
 	// functionsAt holds the new frames for each old one.
 	functionsAt := make([][]profile.FrameID, len(p.Frames))

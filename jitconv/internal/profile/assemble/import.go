@@ -1,9 +1,9 @@
 package assemble
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -18,7 +18,6 @@ import (
 type importer struct {
 	profile   *profile.Profile
 	mappings  map[*pprof.Mapping]*profile.Mapping
-	frames    map[*pprof.Location]profile.FrameID
 	functions map[importedFunction]*profile.Function
 	// threads holds the index of each set of labels.
 	threads map[string]int32
@@ -32,7 +31,7 @@ type importedFunction struct {
 func importProfile(from *pprof.Profile) *profile.Profile {
 	p := &profile.Profile{Header: importHeader(from), Samples: profile.NewSamples(len(from.SampleType), len(from.Sample))}
 	im := &importer{
-		profile: p, mappings: map[*pprof.Mapping]*profile.Mapping{}, frames: map[*pprof.Location]profile.FrameID{},
+		profile: p, mappings: map[*pprof.Mapping]*profile.Mapping{},
 		functions: map[importedFunction]*profile.Function{}, threads: map[string]int32{},
 	}
 	for _, m := range from.Mapping {
@@ -42,14 +41,15 @@ func importProfile(from *pprof.Profile) *profile.Profile {
 		}
 		p.Mappings = append(p.Mappings, im.mappings[m])
 	}
+	frames := map[*pprof.Location]profile.FrameID{}
 	for _, l := range from.Location {
-		im.frames[l] = p.AddFrame(im.frameOf(l))
+		frames[l] = p.AddFrame(im.frameOf(l))
 	}
 	var stack []profile.FrameID
 	for _, sample := range from.Sample {
 		stack = stack[:0]
 		for _, l := range sample.Location {
-			stack = append(stack, im.frames[l])
+			stack = append(stack, frames[l])
 		}
 		copy(p.Samples.Add(profile.Sample{Thread: im.threadOf(sample), Stack: p.Stacks.Intern(stack)}), sample.Value)
 	}
@@ -120,11 +120,6 @@ func (im *importer) functionOf(from importedFunction) *profile.Function {
 
 func (im *importer) threadOf(sample *pprof.Sample) int32 {
 	labels := labelsOf(sample)
-	var key []byte
-	for _, l := range labels {
-		key = strconv.AppendInt(strconv.AppendQuote(key, l.Key), l.Number, 10)
-		key = strconv.AppendQuote(strconv.AppendQuote(key, l.Text), l.Unit)
-	}
 	thread := profile.Thread{Labels: labels}
 	for _, l := range slices.Backward(labels) {
 		switch l.Key {
@@ -136,7 +131,7 @@ func (im *importer) threadOf(sample *pprof.Sample) int32 {
 			thread.TID = int(l.Number)
 		}
 	}
-	return profile.Intern(im.threads, &im.profile.Threads, string(key), thread)
+	return profile.Intern(im.threads, &im.profile.Threads, fmt.Sprintf("%#v", labels), thread)
 }
 
 func labelsOf(sample *pprof.Sample) (labels []profile.Label) {

@@ -79,12 +79,7 @@ type foldedStack struct {
 
 // printStacks sorts stacks by name, and adds up the equal ones.
 func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
-	byName := func(a, b int32) int {
-		if a == b {
-			return 0
-		}
-		return strings.Compare(names[a], names[b])
-	}
+	byName := func(a, b int32) int { return strings.Compare(names[a], names[b]) }
 	slices.SortFunc(stacks, func(a, b foldedStack) int { return slices.CompareFunc(a.frames, b.frames, byName) })
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	for i, stack := range stacks {

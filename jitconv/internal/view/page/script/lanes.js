@@ -59,16 +59,11 @@ export function paintLane(canvas, stacks, index) {
   const filled = fill(stacks, index, columns);
   const used = new Float64Array(columns);
   for (let colour = 0; colour < COLOURS; colour++) {
-    context.fillStyle = style.getPropertyValue(colourVariable(colour));
+    context.fillStyle = style.getPropertyValue(colour === IDLE ? "--panel" : `--category${colour}`);
     for (let column = 0; column < columns; column++) {
       const part = Math.min(filled[column * COLOURS + colour] * height, height - used[column]);
       used[column] += part;
       if (part > 0) context.fillRect(column, height - used[column], 1, part);
     }
   }
-}
-
-/** @param {number} colour */
-function colourVariable(colour) {
-  return colour === IDLE ? "--panel" : `--category${colour}`;
 }

@@ -9,7 +9,7 @@ import { drawHeader, drawLegend } from "script/legend.js";
 import { Search } from "script/search.js";
 import { Selection } from "script/selection.js";
 import { Stacks } from "script/stacks.js";
-import { onChange, readState, update } from "script/state.js";
+import { readState, update } from "script/state.js";
 import { drawTable } from "script/table.js";
 import { buildTimeline, drawTimeline, paintLanes } from "script/timeline.js";
 
@@ -185,7 +185,7 @@ drawHeader();
 buildTimeline();
 listenToControls();
 listenToFlame();
-onChange(draw);
+addEventListener("popstate", draw);
 addEventListener("hashchange", scrollToZoom); // after Back, and not after a click
 addEventListener("resize", draw);
 darkness.addEventListener("change", draw);

@@ -47,7 +47,7 @@ export function readState() {
 }
 
 /**
- * Changes the state, and has the page drawn again.
+ * Changes the state. As after Back, a popstate event then has the page drawn again.
  * @param {Partial<State>} changes
  * @param {{isSmall?: boolean}} [options] Back skips a small change, such as one typed letter.
  */
@@ -60,9 +60,4 @@ export function update(changes, { isSmall = false } = {}) {
   const hash = String(address).replaceAll("%2C", ",");
   if (hash !== location.hash.slice(1)) history[isSmall ? "replaceState" : "pushState"](null, "", `#${hash}`);
   dispatchEvent(new PopStateEvent("popstate"));
-}
-
-/** @param {() => void} listener */
-export function onChange(listener) {
-  addEventListener("popstate", listener);
 }
