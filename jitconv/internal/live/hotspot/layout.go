@@ -22,6 +22,8 @@ type layout struct {
 	counters counterLayout
 	// callStubReturn is where Java code returns to if native code has called it.
 	callStubReturn field
+	// numberBias is what the JVM adds to each byte of an UNSIGNED5 number.
+	numberBias byte
 }
 
 // learn returns an error unless the JVM's tables have all that the reader needs.
@@ -44,15 +46,10 @@ func learn(p *live.Process) (live.Layout, error) {
 	if l.heap.only.Exists() { // JDK 8's VM calls itself version 25
 		l.version = 8
 	}
-	return l, nil
-}
-
-// numberBias is what the JVM adds to each byte of an UNSIGNED5 number.
-func (l *layout) numberBias() byte {
 	if l.version >= 20 {
-		return 1
+		l.numberBias = 1
 	}
-	return 0
+	return l, nil
 }
 
 // A flagLayout leads to the JVM's -XX options (jvmFlag.hpp).

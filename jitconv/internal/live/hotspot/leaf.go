@@ -137,10 +137,12 @@ func (w *walk) leaveInterpreter(f frame) (site, unwind.End) {
 // leaveMethodEntry is leaveLeaf for the code that builds an interpreted frame.
 func (w *walk) leaveMethodEntry(f frame) (site, unwind.End) {
 	callersSP, isEarly := w.stackIn(w.machine.callersSP, f)
-	inRegister, inFrame := w.register(w.machine.method), w.Word(f.fp-methodSlot)
-	m := w.firstMethod(inFrame, inRegister)
-	if isEarly {
-		m = w.firstMethod(inRegister)
+	var m *method
+	if !isEarly {
+		m = w.methodAt(w.Word(f.fp-methodSlot), w.Time)
+	}
+	if m == nil {
+		m = w.methodAt(w.register(w.machine.method), w.Time)
 	}
 	if m == nil {
 		return site{}, unwind.Lost
@@ -156,14 +158,4 @@ func (w *walk) leaveMethodEntry(f frame) (site, unwind.End) {
 	}
 	abovePushedFP := frame{w.Word(f.sp + wordSize), callersSP, f.fp}
 	return w.guess(w.returnsWith(f, callersSP), only(abovePushedFP))
-}
-
-// firstMethod returns the method at the first of some addresses that has one, or nil.
-func (w *walk) firstMethod(addrs ...uint64) *method {
-	for _, addr := range addrs {
-		if m := w.methodAt(addr, w.Time); m != nil {
-			return m
-		}
-	}
-	return nil
 }

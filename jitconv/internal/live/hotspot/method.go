@@ -171,7 +171,7 @@ func (vm *jvm) readMethod(addr uint64) *method {
 	}
 	m.file = r.sourceFile(pool, holder, class)
 	if r.flags.In(header)&hasLines != 0 {
-		m.lines = decodeLines(unsigned5{r.Bytes(m.bytecodes.Hi, end-m.bytecodes.Hi), vm.layout.numberBias()})
+		m.lines = decodeLines(unsigned5{r.Bytes(m.bytecodes.Hi, end-m.bytecodes.Hi), vm.layout.numberBias})
 	}
 	if r.Failed {
 		return nil
@@ -181,12 +181,7 @@ func (vm *jvm) readMethod(addr uint64) *method {
 
 // sourceFile returns the file of a class, in the directory of its package. A generated class has none.
 func (r *methodReader) sourceFile(pool, holder uint64, class string) string {
-	var index uint64
-	if r.fileInPool.Exists() {
-		index = r.Number(pool, r.fileInPool)
-	} else {
-		index = r.Number(holder, r.fileInClass)
-	}
+	index := cmp.Or(r.Number(pool, r.fileInPool), r.Number(holder, r.fileInClass)) // a JVM has one of the two
 	if index == 0 {
 		return ""
 	}

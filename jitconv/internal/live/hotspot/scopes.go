@@ -131,7 +131,7 @@ func (t *scopeTables) position(at uint32, outermost *method, depth int) *dump.Li
 }
 
 func (t *scopeTables) decode(at uint32, outermost *method, depth int) *dump.Line {
-	numbers := unsigned5{t.scopes[at:], t.vm.layout.numberBias()}
+	numbers := unsigned5{t.scopes[at:], t.vm.layout.numberBias}
 	caller, index, bciPlusOne := numbers.next(), numbers.next(), numbers.next()
 	m := t.vm.methodAt(remote.Word((uint64(index)-1)*wordSize).In(t.metadata), t.since)
 	if m == nil || caller >= at || caller == 0 && m.name != outermost.name {

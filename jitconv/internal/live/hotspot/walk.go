@@ -13,8 +13,7 @@ func (vm *jvm) Walk(stack *live.Stack) (end unwind.End) {
 	vm.judge.Poll(stack.Time)
 	c := stack.Cursor
 	w := &walk{jvm: vm, Stack: stack, isLeaf: c.Interrupted, checks: mostChecks}
-	first := frame{pc: c.PC(), sp: c.SP()}
-	first.fp, _ = c.Get(vm.machine.abi.FP)
+	first := frame{pc: c.PC(), sp: c.SP(), fp: w.register(vm.machine.abi.FP)}
 	var s site
 	if c.Interrupted {
 		s, end = w.leaveLeaf(first)
