@@ -42,9 +42,9 @@ func TestTreeAgreesWithAnArray(t *testing.T) {
 		}
 		for i, want := range cells {
 			addr := base + uint64(i)
-			at, _ := tree.At(addr)
-			around, found := tree.Around(addr)
-			if at.Value != want || around.Value != want || found != (want != 0) {
+			at, found := tree.At(addr)
+			around := tree.Span(addr)
+			if at.Value != want || found != (want != 0) || found && around != at.Range {
 				t.Fatalf("at %d: got %v and %v, want %d", i, at, around, want)
 			}
 			for k := range space {

@@ -33,11 +33,10 @@ func (t *Tree[V]) At(addr uint64) (Entry[V], bool) { return t.Overlap(point(addr
 // Overlap returns one of the entries that overlap r.
 func (t *Tree[V]) Overlap(r Range) (Entry[V], bool) { return t.entries.Get(Entry[V]{Range: r}) }
 
-// Around is like At, but where no entry contains addr it returns the gap that
-// does, with a zero value.
-func (t *Tree[V]) Around(addr uint64) (entry Entry[V], found bool) {
-	if entry, found = t.At(addr); found {
-		return entry, true
+// Span returns the range of the entry that contains addr, or else the gap that does.
+func (t *Tree[V]) Span(addr uint64) Range {
+	if entry, found := t.At(addr); found {
+		return entry.Range
 	}
 	pivot, gap := Entry[V]{Range: point(addr)}, Everything()
 	narrow := func(e Entry[V]) bool {
@@ -46,7 +45,7 @@ func (t *Tree[V]) Around(addr uint64) (entry Entry[V], found bool) {
 	}
 	t.entries.AscendGreaterOrEqual(pivot, narrow)
 	t.entries.DescendLessOrEqual(pivot, narrow)
-	return Entry[V]{Range: gap}, false
+	return gap
 }
 
 // Overlapping yields the entries that overlap r, in ascending order.

@@ -105,10 +105,7 @@ func (c *Cursor) Imminent(addr uint64) *dump.Region {
 }
 
 // LoadedSpan returns the addresses around addr for which Loaded gives the same.
-func (c *Cursor) LoadedSpan(addr uint64) interval.Range {
-	entry, _ := c.live.Around(addr)
-	return entry.Range
-}
+func (c *Cursor) LoadedSpan(addr uint64) interval.Range { return c.live.Span(addr) }
 
 // ImminentSpan is like LoadedSpan for Imminent.
 func (c *Cursor) ImminentSpan(addr uint64) interval.Range {

@@ -40,10 +40,7 @@ func (m *Memory) At(addr uint64) *perfdata.Mapping {
 }
 
 // Span returns the addresses around addr for which At gives the same.
-func (m *Memory) Span(addr uint64) interval.Range {
-	entry, _ := m.code.Around(addr)
-	return entry.Range
-}
+func (m *Memory) Span(addr uint64) interval.Range { return m.code.Span(addr) }
 
 // FiledAt returns when a real file was last mapped at addr, or 0.
 func (m *Memory) FiledAt(addr uint64) uint64 {
@@ -52,7 +49,4 @@ func (m *Memory) FiledAt(addr uint64) uint64 {
 }
 
 // FiledSpan returns the addresses around addr for which FiledAt gives the same.
-func (m *Memory) FiledSpan(addr uint64) interval.Range {
-	entry, _ := m.filed.Around(addr)
-	return entry.Range
-}
+func (m *Memory) FiledSpan(addr uint64) interval.Range { return m.filed.Span(addr) }
