@@ -30,17 +30,13 @@ const (
 
 func newAddressAxis(regions []dump.Region) (axis addressAxis) {
 	const smallestFold = 16 << 10
-	order := bulk.Items(len(regions))
-	for i := range regions {
-		order[i] = bulk.Item{Key: regions[i].Addr, Value: regions[i].Range().Hi}
-	}
-	new(bulk.Sorter).Sort(order)
+	order := new(bulk.Sorter).Order(len(regions), func(i int) uint64 { return regions[i].Addr })
 	for _, r := range order {
 		if len(axis) == 0 || r.Key-min(r.Key, axis[len(axis)-1].Hi) >= smallestFold {
 			axis = append(axis, band{Range: interval.Range{Lo: r.Key}})
 		}
 		last := &axis[len(axis)-1]
-		last.Hi = max(last.Hi, r.Value)
+		last.Hi = max(last.Hi, regions[r.Value].Range().Hi)
 		last.regions++
 	}
 	axis = axis.withWidestFolds()

@@ -33,10 +33,7 @@ func (img *image) goSymbols() *symbolTable {
 	if entry := table.PCToFunc(img.Entry); !isStated && (entry == nil || entry.Entry != img.Entry || !strings.HasPrefix(entry.Name, "_rt0_")) {
 		return nil
 	}
-	functions := make([]bulk.Item, len(table.Funcs))
-	for i, f := range table.Funcs {
-		functions[i] = bulk.Item{Key: f.Entry, Value: uint64(i)}
-	}
+	functions := new(bulk.Sorter).Order(len(table.Funcs), func(i int) uint64 { return table.Funcs[i].Entry })
 	return newSymbolTable(functions, func(item bulk.Item) *symbol {
 		f := &table.Funcs[item.Value]
 		return &symbol{addr: f.Entry, size: f.End - f.Entry, name: f.Name}

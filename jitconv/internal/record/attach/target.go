@@ -45,8 +45,8 @@ func (t Target) HasMap() bool {
 // ask sends a request to a socket at which the target listens, and returns the answer.
 func (t Target) ask(socket string, request []byte) ([]byte, error) {
 	const patience, longest = 5 * time.Second, 1 << 16
-	if t.isStopped() {
-		return nil, errStopped
+	if status, _ := proc.StatusOf(t.PID); status.Stopped {
+		return nil, errors.New("it is stopped")
 	}
 	conn, err := t.dial(socket)
 	if err != nil {
@@ -67,13 +67,6 @@ func (t Target) ask(socket string, request []byte) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(io.LimitReader(conn, longest))
-}
-
-var errStopped = errors.New("it is stopped")
-
-func (t Target) isStopped() bool {
-	status, _ := proc.StatusOf(t.PID)
-	return status.Stopped
 }
 
 // dial connects as the target's own user, since a runtime may refuse any other.

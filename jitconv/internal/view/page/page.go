@@ -20,9 +20,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
-// Signature is in each page, and in no other program's.
-const Signature = `<meta name="generator" content="jitconv">`
-
 var (
 	//go:embed script/*.js
 	scripts embed.FS
