@@ -150,7 +150,8 @@ func TestInterruptionsAtAnyPoint(t *testing.T) {
 	} {
 		for _, shrink := range []bool{false, true} {
 			failures := 0
-			for looks := 0; looks == failures; looks++ {
+			// Some steps look at the context for each region, so the later points are spread out.
+			for looks, isDone := 0, false; !isDone; looks += 1 + looks/16 {
 				s.write()
 				s.dir.Write("out", []byte("old"))
 				ctx, cancel := context.WithCancel(t.Context())
@@ -158,7 +159,8 @@ func TestInterruptionsAtAnyPoint(t *testing.T) {
 				if shrink {
 					action, want = func() { os.Truncate(s.dir.Path(dumpName), 5000); os.Truncate(s.dir.Path("perf.data"), 5000) }, "shrank"
 				}
-				if err := run(eventContext{ctx, make(chan struct{}, looks), action}); err != nil {
+				err := run(eventContext{ctx, make(chan struct{}, looks), action})
+				if isDone = err == nil; !isDone {
 					failures++
 					Fails(t, err, want)
 					Equal(t, name+": the old output", string(ReadFile(t, out)), "old")
