@@ -51,7 +51,7 @@ export class Box {
       child.#leaves.push(leaf);
       child.sum.add(sum);
     };
-    if (!this.isInverted) stacks.tree.childrenOf(this.stacks.at(0) ?? NONE).forEach((stack) => add(stack, NONE));
+    if (!this.isInverted) stacks.childrenOf(this.stacks.at(0) ?? NONE).forEach((stack) => add(stack, NONE));
     else if (!this.parent) self.used().forEach((stack) => add(stack, stack));
     else this.stacks.forEach((stack, i) => add(stacks.tree.parent[stack], this.#leaves[i]));
     this.#children = [...byFrame.values()].sort(byPlace);

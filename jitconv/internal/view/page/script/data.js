@@ -71,44 +71,36 @@ function unpack(selector) {
   return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
-/** Columns reads one list after another of Go's signed varints. */
-class Columns {
-  #at = 0;
-
-  /** @param {ArrayBuffer} bytes */
-  constructor(bytes) {
-    this.bytes = new Uint8Array(bytes);
+/**
+ * Fills a column from Go's signed varints, and returns the bytes that follow them.
+ * @param {Int32Array | Float64Array} column
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ */
+function fill(column, bytes) {
+  let at = 0;
+  for (let i = 0; i < column.length; i++) {
+    const isNegative = bytes[at] % 2 === 1;
+    let value = (bytes[at] & 127) >> 1;
+    for (let scale = 64; bytes[at++] >= 128; scale *= 128) value += (bytes[at] & 127) * scale;
+    column[i] = isNegative ? -value - 1 : value;
   }
-
-  /**
-   * @template {Int32Array | Float64Array} Column
-   * @param {Column} column
-   */
-  fill(column) {
-    const bytes = this.bytes;
-    let at = this.#at;
-    for (let i = 0; i < column.length; i++) {
-      const isNegative = bytes[at] % 2 === 1;
-      let value = (bytes[at] & 127) >> 1;
-      for (let scale = 64; bytes[at++] >= 128; scale *= 128) value += (bytes[at] & 127) * scale;
-      column[i] = isNegative ? -value - 1 : value;
-    }
-    this.#at = at;
-    return column;
-  }
+  return bytes.subarray(at);
 }
 
 async function load() {
   /** @type {[Profile, ArrayBuffer]} */
   const [loaded, bytes] = await Promise.all([unpack("#profile").json(), unpack("#columns").arrayBuffer()]);
-  const columns = new Columns(bytes);
+  let rest = new Uint8Array(bytes);
   for (const name of /** @type {const} */ (["toParent", "site", "category", "owner"])) {
-    loaded.nodes[name] = columns.fill(new Int32Array(loaded.nodes.length));
+    loaded.nodes[name] = new Int32Array(loaded.nodes.length);
+    rest = fill(loaded.nodes[name], rest);
   }
   for (const track of loaded.tracks) {
-    track.node = columns.fill(new Int32Array(track.length));
+    track.node = new Int32Array(track.length);
+    rest = fill(track.node, rest);
     for (const name of /** @type {const} */ (["weight", "gap", "count"])) {
-      track[name] = columns.fill(new Float64Array(track.length));
+      track[name] = new Float64Array(track.length);
+      rest = fill(track[name], rest);
     }
   }
   return loaded;

@@ -4,7 +4,7 @@ import { TIERS, WAITING, isPlaceholder, placeOf, placeholders, profile } from "s
 import { element, find, redraw } from "script/dom.js";
 import { functionCell, inFull, share, sumCell } from "script/format.js";
 import { scrollToHottestLine, sourceOf } from "script/source.js";
-import { Sum, addTo, largestFirst } from "script/sum.js";
+import { Sum, largestFirst } from "script/sum.js";
 import { NONE } from "script/tree.js";
 
 /** @import {Selection} from "script/selection.js" */
@@ -60,11 +60,14 @@ function howItRan(selection, func) {
     return isOwn ? profile.nodes.site[stacks.shownNode[node]] : profile.sites.length;
   });
   profile.sites.forEach((site, index) => {
-    if (site.function === placeholders[WAITING] && site.function !== func) addTo(ways, "waiting", bySite.at(index));
+    if (bySite.sizeAt(index) === 0) return;
+    /** @param {string} way */
+    const addTo = (way) => ways.set(way, bySite.at(index).add(ways.get(way) ?? new Sum()));
+    if (site.function === placeholders[WAITING] && site.function !== func) addTo("waiting");
     if (site.function !== func) return;
-    if (site.tier > 0) addTo(ways, TIERS[site.tier], bySite.at(index));
-    if (site.isInlined) addTo(ways, "inlined", bySite.at(index));
-    if (site.isUncertain) addTo(ways, "uncertain", bySite.at(index));
+    if (site.tier > 0) addTo(TIERS[site.tier]);
+    if (site.isInlined) addTo("inlined");
+    if (site.isUncertain) addTo("uncertain");
   });
   const self = selection.selfByFunction.get(func) ?? new Sum();
   const shares = largestFirst(ways).map(([way, sum]) => `${share(sum, self)} ${way}`);

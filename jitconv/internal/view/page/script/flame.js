@@ -47,11 +47,6 @@ export class Flame {
     this.draw();
   }
 
-  /** @param {Box} box */
-  #widthOf(box) {
-    return (this.width * box.sum.size) / this.zoomed.sum.size;
-  }
-
   /** @param {number} depth */
   #layOutDownTo(depth) {
     const rows = this.#rows;
@@ -66,7 +61,7 @@ export class Flame {
     const placed = [];
     let left = above.left;
     for (const box of above.box.children) {
-      const width = this.#widthOf(box);
+      const width = (this.width * box.sum.size) / this.zoomed.sum.size;
       if (width >= NARROWEST) placed.push({ box, left, width });
       left += width;
     }

@@ -15,32 +15,21 @@ import { buildTimeline, drawTimeline, paintLanes } from "script/timeline.js";
 
 /** @import {State} from "script/state.js" */
 
-/**
- * Returns a function that keeps one result, and works it out again when its inputs change.
- * @template Result
- * @returns {(inputs: unknown[], compute: () => Result) => Result}
- */
-function cache() {
-  /** @type {{inputs: unknown[], result: Result} | undefined} */
-  let last;
-  return (inputs, compute) => {
-    if (!last?.inputs.every((input, i) => input === inputs[i])) last = { inputs, result: compute() };
-    return last.result;
-  };
-}
+/** What each step of drawing last took and gave. @type {Map<string, {inputs: unknown[], result: unknown}>} */
+const steps = new Map();
 
-/** @type {ReturnType<typeof cache<Stacks>>} */
-const cachedStacks = cache();
-/** @type {ReturnType<typeof cache<Selection>>} */
-const cachedSelection = cache();
-/** @type {ReturnType<typeof cache<Box>>} */
-const cachedRoot = cache();
-/** @type {ReturnType<typeof cache<Search | null>>} */
-const cachedSearch = cache();
-/** @type {ReturnType<typeof cache<void>>} */
-const cachedDetails = cache();
-/** @type {ReturnType<typeof cache<void>>} */
-const cachedLanes = cache();
+/**
+ * Returns the last result of a step, or works it out again if its inputs have changed.
+ * @template Result
+ * @param {string} step
+ * @param {unknown[]} inputs
+ * @param {() => Result} compute
+ */
+function cached(step, inputs, compute) {
+  const isCurrent = steps.get(step)?.inputs.every((input, i) => input === inputs[i]);
+  if (!isCurrent) steps.set(step, { inputs, result: compute() });
+  return /** @type {Result} */ (steps.get(step)?.result);
+}
 
 const searchField = findInput("#search");
 const allFrames = findInput("#all");
@@ -57,14 +46,14 @@ let turn = 0;
 
 function draw() {
   const state = readState();
-  const stacks = cachedStacks([state.showsAll], () => new Stacks(state.showsAll));
-  const selection = cachedSelection([stacks, state.from, state.to, String(state.tracks)], () => new Selection(stacks, state));
-  search = cachedSearch([selection, state.search], () => (state.search.trim() ? new Search(selection, state.search) : null));
+  const stacks = cached("stacks", [state.showsAll], () => new Stacks(state.showsAll));
+  const selection = cached("selection", [stacks, state.from, state.to, String(state.tracks)], () => new Selection(stacks, state));
+  search = cached("search", [selection, state.search], () => (state.search.trim() ? new Search(selection, state.search) : null));
   drawControls(state);
   drawTimeline(state);
-  cachedLanes([stacks, innerWidth, darkness.matches], () => paintLanes(stacks));
+  cached("lanes", [stacks, innerWidth, darkness.matches], () => paintLanes(stacks));
   drawLegend(selection);
-  cachedDetails([selection, state.selected], () => drawDetails(selection, state.selected));
+  cached("details", [selection, state.selected], () => drawDetails(selection, state.selected));
   drawView(selection, state);
 }
 
@@ -91,7 +80,7 @@ function drawView(selection, state) {
   const matches = search?.functions ?? null;
   flame = null;
   if (!flamePane.hidden) {
-    const root = cachedRoot([selection, state.view], () => new Box(selection, state.view === "inverted"));
+    const root = cached("root", [selection, state.view], () => new Box(selection, state.view === "inverted"));
     flame = new Flame(root, state, matches);
   } else if (!isEmpty) {
     drawTable(selection, state, matches);

@@ -60,7 +60,7 @@ export class Search {
     const path = isInverted ? [match] : stacks.tree.ancestryOf(match);
     // An inverted path starts where samples were taken.
     for (let stack = match; isInverted && self.sizeAt(stack) === 0; path.push(stack)) {
-      stack = stacks.tree.childrenOf(stack).reduce(larger);
+      stack = stacks.childrenOf(stack).reduce(larger);
     }
     return path.reverse().map((stack) => stacks.frame[stack]);
   }

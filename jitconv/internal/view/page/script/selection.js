@@ -1,5 +1,5 @@
 import { WAITING, profile, times } from "script/data.js";
-import { nodeTree, siteOf } from "script/stacks.js";
+import { nodeTree } from "script/stacks.js";
 import { Sums } from "script/sum.js";
 
 /** @import {Stacks} from "script/stacks.js" */
@@ -66,7 +66,7 @@ export class Selection {
     /** How much of each stack's total its innermost function spent inlined. */
     this.inlined = new Float64Array(stacks.tree.length);
     for (let node = 0; node < nodeTree.length; node++) {
-      if (stacks.shownNode[node] === node && siteOf(node).isInlined) {
+      if (stacks.shownNode[node] === node && profile.sites[profile.nodes.site[node]].isInlined) {
         this.inlined[stacks.ofNode[node]] += this.nodeTotal.sizeAt(node);
       }
     }

@@ -5,11 +5,6 @@ import { NONE, Tree } from "script/tree.js";
 
 export const nodeTree = new Tree(profile.nodes.toParent.map((distance, node) => node - distance));
 
-/** @param {number} node */
-export function siteOf(node) {
-  return profile.sites[profile.nodes.site[node]];
-}
-
 /**
  * A frame is a number for a function, and for whether its name is uncertain.
  * @param {number} func
@@ -69,6 +64,15 @@ export class Stacks {
       this.ofSamples[node] = needsFrame ? this.#intern(above, frameFor(placeholders[category], false), category) : above;
     }
     this.tree = new Tree(this.#parent.subarray(0, this.#count));
+  }
+
+  /** @param {number} stack */
+  childrenOf(stack) {
+    const children = [];
+    for (let child = this.#firstChild[stack + 1]; child !== NONE; child = this.#nextSibling[child]) {
+      children.push(child);
+    }
+    return children.reverse();
   }
 
   /** @param {number} stack */

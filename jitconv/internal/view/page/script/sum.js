@@ -30,18 +30,7 @@ export class Sum {
 }
 
 /**
- * Adds to the sum that a map has for a key.
- * @template Key
- * @param {Map<Key, Sum>} sums
- * @param {Key} key
- * @param {Sum} sum
- */
-export function addTo(sums, key, sum) {
-  if (sum.size > 0) sums.set(key, (sums.get(key) ?? new Sum()).add(sum));
-}
-
-/**
- * Returns the entries of such a map, the largest first.
+ * Returns the entries of a map of sums, the largest first.
  * @template Key
  * @param {Map<Key, Sum>} sums
  */

@@ -9,8 +9,6 @@ export class Tree {
   #size;
   /** The nodes in depth-first order, in which those below a node follow it at once. */
   #order;
-  /** Where each node is in that order. */
-  #place;
 
   /** @param {Int32Array} parent */
   constructor(parent) {
@@ -21,27 +19,14 @@ export class Tree {
       if (parent[node] !== NONE) this.#size[parent[node]] += this.#size[node];
     }
     this.#order = new Int32Array(this.length);
-    this.#place = new Int32Array(this.length);
     /** Where the next child of each node goes. That of NONE comes first. */
     const nextPlace = new Int32Array(this.length + 1);
     for (let node = 0; node < this.length; node++) {
       const place = nextPlace[parent[node] + 1];
-      this.#place[node] = place;
       this.#order[place] = node;
       nextPlace[parent[node] + 1] = place + this.#size[node];
       nextPlace[node + 1] = place + 1;
     }
-  }
-
-  /** @param {number} node */
-  childrenOf(node) {
-    const children = [];
-    let place = node === NONE ? 0 : this.#place[node] + 1;
-    while (place < this.length && this.parent[this.#order[place]] === node) {
-      children.push(this.#order[place]);
-      place += this.#size[this.#order[place]];
-    }
-    return children;
   }
 
   /**
