@@ -1,16 +1,8 @@
 package prologue
 
-import (
-	"encoding/binary"
+import "github.com/jitconv/jitconv/jitconv/internal/arch"
 
-	"github.com/jitconv/jitconv/jitconv/internal/arch"
-)
-
-func decodeAArch64(s *state, code []byte) instruction {
-	if len(code) < 4 {
-		return instruction{}
-	}
-	w := word(binary.LittleEndian.Uint32(code))
+func decodeAArch64(s *state, w word) instruction {
 	switch {
 	case w.is(0xfc000000, 0x14000000): // b
 		return instruction{4, jump, 4 * int(w.signed(25, 0))}

@@ -1,7 +1,6 @@
 package prologue
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -30,11 +29,7 @@ func onlyIf(s *state, decode func(*state) instruction) instruction {
 	return in
 }
 
-func decodeARM(s *state, code []byte) instruction {
-	if len(code) < 4 {
-		return instruction{}
-	}
-	w := word(binary.LittleEndian.Uint32(code))
+func decodeARM(s *state, w word) instruction {
 	switch condition := w.field(31, 28); {
 	case w.is(0xfe000000, 0xfa000000): // blx
 		return instruction{size: 4, flow: call}

@@ -1,11 +1,25 @@
 package prologue
 
 import (
+	"encoding/binary"
+
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 )
 
 // A word is an instruction of fixed width.
 type word uint32
+
+// byWord returns a decoder that gives decode the next four bytes. A short instruction is their low half.
+func byWord(decode func(*state, word) instruction) decoder {
+	return func(s *state, code []byte) instruction {
+		var padded [4]byte
+		copy(padded[:], code)
+		if in := decode(s, word(binary.LittleEndian.Uint32(padded[:]))); in.size <= len(code) {
+			return in
+		}
+		return instruction{}
+	}
+}
 
 // is reports whether the bits of w in mask are those of pattern.
 func (w word) is(mask, pattern word) bool { return w&mask == pattern }

@@ -90,13 +90,13 @@ func New(m *arch.Machine, code []byte, options Options) *Function {
 	case machine == elf.EM_X86_64:
 		f.decode = decodeX86
 	case machine == elf.EM_AARCH64:
-		f.decode = decodeAArch64
+		f.decode = byWord(decodeAArch64)
 	case machine == elf.EM_RISCV:
-		f.decode = decodeRISCV
+		f.decode = byWord(decodeRISCV)
 	case options.Thumb:
-		f.decode = decodeThumb
+		f.decode = byWord(decodeThumb)
 	default:
-		f.decode = decodeARM
+		f.decode = byWord(decodeARM)
 	}
 	return f
 }

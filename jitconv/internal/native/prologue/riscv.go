@@ -1,7 +1,6 @@
 package prologue
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
@@ -9,15 +8,11 @@ import (
 
 const riscvLink, riscvSP arch.Register = 1, 2
 
-func decodeRISCV(s *state, code []byte) instruction {
+func decodeRISCV(s *state, w word) instruction {
 	s.setConstant(0, 0) // whatever was written to it
-	switch {
-	case len(code) >= 2 && code[0]&3 != 3:
-		return decodeCompressed(s, word(binary.LittleEndian.Uint16(code)))
-	case len(code) < 4:
-		return instruction{}
+	if w&3 != 3 {
+		return decodeCompressed(s, w&0xffff)
 	}
-	w := word(binary.LittleEndian.Uint32(code))
 	dst, first, second, operation := w.register(11, 7), w.register(19, 15), w.register(24, 20), w.field(14, 12)
 	switch opcode := w.field(6, 0); {
 	case opcode == 0x6f && dst == 0: // j

@@ -1,20 +1,11 @@
 package prologue
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
-func decodeThumb(s *state, code []byte) instruction {
-	if len(code) < 2 {
-		return instruction{}
-	}
-	w, apply := word(binary.LittleEndian.Uint16(code)), applyNarrow
+func decodeThumb(s *state, both word) instruction {
+	w, apply := both&0xffff, applyNarrow
 	if w >= 0xe800 {
-		if len(code) < 4 {
-			return instruction{}
-		}
-		w, apply = w<<16|word(binary.LittleEndian.Uint16(code[2:])), applyWide
+		w, apply = w<<16|both>>16, applyWide
 	}
 	if s.conditional == 0 {
 		return apply(s, w)
