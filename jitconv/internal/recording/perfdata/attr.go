@@ -26,25 +26,42 @@ type Attr struct {
 	WakeAt uint32
 }
 
-// Further offsets in perf_event_attr, and bits of its flags.
+// Offsets in perf_event_attr, and bits of its flags.
 const (
-	attrWakeAt     = 48
-	attrMaxStackAt = 108
+	minAttrSize = 64
+
+	attrConfigAt     = 8
+	attrPeriodAt     = 16
+	attrSampleTypeAt = 24
+	attrReadFormatAt = 32
+	attrFlagsAt      = 40
+	attrWakeAt       = 48
+	attrBranchTypeAt = 72
+	attrUserRegsAt   = 80
+	attrUserStackAt  = 88
+	attrClockAt      = 92
+	attrKnownSize    = 96
+	attrMaxStackAt   = 108
 	// attrSize is one that every perf since 5.13 knows.
 	attrSize = 128
 
 	flagDisabled      = 1 << 0
+	flagInherit       = 1 << 1
 	flagExcludeUser   = 1 << 4
 	flagExcludeKernel = 1 << 5
 	flagExcludeHV     = 1 << 6
 	flagMmap          = 1 << 8
 	flagComm          = 1 << 9
+	flagFrequency     = 1 << 10
 	flagEnableOnExec  = 1 << 12
 	flagTask          = 1 << 13
 	flagWatermark     = 1 << 14
+	flagSampleIDAll   = 1 << 18
 	flagNoKernelChain = 1 << 21
+	flagNoUserChain   = 1 << 22
 	flagMmap2         = 1 << 23
 	flagCommExec      = 1 << 24
+	flagUseClock      = 1 << 25
 	flagSwitches      = 1 << 26
 	flagBuildID       = 1 << 34
 )

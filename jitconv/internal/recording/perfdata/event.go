@@ -30,28 +30,6 @@ const (
 	sampleIdentifier  = 1 << 16
 )
 
-// Offsets in perf_event_attr, and bits of its flags.
-const (
-	minAttrSize = 64
-
-	attrConfigAt     = 8
-	attrPeriodAt     = 16
-	attrSampleTypeAt = 24
-	attrReadFormatAt = 32
-	attrFlagsAt      = 40
-	attrBranchTypeAt = 72
-	attrUserRegsAt   = 80
-	attrUserStackAt  = 88
-	attrClockAt      = 92
-	attrKnownSize    = 96
-
-	flagInherit     = 1 << 1
-	flagFrequency   = 1 << 10
-	flagSampleIDAll = 1 << 18
-	flagNoUserChain = 1 << 22
-	flagUseClock    = 1 << 25
-)
-
 // maxEvents is far more than a machine has counters or tracepoints.
 const maxEvents = 1 << 16
 
