@@ -130,10 +130,10 @@ func (p *picture) drawHeading(w io.Writer) {
 	}
 }
 
-// gather snaps the regions to a grid, and returns those in each box, or nil if the boxes
-// are too many.
-func (p *picture) gather(gridX, gridY int) map[box]*crowd {
-	boxes := map[box]*crowd{}
+// gather snaps the regions to a grid, and returns the indexes of those in each box, or nil if the
+// boxes are too many.
+func (p *picture) gather(gridX, gridY int) map[box][]int {
+	boxes := map[box][]int{}
 	for i := range p.Dump.Regions {
 		region := &p.Dump.Regions[i]
 		from, to := p.life(i)
@@ -143,25 +143,20 @@ func (p *picture) gather(gridX, gridY int) map[box]*crowd {
 		if to == 1 {
 			b.right = plotWidth
 		}
-		if boxes[b] == nil && len(boxes) == maxBoxes {
+		boxes[b] = append(boxes[b], i)
+		if len(boxes) > maxBoxes {
 			return nil
-		} else if boxes[b] == nil {
-			boxes[b] = &crowd{first: i}
 		}
-		boxes[b].count++
 	}
 	return boxes
 }
 
-// A crowd is the regions in a box.
-type crowd struct{ first, count int }
-
 func (p *picture) drawBoxes(w io.Writer) {
-	var boxes map[box]*crowd
+	var boxes map[box][]int
 	for grid := 1; boxes == nil; grid += (grid + 1) / 2 {
 		boxes = p.gather(grid, (grid+1)/2)
 	}
-	byFirst := slices.SortedFunc(maps.Keys(boxes), func(a, b box) int { return boxes[a].first - boxes[b].first })
+	byFirst := slices.SortedFunc(maps.Keys(boxes), func(a, b box) int { return boxes[a][0] - boxes[b][0] })
 	for i, f := range fates {
 		fmt.Fprintf(w, `<g class="%s" fill="%s" transform="translate(%d %d)">`+"\n", f.class, f.color, plotLeft, plotTop)
 		for _, b := range byFirst {
@@ -173,14 +168,14 @@ func (p *picture) drawBoxes(w io.Writer) {
 	}
 }
 
-func (p *picture) drawBox(w io.Writer, b box, in *crowd) {
+func (p *picture) drawBox(w io.Writer, b box, indexes []int) {
 	const roomForEdges = 6
-	region, edge, others := &p.Dump.Regions[in.first], "", ""
+	region, edge, others := &p.Dump.Regions[indexes[0]], "", ""
 	if b.right-b.left >= roomForEdges && b.bottom-b.top >= roomForEdges {
 		edge = ` stroke="white"`
 	}
-	if in.count > 1 {
-		others = fmt.Sprintf(", and %d more", in.count-1)
+	if len(indexes) > 1 {
+		others = fmt.Sprintf(", and %d more", len(indexes)-1)
 	}
 	fmt.Fprintf(w, `<rect x="%d" y="%d" width="%d" height="%d"%s><title>%s at %#x%s</title></rect>`+"\n",
 		b.left, b.top, b.right-b.left, b.bottom-b.top, edge, svgText(p.Dump.Name(region).View()), region.Addr, others)

@@ -46,7 +46,7 @@ func Run(ctx context.Context, options Options) ([]Result, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, diag.InFile(options.DumpDir, err)
 	}
-	places, err := findSamples(ctx, filepath.Join(options.SessionDir, "samples", "current"))
+	outputs, err := findOutputs(ctx, filepath.Join(options.SessionDir, "samples", "current"))
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +58,8 @@ func Run(ctx context.Context, options Options) ([]Result, error) {
 		if match == nil {
 			continue
 		}
-		var outputs []string
-		for _, dir := range places[match[1]] {
-			outputs = append(outputs, filepath.Join(dir, match[1]+".jo"))
-		}
-		results = append(results, convertDump(ctx, filepath.Join(options.DumpDir, entry.Name()), outputs, options)...)
+		path := filepath.Join(options.DumpDir, entry.Name())
+		results = append(results, convertDump(ctx, path, outputs[match[1]], options)...)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -70,11 +67,11 @@ func Run(ctx context.Context, options Options) ([]Result, error) {
 	return results, nil
 }
 
-// findSamples returns, by pid, the directories that hold samples of anonymous
+// findOutputs returns, by pid, the path of a PID.jo in each directory that holds samples of anonymous
 // memory: those called {anon:anon} with a PID.0xLOW.0xHIGH in them.
-func findSamples(ctx context.Context, root string) (map[string][]string, error) {
+func findOutputs(ctx context.Context, root string) (map[string][]string, error) {
 	rangeName := regexp.MustCompile(`^(\d+)\.0x[0-9a-fA-F]+\.0x[0-9a-fA-F]+$`)
-	places := map[string][]string{}
+	outputs := map[string][]string{}
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -83,14 +80,15 @@ func findSamples(ctx context.Context, root string) (map[string][]string, error) 
 		}
 		dir := filepath.Dir(path)
 		if match := rangeName.FindStringSubmatch(entry.Name()); match != nil && entry.IsDir() && filepath.Base(dir) == "{anon:anon}" {
-			if !slices.Contains(places[match[1]], dir) {
-				places[match[1]] = append(places[match[1]], dir)
+			pid := match[1]
+			if output := filepath.Join(dir, pid+".jo"); !slices.Contains(outputs[pid], output) {
+				outputs[pid] = append(outputs[pid], output)
 			}
 			return filepath.SkipDir // call graphs name other ranges below it
 		}
 		return ctx.Err()
 	})
-	return places, err
+	return outputs, err
 }
 
 // samplesPerm returns the permissions of the samples under dir. Whoever may read those

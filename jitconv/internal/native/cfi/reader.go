@@ -47,25 +47,22 @@ func (r *reader) signed(size int) int64 {
 
 func (r *reader) u8() byte { return byte(r.unsigned(1)) }
 
-// leb reads a number of seven bits a byte, and returns how many bits it had.
-func (r *reader) leb() (value uint64, width int) {
+// uleb reads a number of seven bits a byte.
+func (r *reader) uleb() uint64 {
 	value, n := binary.Uvarint(r.section.Data[r.at:r.end])
 	if n <= 0 {
 		r.at, r.failed = r.end, true
-		return 0, 64
+		return 0
 	}
 	r.at += n
-	return value, min(7*n, 64)
-}
-
-func (r *reader) uleb() uint64 {
-	value, _ := r.leb()
 	return value
 }
 
 func (r *reader) sleb() int64 {
-	value, width := r.leb()
-	return int64(value) << (64 - width) >> (64 - width)
+	start := r.at
+	value := r.uleb()
+	unused := max(64-7*(r.at-start), 0)
+	return int64(value) << unused >> unused
 }
 
 func (r *reader) cString() []byte {

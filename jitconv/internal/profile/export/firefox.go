@@ -3,6 +3,7 @@ package export
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -64,9 +65,8 @@ type firefoxThread struct {
 
 // A firefoxTable is written as one array for each column.
 type firefoxTable struct {
-	names  []string
-	cells  [][]cell
-	length int
+	names []string
+	cells [][]cell
 }
 
 // A cell is a JSON value.
@@ -87,11 +87,7 @@ func positive[T int | int32](n T) cell {
 }
 
 func newTable(names ...string) firefoxTable {
-	t := firefoxTable{names: names}
-	for range names {
-		t.cells = append(t.cells, []cell{})
-	}
-	return t
+	return firefoxTable{names: names, cells: slices.Repeat([][]cell{{}}, len(names))}
 }
 
 // add returns the index of the new row.
@@ -99,12 +95,11 @@ func (t *firefoxTable) add(row ...cell) cell {
 	for i, value := range row {
 		t.cells[i] = append(t.cells[i], value)
 	}
-	t.length++
-	return integer(t.length - 1)
+	return integer(len(t.cells[0]) - 1)
 }
 
 func (t firefoxTable) MarshalJSON() (_ []byte, err error) {
-	object := map[string]cell{"length": integer(t.length)}
+	object := map[string]cell{"length": integer(len(t.cells[0]))}
 	for i, name := range t.names {
 		if object[name], err = json.Marshal(t.cells[i]); err != nil {
 			return nil, err
