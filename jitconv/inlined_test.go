@@ -284,3 +284,56 @@ func TestLinesOfV8sDumpAloneAreRightOrAbsent(t *testing.T) {
 		Equal(t, name, sourceAt(t, fromBytes(d.Data), 0x3010, 0x3018, 0x3020, 0x3028), c.want)
 	}
 }
+
+func TestOtherEventsInALogAreSkipped(t *testing.T) {
+	l, want := dumptest.NewV8Log(), []string(nil)
+	for i, event := range []string{
+		"shared-library-end", "LoadIC,0x1,2,3,4,0,1,0x5,x,,", "StoreInArrayLiteralIC,0x1,2", "builtin_hash,Abort,5",
+	} {
+		addr := uint64(0x1000 + 16*i)
+		l.Line(fmt.Sprintf("code-creation,Builtin,2,5,%#x,16,B%d", addr, i))
+		l.Line(event)
+		want = append(want, row(addr, 16, fmt.Sprint("Builtin:B", i)))
+	}
+	opened := openDump(t, fromBytes(l.Data))
+	Equal(t, "symbols", exercise(t, opened), want)
+	Equal(t, "warnings", kinds(opened.Warnings()), nil)
+}
+
+// Looking back from each line of this name to its start would take many minutes.
+func TestANameOfVeryManyLines(t *testing.T) {
+	l, name := dumptest.NewV8Log(), strings.Repeat("x\n", 500_000)+" /a.js:1:1"
+	l.Line("code-creation,JS,13,1,0x1000,64," + name + ",0x1008,*")
+	location, err := tableOf(t, openDump(t, fromBytes(l.Data))).Lookup(0x1000)
+	Check(t, err)
+	Equal(t, "the name is whole", location.Symbol.Name == "JS:*"+name, true)
+}
+
+func TestMovesCannotSquareTheOutput(t *testing.T) {
+	const size, moves, first, last = 4000, 2000, 0x10000, 0x10000 + 4000*2000
+	l, d := dumptest.NewV8Log(), dumptest.NewJitdump(1)
+	var positions strings.Builder
+	for i := range size {
+		fmt.Fprintf(&positions, "C%dO0", i)
+	}
+	l.Line("script-source,1,/a.js,x")
+	l.Line(fmt.Sprintf("code-creation,JS,13,1,%#x,%d,f /a.js:1:1,0x1008,*", first, size))
+	l.Line(fmt.Sprintf("code-source-info,%#x,1,0,1,%s,,", first, &positions))
+	d.Lines(1, first, slices.Repeat([]dumptest.Row{{Addr: first, Line: 1, File: "/a.js"}}, 1000)...)
+	d.Load(1, first, size, "f")
+	for from := uint64(first); from < last; from += size {
+		l.Line(fmt.Sprintf("code-move,%#x,%#x", from, from+size))
+		d.Move(from, from, from+size, size, 0)
+	}
+	for _, data := range [][]byte{l.Data, d.Data} {
+		opened := openDump(t, fromBytes(data))
+		table := tableOf(t, opened)
+		Equal(t, "symbols", table.Stats().Symbols, moves+1)
+		for addr, want := range map[jitconv.Address]int{first: 1, first + size: 0, last: 1} {
+			location, err := table.Lookup(addr)
+			Check(t, err)
+			Equal(t, "line at "+addr.String(), location.Line, want)
+		}
+		Equal(t, "warnings", kinds(opened.Warnings()), []string{jitconv.KindCodeLeftOut})
+	}
+}

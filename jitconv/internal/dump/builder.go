@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"math"
+	"slices"
 
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
@@ -70,6 +71,24 @@ func (b *Builder) CheckCount(regions int) error {
 		return diag.Errorf(diag.ErrLimit, "it has more loads or lines than the limit of %d million", limit/1e6)
 	}
 	return nil
+}
+
+// LimitMoves bounds what moves repeat. A move takes a few bytes of the input, and repeats all of a
+// function's code and lines, so without a limit the output could grow with the square of the input.
+// sizeOf returns how many bytes those take in the input. The latest moves keep theirs.
+func (b *Builder) LimitMoves(sizeOf func(*Region) int) {
+	const factor, least = 64, 4 << 20
+	left := max(factor*len(b.Data), least)
+	for _, move := range slices.Backward(b.Moves) {
+		moved := &b.Regions[move.To]
+		if size := sizeOf(moved); size <= left {
+			left -= size
+			continue
+		}
+		moved.CodeAt, moved.Detail = 0, 0
+		b.Warnings.Add(diag.KindNoCode, diag.Place{}.In(b.Name(moved).View()),
+			"moves repeat more code and lines than the limit of 64 times the file's size; the earliest keep only their names")
+	}
 }
 
 // Add appends a region that was read at the given place, unless it is unusable.

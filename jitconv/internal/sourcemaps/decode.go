@@ -93,12 +93,32 @@ func Decode(data []byte) (*Map, error) {
 	if err := json.Unmarshal(withoutGuard(data), &encoded); err != nil {
 		return nil, fmt.Errorf("%w: %v", errMalformed, err)
 	}
-	m := new(Map)
+	count := encoded.countSegments()
+	if count > maxSegments {
+		return nil, diag.Errorf(diag.ErrLimit, "its source map has more entries than the limit of 20 million")
+	}
+	m := &Map{segments: make([]segment, 0, count)}
 	if err := m.add(&encoded, offset{}); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(m.segments, compareSegments)
 	return m, nil
+}
+
+// countSegments tells a map's size before any memory is spent on it.
+func (encoded *mapJSON) countSegments() (count int) {
+	if encoded == nil {
+		return 0
+	}
+	for _, section := range encoded.Sections {
+		count += 1 + section.Map.countSegments()
+	}
+	if encoded.Mappings != nil {
+		for range strings.FieldsFuncSeq(*encoded.Mappings, func(r rune) bool { return r == ',' || r == ';' }) {
+			count++
+		}
+	}
+	return count
 }
 
 func compareSegments(a, b segment) int {
@@ -160,9 +180,6 @@ func (m *Map) addSegments(encoded *mapJSON, at offset) error {
 			count := addFields(&fields, text)
 			if count != 1 && count != nameField && count != allFields || !isPlace(fields[columnField]) {
 				return errMalformed
-			}
-			if len(m.segments) >= maxSegments {
-				return diag.Errorf(diag.ErrLimit, "its source map has more entries than the limit of 20 million")
 			}
 			s := segment{line: line, column: int32(fields[columnField]), source: -1, name: -1}
 			hasSource := count > sourceField && isIndex(fields[sourceField], encoded.Sources)

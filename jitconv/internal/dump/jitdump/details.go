@@ -125,6 +125,19 @@ func (t *details) of(region *dump.Region) *detail {
 	return &t.list[region.Detail-1]
 }
 
+// sizeOf returns how many of the dump's bytes are a region's code, lines and unwind data.
+func (t *details) sizeOf(region *dump.Region) (size int) {
+	if region.Detail != 0 {
+		own := t.list[region.Detail-1]
+		for _, offset := range []int{own.lines, own.unwind, own.inlined} {
+			if offset != 0 {
+				size += len(t.record(offset))
+			}
+		}
+	}
+	return size + len(t.dump.Code(region, region.Range()))
+}
+
 // record returns the record at offset.
 func (t *details) record(offset int) []byte {
 	return t.dump.Data[offset:][:t.order.U32(t.dump.Data, offset+4)]

@@ -24,6 +24,7 @@ func (r *reader) finish() {
 	}
 	if len(r.moves) > 0 {
 		r.applyMoves()
+		r.LimitMoves(r.details.sizeOf)
 	}
 }
 

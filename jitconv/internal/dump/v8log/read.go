@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -86,6 +88,12 @@ func Read(b *dump.Builder) error {
 		rest = rest[len(line):]
 		r.at.Line += bytes.Count(line, []byte("\n"))
 	}
+	b.LimitMoves(func(moved *dump.Region) int {
+		if moved.Detail == 0 {
+			return 0
+		}
+		return len(l.codes[moved.Detail-1].tables)
+	})
 	if !b.OwnClock {
 		*b.Dump = *b.On(func(t uint64) uint64 { return t + r.clockStart })
 	}
@@ -108,20 +116,25 @@ func nextLine(data []byte) (line []byte, whole bool) {
 	if end == 0 || !bytes.HasPrefix(data, []byte("code-creation,")) {
 		return data[:end], end > 0
 	}
-	for end < len(data) && end < dump.MaxNameLen && !startsEvent(data[end:]) && !endsFunction(data[:end]) {
+	for last := data[:end]; end < dump.MaxNameLen && !startsEvent(data[end:]) && !endsFunction(last); {
 		more := bytes.IndexByte(data[end:], '\n') + 1
 		if more == 0 {
 			break
 		}
-		end += more
+		last, end = data[end:end+more], end+more
 	}
 	return data[:end], true
 }
 
-// startsEvent reports whether text starts with a word such as "code-move", and a comma.
+// startsEvent reports whether text starts with the name of an event. That is a word such as "code-move"
+// or, with --log-ic, "KeyedLoadIC". A comma follows it, except for the one event without fields.
 func startsEvent(text []byte) bool {
-	rest := bytes.TrimLeft(text, "abcdefghijklmnopqrstuvwxyz8-")
-	return len(text)-len(rest) >= len("new") && len(rest) > 0 && rest[0] == ','
+	const shortest, longest = len("new"), 64
+	start := text[:min(len(text), longest)]
+	word, _, hasFields := bytes.Cut(start, []byte(","))
+	isLower := !bytes.ContainsFunc(word, func(r rune) bool { return !strings.ContainsRune("8-_", r) && (r < 'a' || r > 'z') })
+	isCache := bytes.HasSuffix(word, []byte("IC")) && !bytes.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
+	return hasFields && len(word) >= shortest && (isLower || isCache) || bytes.HasPrefix(start, []byte("shared-library-end"))
 }
 
 func endsFunction(line []byte) bool {
