@@ -46,16 +46,16 @@ func TestAThousandMixedFiles(t *testing.T) {
 		options.OutputDir, options.OnDone = dir.Path("out"), func(*jitconv.Conversion, int) { calls++ }
 		conversions, err := jitconv.ConvertAll(t.Context(), []string{dir.Path("in")}, options)
 		Check(t, err)
-		Equal(t, "calls", calls, 1000)
+		Equal(t, "calls", calls, 1003)
 		return statuses(conversions)
 	}
-	Equal(t, "first run", run(jitconv.BatchOptions{}), map[jitconv.Status]int{"converted": 995, "failed": 5})
+	Equal(t, "first run", run(jitconv.BatchOptions{}), map[jitconv.Status]int{"converted": 995, "failed": 5, "skipped": 3})
 	written := map[string]fs.FileInfo{}
 	for path, name := range outputs {
 		Equal(t, path, elfNames(t, parseELF(t, ReadFile(t, path))), []string{name})
 		written[path] = stat(t, path)
 	}
-	Equal(t, "second run", run(jitconv.BatchOptions{Jobs: 1}), map[jitconv.Status]int{"up-to-date": 995, "failed": 5})
+	Equal(t, "second run", run(jitconv.BatchOptions{Jobs: 1}), map[jitconv.Status]int{"up-to-date": 995, "failed": 5, "skipped": 3})
 	for path, before := range written {
 		if now := stat(t, path); !os.SameFile(before, now) || !before.ModTime().Equal(now.ModTime()) {
 			t.Fatalf("%s was rewritten", path)

@@ -10,8 +10,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
@@ -21,7 +19,8 @@ type ConvertOptions struct {
 	TableOptions
 	// Format is FormatELF or FormatPerfMap.
 	Format Format
-	// During, if set, is a perf recording whose samples give Start and End.
+	// During, if set, is a perf recording whose samples give Start and End, in place of
+	// any that lies beside the dump.
 	During Input
 	// Machine overrides the input's, which for a map is this machine's. It
 	// takes names such as x86-64, i386, aarch64, arm, riscv64, ppc64le and s390x.
@@ -39,8 +38,8 @@ const (
 	// StatusUpToDate means that the output was made from the same content
 	// and options, and was left alone.
 	StatusUpToDate Status = "up-to-date"
-	// StatusSkipped is for a dump that [ConvertSession] had no use for, or
-	// found locked.
+	// StatusSkipped is for a dump that [ConvertSession] had no use for or found locked, and
+	// for a file in a tree that [ConvertAll] leaves out. Its warning then says why.
 	StatusSkipped Status = "skipped"
 	StatusFailed  Status = "failed"
 )
@@ -58,20 +57,23 @@ type Conversion struct {
 	PID      int       `json:"pid,omitempty"`
 	Stats    Stats     `json:"stats"`
 	Warnings []Warning `json:"warnings"`
+	// Window is nil unless a recording was given or looked for.
+	Window *Window `json:"window,omitempty"`
 	// Deleted is set if [ConvertSession] removed the input.
 	Deleted bool `json:"deleted,omitempty"`
 }
 
 // Convert writes the table of a dump or a map. With a zero Output, jit-7.dump
-// gives jit-7.elf or jit-7.resolved.map beside it.
+// gives jit-7.elf or jit-7.resolved.map beside it. A path may lead through a tar file,
+// as hosts.tar.gz/a/jit-7.dump does, and then needs an Output.
 //
 // The Conversion is never nil. After an error, its warnings may say more.
 func Convert(ctx context.Context, in Input, out Output, options ConvertOptions) (*Conversion, error) {
 	prepared, warnings, err := options.prepare(ctx)
 	if err == nil && out.Path == "" && out.Writer == nil {
 		out.Path = prepared.Beside(in.Path)
-		if in.Path == "" {
-			err = errors.New("an input without a path needs an output")
+		if in.Path == "" || files.IsTree(in.Path) && !files.IsDir(in.Path) {
+			err = errors.New("an input that is no file of its own needs an output")
 		}
 	}
 	result := &convert.Result{Input: in.Path, Err: err}
@@ -85,10 +87,8 @@ func Convert(ctx context.Context, in Input, out Output, options ConvertOptions) 
 
 // prepare checks the options. The warnings are those of the recording in During.
 func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, warnings []diag.Warning, err error) {
-	options = convert.Options{
-		AsMap: o.Format == FormatPerfMap, Rebuild: o.Rebuild, Table: o.forDump,
-		TableKey: fmt.Sprintln(o.Keep, o.Start, o.End, o.PlainNames),
-	}
+	options = o.forConvert()
+	options.AsMap, options.Rebuild = o.Format == FormatPerfMap, o.Rebuild
 	if o.Format != "" && o.Format != FormatELF && o.Format != FormatPerfMap {
 		return options, nil, fmt.Errorf("cannot convert to %q: use %s or %s", o.Format, FormatELF, FormatPerfMap)
 	}
@@ -102,37 +102,27 @@ func (o ConvertOptions) prepare(ctx context.Context) (options convert.Options, w
 	}
 
 	if !o.Start.IsZero() || !o.End.IsZero() {
-		return options, nil, errors.New("a recording gives the time window, so a start or an end cannot")
+		return options, nil, errTwoWindows
 	}
-	window, warnings, err := locate.ReadWindow(ctx, files.Input(o.During))
-	if err != nil {
-		return options, warnings, err
-	}
-	options.TableKey += fmt.Sprintln(window.First, window.Last)
-	options.Table = func(d *dump.Dump) (resolve.Options, error) {
-		start, end, clock, err := window.Bounds(d)
-		if err != nil {
-			return resolve.Options{}, fmt.Errorf("its times cannot be compared with those of %s: %w", files.Input(o.During).Name(), err)
-		}
-		during := o.TableOptions
-		during.Start, during.End = ClockTime(start), ClockTime(end)
-		options, err := during.forDump(d)
-		options.Clock = clock
-		return options, err
-	}
-	return options, warnings, nil
+	options.During, warnings, err = locate.ReadRecording(ctx, files.Input(o.During))
+	return options, warnings, err
 }
+
+var errTwoWindows = errors.New("a recording gives the time window, so a start or an end cannot")
 
 func exportResult(r *convert.Result) *Conversion {
 	c := &Conversion{
 		Input: r.Input, Output: r.Output, Status: StatusConverted, Err: r.Err,
 		Format: Format(r.Format), PID: r.PID, Stats: Stats(r.Stats), Warnings: exportWarnings(r.Warnings),
+		Window: exportWindow(r.Window),
 	}
 	if r.Format != "" {
 		c.Machine = arch.Of(r.Target).Name
 	}
 	if r.Err != nil {
 		c.Status = StatusFailed
+	} else if r.Skipped {
+		c.Status = StatusSkipped
 	} else if r.UpToDate {
 		c.Status = StatusUpToDate
 	}
@@ -143,7 +133,7 @@ func exportResult(r *convert.Result) *Conversion {
 type BatchOptions struct {
 	ConvertOptions
 	// OutputDir mirrors each input tree. If it is empty, outputs go beside
-	// their inputs.
+	// their inputs, and those of hosts.tar.gz into hosts.tar.gz.d.
 	OutputDir string
 	// Jobs is how many files are converted at once. 0 means one a processor.
 	Jobs int
@@ -156,8 +146,8 @@ type BatchOptions struct {
 }
 
 // ConvertAll converts the files among inputs, and each *.dump and perf-*.map
-// under the directories, compressed or not. It runs in parallel within a bounded
-// amount of memory.
+// in the directories and tar files, compressed or not. It runs in parallel within a
+// bounded amount of memory. Archives are unpacked into [os.TempDir] meanwhile.
 //
 // A file that fails stops no other: its Conversion has the error. The error
 // that is returned is for bad options, for finding no file, and for cancellation.
@@ -174,9 +164,7 @@ func ConvertAll(ctx context.Context, inputs []string, options BatchOptions) ([]*
 	if err != nil {
 		return nil, err
 	}
-	if len(batch.Jobs) == 0 {
-		return nil, fmt.Errorf("%s: no *.dump or perf-*.map was found", strings.Join(inputs, ", "))
-	}
+	defer batch.Close()
 
 	conversions := make([]*Conversion, len(batch.Jobs))
 	err = batch.Run(ctx, options.Jobs, func(i int, result *convert.Result) {
@@ -186,5 +174,9 @@ func ConvertAll(ctx context.Context, inputs []string, options BatchOptions) ([]*
 			options.OnDone(conversions[i], len(conversions))
 		}
 	})
-	return slices.DeleteFunc(conversions, func(c *Conversion) bool { return c == nil }), err
+	conversions = slices.DeleteFunc(conversions, func(c *Conversion) bool { return c == nil })
+	if err == nil && !slices.ContainsFunc(conversions, func(c *Conversion) bool { return c.Status != StatusSkipped }) {
+		err = fmt.Errorf("%s: no *.dump or perf-*.map was found", strings.Join(inputs, ", "))
+	}
+	return conversions, err
 }

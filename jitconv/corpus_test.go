@@ -29,6 +29,7 @@ func TestExpectedTables(t *testing.T) {
 	everywhere(t, "*/*.expected.tsv", []string{"*/*/*.expected.tsv"}, func(t *testing.T, path string) {
 		stem := strings.TrimSuffix(path, ".expected.tsv")
 		table, want := expectedTable(t, stem)
+		table.DumpAlone = true
 		input, options := Glob(t, stem+".dump", stem+".map")[0], jitconv.ConvertOptions{TableOptions: table}
 		if len(want) == 0 {
 			_, err := jitconv.Convert(t.Context(), fromPath(input), jitconv.Output{Writer: io.Discard}, options)

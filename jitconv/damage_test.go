@@ -248,7 +248,7 @@ func TestWhatIsNoDump(t *testing.T) {
 	for message, data := range map[string][]byte{
 		"perf.data recording": ReadFile(t, Fixture("julia/perf.data")), "an ELF file": ours.Bytes(), "empty": nil,
 		"no jitdump, OProfile dump or perf map": []byte("Dear diary,\n"), "within its header": dumptest.NewJitdump(1).Data[:20],
-		"records no code": dumptest.NewJitdump(1).Data, "not with gzip or zstd": []byte("BZh91AY"),
+		"records no code": dumptest.NewJitdump(1).Data, "not with gzip, zstd, xz or bzip2": []byte("PK\x03\x04"),
 	} {
 		_, err := jitconv.Convert(t.Context(), fromBytes(data), jitconv.Output{Writer: io.Discard}, jitconv.ConvertOptions{})
 		Fails(t, err, "input: ", message)

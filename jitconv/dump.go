@@ -5,13 +5,17 @@ import (
 	"context"
 	"io/fs"
 	"iter"
+	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // A Dump is an open dump, perf map, or ELF file that jitconv wrote. It and its
@@ -23,6 +27,14 @@ type Dump struct {
 	// listings counts the calls of Records under way, which keep the file open.
 	listings int
 
+	// tree holds the file, and is closed with it if ownsTree is set.
+	tree     *files.Tree
+	ownsTree bool
+	dir      *locate.Directory
+	during   *locate.Recording
+	// others holds the warnings of the tree and the recording.
+	others []diag.Warning
+
 	// These are made when they are first needed.
 	lines  dump.LineReader
 	index  *timeline.Index
@@ -33,18 +45,70 @@ type Dump struct {
 
 // Open reads a dump. It holds what the file had at that moment. V8's logs of the
 // same run are read too, if they lie beside it.
+//
+// A directory or a tar file stands for the only dump or map in it.
 func Open(ctx context.Context, in Input) (*Dump, error) {
-	opened, err := open.Input(ctx, files.Input(in), dump.ReadOptions{})
+	if in.Reader != nil {
+		return openIn(ctx, files.Input(in), new(files.Tree), locate.NewDirectory(""))
+	}
+	tree, err := files.OpenTree(ctx, in.Path, convert.IsNeeded)
 	if err != nil {
 		return nil, err
 	}
-	err = files.Guard(opened.Content.Verify, func() error { return opened.JoinLogs(ctx, open.LogsBeside(opened.Content)) })
+	var d *Dump
+	path, warnings, err := tree.Sole(ctx, "dump or map", open.LooksLikeInput)
+	if err == nil {
+		d, err = openIn(ctx, files.Input{Path: path}, tree, locate.NewDirectory(filepath.Dir(path)))
+	}
 	if err != nil {
-		opened.Content.Close()
+		tree.Close()
 		return nil, err
 	}
-	return &Dump{file: opened}, nil
+	d.ownsTree, d.others = true, warnings
+	return d, nil
 }
+
+func openIn(ctx context.Context, in files.Input, tree *files.Tree, dir *locate.Directory) (*Dump, error) {
+	opened, err := open.Input(ctx, in, dump.ReadOptions{})
+	if err != nil {
+		return nil, tree.ShowError(err)
+	}
+	d := &Dump{file: opened, tree: tree, dir: dir}
+	if err := d.use(func() error { return opened.JoinLogs(ctx, dir.LogsOf(opened.Content)) }); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// OpenAll yields each dump and map that [ConvertAll] finds in a directory or a tar file, or else
+// the file at path. Each is closed as the loop moves on. An error for one file stops no other.
+func OpenAll(ctx context.Context, path string) iter.Seq2[*Dump, error] {
+	return func(yield func(*Dump, error) bool) {
+		tree, err := files.OpenTree(ctx, path, convert.IsNeeded)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer tree.Close()
+		for _, found := range convert.List(ctx, tree) {
+			var d *Dump
+			if err = cmp.Or(ctx.Err(), found.Err); err == nil {
+				d, err = openIn(ctx, files.Input{Path: found.Path}, tree, found.Dir)
+			}
+			wantsMore := yield(d, err)
+			if d != nil {
+				d.Close()
+			}
+			if !wantsMore || ctx.Err() != nil {
+				return
+			}
+		}
+	}
+}
+
+// Path returns what messages call the dump. It may lead through a tar file.
+func (d *Dump) Path() string { return d.tree.Show(d.file.Path) }
 
 // Close releases the dump.
 func (d *Dump) Close() error {
@@ -59,10 +123,13 @@ func (d *Dump) release() error {
 	if !d.closed || d.listings > 0 {
 		return nil
 	}
+	if d.ownsTree {
+		defer d.tree.Close()
+	}
 	return d.file.Content.Close()
 }
 
-func (d *Dump) errClosed() error { return diag.InFile(d.file.Path, fs.ErrClosed) }
+func (d *Dump) errClosed() error { return diag.InFile(d.Path(), fs.ErrClosed) }
 
 // use runs work, which may touch the dump's bytes.
 func (d *Dump) use(work func() error) error {
@@ -71,7 +138,7 @@ func (d *Dump) use(work func() error) error {
 	if d.closed {
 		return d.errClosed()
 	}
-	return files.Guard(d.file.Content.Verify, work)
+	return d.tree.ShowError(files.Guard(d.file.Content.Verify, work))
 }
 
 // Warnings returns the problems found so far. Those in line records only show
@@ -79,7 +146,7 @@ func (d *Dump) use(work func() error) error {
 func (d *Dump) Warnings() []Warning {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	return exportWarnings(d.file.Warnings.List())
+	return exportWarnings(d.tree.ShowWarnings(slices.Concat(d.others, d.file.Warnings.List())))
 }
 
 // A Record is one record of a dump, one line of a map, or one ELF symbol.

@@ -1,6 +1,9 @@
 package jitconv
 
-import "github.com/jitconv/jitconv/jitconv/internal/diag"
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+)
 
 // Errors belong to these classes, which [errors.Is] tells apart. One from the
 // system matches [io/fs.ErrNotExist] and its like, and the use of a closed [Dump]
@@ -22,6 +25,8 @@ var (
 	ErrNoTimes = diag.ErrNoTimes
 	// ErrRefused is for a path that is not safe to use, such as an output that is an input.
 	ErrRefused = diag.ErrRefused
+	// ErrSkipped is for a file in a tree that is left out on purpose, such as a FIFO or a zip file.
+	ErrSkipped = files.ErrSkipped
 )
 
 // A FileError is an error that concerns one file; [errors.As] finds it. Its fields are:

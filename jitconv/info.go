@@ -83,9 +83,12 @@ func (d *Dump) Picture(ctx context.Context, out Output, options TableOptions) er
 	if out.Path == "" && out.Writer == nil {
 		return errNoOutput
 	}
+	if err := files.CheckOutput(files.Output(out), d.tree.Inputs()...); err != nil {
+		return err
+	}
 	return files.Write(ctx, files.Output(out), []string{d.file.Path}, func(w io.Writer) error {
 		return d.use(func() error {
-			resolving, err := options.forDump(d.file.Dump)
+			resolving, _, err := d.tableFor(ctx, options)
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,8 @@
 //   - [Profile] turns a recording into a pprof profile.
 //   - [ConvertSession] stands in for OProfile's opjitconv.
 //
-// Formats are told by content, and gzip and zstd are undone. Damage that can be
+// Formats are told by content, and gzip, zstd, xz and bzip2 are undone. A tar
+// file is a directory, and a path may lead through one. Damage that can be
 // worked around gives a [Warning], not an error. Outputs appear whole or not at
 // all, with permissions no wider than those of their inputs. The package never
 // prints, exits or runs another program.

@@ -35,6 +35,7 @@ const (
 	KindOutputFormat = string(diag.KindOutputFormat)
 	KindDumpKept     = string(diag.KindDumpKept)
 	KindDumpLocked   = string(diag.KindDumpInUse)
+	KindSkippedFile  = string(diag.KindSkipped)
 
 	KindUnfinishedRecording = string(diag.KindUnfinished)
 	KindFeatureLost         = string(diag.KindFeatureLost)

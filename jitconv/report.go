@@ -7,7 +7,7 @@ import (
 
 // Symbols says where to find symbols, beyond the usual places.
 type Symbols struct {
-	// Path is a dump, a map, an ELF file from [Convert], or a tree to search.
+	// Path is a dump, a map, an ELF file from [Convert], or a directory or tar file to search.
 	Path string
 	// PID is the recorded process that a file is for. If it is 0, the file's
 	// content or name tells.

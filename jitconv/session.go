@@ -25,7 +25,8 @@ type SessionOptions struct {
 //
 // A dump that fails stops no other: its Conversion has the error.
 func ConvertSession(ctx context.Context, options SessionOptions) ([]*Conversion, error) {
-	prepared, _, err := ConvertOptions{TableOptions: TableOptions{Start: options.Start, End: options.End}}.prepare(ctx)
+	table := TableOptions{Start: options.Start, End: options.End, DumpAlone: true}
+	prepared, _, err := ConvertOptions{TableOptions: table}.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,9 +38,6 @@ func ConvertSession(ctx context.Context, options SessionOptions) ([]*Conversion,
 	for _, result := range results {
 		c := exportResult(result.Result)
 		c.Deleted = result.Deleted
-		if result.Skipped {
-			c.Status = StatusSkipped
-		}
 		conversions = append(conversions, c)
 	}
 	return conversions, err

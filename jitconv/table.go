@@ -6,9 +6,11 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // Keep says which function keeps an address that several have had.
@@ -24,17 +26,70 @@ const (
 // TableOptions say how overlaps are resolved; docs/overlaps.md has the rules.
 type TableOptions struct {
 	Keep Keep
-	// Code that died before Start or was born after End is left out. End
-	// defaults to the time of the latest record.
+	// Code that died before Start or was born after End is left out. If neither is set, both come
+	// from a recording of the dump's process that lies beside it. Otherwise End defaults to the
+	// time of the latest record.
 	Start, End Time
+	// DumpAlone goes without a recording beside the dump.
+	DumpAlone bool
 	// PlainNames leaves the marks #0, #1, %P and ~N off.
 	PlainNames bool
 }
 
-// forDump turns the options into those for one dump.
+func (o TableOptions) forConvert() convert.Options {
+	request := resolve.Request{
+		Keep: string(o.Keep), Start: dump.Moment(o.Start), End: dump.Moment(o.End), PlainNames: o.PlainNames,
+	}
+	return convert.Options{Table: request, Alone: o.DumpAlone}
+}
+
+// forDump turns the options into those for one dump, without a look at any recording.
 func (o TableOptions) forDump(d *dump.Dump) (resolve.Options, error) {
-	request := resolve.Request{Keep: string(o.Keep), Start: dump.Moment(o.Start), End: dump.Moment(o.End), PlainNames: o.PlainNames}
-	return request.For(d)
+	return o.forConvert().Table.For(d)
+}
+
+// A Window tells of the recording that a table was made for.
+type Window struct {
+	// Recording is its path. It is empty if none could be used, and Missing then says why.
+	Recording string `json:"recording,omitempty"`
+	Missing   string `json:"missing,omitempty"`
+	// Start and End are the times of its first and last sample. For an OProfile dump they are wall time.
+	Start Time `json:"start,omitzero"`
+	End   Time `json:"end,omitzero"`
+}
+
+func exportWindow(span *locate.Span) *Window {
+	switch {
+	case span == nil:
+		return nil
+	case !span.IsFound():
+		return &Window{Missing: span.Missing}
+	}
+	return &Window{Recording: span.Recording, Start: ClockTime(span.Start), End: ClockTime(span.End)}
+}
+
+// SetRecording has the dump's tables take their window from a recording, as [ConvertOptions.During] does.
+func (d *Dump) SetRecording(ctx context.Context, recording Input) error {
+	during, warnings, err := locate.ReadRecording(ctx, files.Input(recording))
+	if err != nil {
+		return err
+	}
+	return d.use(func() error {
+		d.during, d.others = during, append(d.others, warnings...)
+		return nil
+	})
+}
+
+// tableFor returns how to resolve the dump. Call it within [Dump.use].
+func (d *Dump) tableFor(ctx context.Context, options TableOptions) (resolve.Options, *Window, error) {
+	if d.during != nil && (!options.Start.IsZero() || !options.End.IsZero()) {
+		return resolve.Options{}, nil, errTwoWindows
+	}
+	converting := options.forConvert()
+	converting.During = d.during
+	resolving, span, err := converting.TableFor(ctx, d.file, d.dir)
+	span.Show(d.tree)
+	return resolving, exportWindow(span), err
 }
 
 // Stats says what resolving a table did.
@@ -70,18 +125,20 @@ type Symbol struct {
 
 // A Table is a dump with its overlaps resolved: each address has one name.
 type Table struct {
-	dump  *Dump
-	table *resolve.Table
+	dump   *Dump
+	table  *resolve.Table
+	window *Window
 }
 
 // Resolve returns the table that [Convert] would write.
 func (d *Dump) Resolve(ctx context.Context, options TableOptions) (*Table, error) {
 	t := &Table{dump: d}
 	err := d.use(func() error {
-		resolved, err := options.forDump(d.file.Dump)
+		resolved, window, err := d.tableFor(ctx, options)
 		if err != nil {
-			return diag.InFile(d.file.Path, err)
+			return err
 		}
+		t.window = window
 		t.table, err = resolve.Resolve(ctx, d.file.Dump, resolved)
 		return err
 	})
@@ -90,6 +147,9 @@ func (d *Dump) Resolve(ctx context.Context, options TableOptions) (*Table, error
 	}
 	return t, nil
 }
+
+// Window tells of the table's recording. It is nil unless one was given or looked for.
+func (t *Table) Window() *Window { return t.window }
 
 // Stats returns what resolving did. For an ELF file, that was when it was written.
 func (t *Table) Stats() Stats {

@@ -27,14 +27,17 @@ func convertBatch(ctx context.Context, con *console, inputs []string, options ji
 	}
 
 	statuses, sum := map[jitconv.Status]int{}, jitconv.Stats{}
-	warned, timed := 0, false
+	warned, windows, timed := 0, 0, false
 	for _, c := range conversions {
 		statuses[c.Status]++
-		if c.Err != nil {
+		if c.Err != nil || c.Status == jitconv.StatusSkipped {
 			continue
 		}
 		if len(c.Warnings) > 0 {
 			warned++
+		}
+		if hasRecording(c.Window) {
+			windows++
 		}
 		timed = timed || c.Format != jitconv.FormatPerfMap && c.Stats.OverwrittenBytes > 0
 		sum = addStats(sum, c.Stats)
@@ -43,11 +46,16 @@ func convertBatch(ctx context.Context, con *console, inputs []string, options ji
 		row := func(label string, n int) { con.line("%-13s %9s", label, grouped(n)) }
 		row("converted", statuses[jitconv.StatusConverted])
 		row("up to date", statuses[jitconv.StatusUpToDate])
+		row("skipped", statuses[jitconv.StatusSkipped])
 		row("failed", statuses[jitconv.StatusFailed])
 		row("with warnings", warned)
 		con.line("%-13s %9s  (%s)", "symbols", grouped(sum.Symbols), outcomes(sum))
 		con.line("%s", overwritten(sum))
-		con.advise(sum, timed, options.ConvertOptions)
+		if windows > 0 {
+			con.line("%s made for the time of a recording", count(windows, "table"))
+		}
+		con.advise(sum, timed)
+		con.adviseOfWindows(conversions)
 	}
 	if failed := statuses[jitconv.StatusFailed]; failed > 0 {
 		return fmt.Errorf("%s of %s failed", grouped(failed), count(len(conversions), "file"))

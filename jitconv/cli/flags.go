@@ -38,13 +38,14 @@ func tableFlags() []cli.Flag {
 		option("keep", "`WHICH` function keeps a reused address: longest (-lived, the default for dumps) or latest"),
 		option("start", "leave out code that died before `T`: seconds on the dump's clock, or +2.5s from its first record"),
 		option("end", "leave out code that was loaded after `T`"),
+		option("during", "take --start and --end from the samples of `RECORDING`, or from none (default: the dump's own beside it)"),
 	}
 }
 
 func symbolsFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "symbols", KeepSpace: true,
-		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that tree; PID=FILE names the process",
+		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that directory or tar file; PID=FILE names the process",
 	}
 }
 
@@ -104,11 +105,29 @@ func tableOptions(c *cli.Context) (options jitconv.TableOptions, err error) {
 	if options.End, err = timeFlag(c, "end"); err != nil {
 		return options, err
 	}
+	options.DumpAlone = c.String("during") == noRecording
+	if duringOf(c) != (jitconv.Input{}) && (c.IsSet("start") || c.IsSet("end")) {
+		return options, usagef("--during gives the start and the end, so --start and --end cannot")
+	}
+	if c.String("during") == standardStream && slices.Contains(c.Args().Slice(), standardStream) {
+		return options, usagef("standard input must be the only input")
+	}
 	alike := strings.HasPrefix(c.String("start"), "+") == strings.HasPrefix(c.String("end"), "+")
 	if alike && !options.End.IsZero() && options.Start.Nanoseconds() > options.End.Nanoseconds() {
 		return options, usagef("--start %s is after --end %s", options.Start, options.End)
 	}
 	return options, nil
+}
+
+// noRecording is the value of --during that goes without one.
+const noRecording = "none"
+
+// duringOf returns the recording that --during names, or the zero Input.
+func duringOf(c *cli.Context) jitconv.Input {
+	if c.String("during") == noRecording {
+		return jitconv.Input{}
+	}
+	return inputAt(c.String("during"))
 }
 
 // symbolOptions reads the values of --symbols, each PATH or PID=FILE.

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,13 +15,14 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 )
 
 func infoCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "info",
 		Usage:     "describe a dump, a map or a converted ELF file",
-		UsageText: "jitconv info [OPTIONS] FILE",
+		UsageText: "jitconv info [OPTIONS] FILE|DIR|TAR",
 		Description: `Examples:
   jitconv info jit-1234.dump
   jitconv info --table jit-1234.dump
@@ -42,15 +44,52 @@ func withDump(c *cli.Context, run func(con *console, dump *jitconv.Dump) error) 
 	}
 	defer dump.Close()
 	con := newConsole(c)
-	err = run(con, dump)
-	con.warn(dump.Warnings())
-	return con.finish(err)
+	return con.finish(useDump(c, con, dump, run))
+}
+
+func useDump(c *cli.Context, con *console, dump *jitconv.Dump, run func(*console, *jitconv.Dump) error) error {
+	defer func() { con.warn(dump.Warnings()) }()
+	if during := duringOf(c); during != (jitconv.Input{}) {
+		if err := dump.SetRecording(c.Context, during); err != nil {
+			return err
+		}
+	}
+	return run(con, dump)
+}
+
+// withEachDump is withDump for each dump and map in a tree. One that fails stops no other.
+func withEachDump(c *cli.Context, run func(con *console, dump *jitconv.Dump) error) error {
+	con, tree := newConsole(c), c.Args().First()
+	outcome := fmt.Errorf("%s: no *.dump or perf-*.map was found", tree)
+	hasFailed, isFirst := false, true
+	for dump, err := range jitconv.OpenAll(c.Context, tree) {
+		if err == nil && !con.json {
+			if !isFirst {
+				con.line("")
+			}
+			con.line("%-9s %s", "file:", dump.Path())
+		}
+		if err == nil {
+			outcome, isFirst = nil, false
+			err = useDump(c, con, dump, run)
+		}
+		if errors.Is(err, jitconv.ErrSkipped) {
+			con.tell("note: %v", err)
+		} else if err != nil && c.Err() == nil {
+			con.tell("%v", err)
+			hasFailed = true
+		}
+	}
+	if hasFailed {
+		outcome = errReported
+	}
+	return con.finish(cmp.Or(c.Err(), outcome))
 }
 
 // requireSymbols fails for a file that names no code, once that has been shown.
-func requireSymbols(c *cli.Context, table *jitconv.Table) error {
+func requireSymbols(dump *jitconv.Dump, table *jitconv.Table) error {
 	if table.Stats().Symbols == 0 {
-		return fmt.Errorf("%s: no symbols are left in it", c.Args().First())
+		return fmt.Errorf("%s: no symbols are left in it", dump.Path())
 	}
 	return nil
 }
@@ -65,7 +104,13 @@ func runInfo(c *cli.Context) error {
 	case c.Bool("records") && c.Bool("table"):
 		return usagef("--records and --table would both write to standard output")
 	}
-	return withDump(c, func(con *console, dump *jitconv.Dump) error {
+	with := withDump
+	isListing := c.Bool("records") || c.Bool("table")
+	if !isListing && !c.IsSet("picture") && c.Args().First() != standardStream && files.IsTree(c.Args().First()) {
+		with = withEachDump
+	}
+	options.DumpAlone = options.DumpAlone || c.Bool("records") && !c.IsSet("picture")
+	return with(c, func(con *console, dump *jitconv.Dump) error {
 		con.verbose = true // notes are part of describing a file
 		if c.IsSet("picture") {
 			out, err := outputAt(c, c.String("picture"), false)
@@ -82,14 +127,15 @@ func runInfo(c *cli.Context) error {
 		case c.Bool("records"):
 			err = dump.Records(c.Context, con.printRecord)
 		case c.Bool("table"):
+			con.tellOfWindow(c, dump, table)
 			err = table.Symbols(func(s jitconv.Symbol) error { return cmp.Or(c.Err(), con.printSymbol(s)) })
 		default:
-			err = con.describe(c.Context, c.Args().First(), dump, table.Stats())
+			err = con.describe(c.Context, dump, table)
 		}
 		if err != nil {
 			return err
 		}
-		return requireSymbols(c, table)
+		return requireSymbols(dump, table)
 	})
 }
 
@@ -107,7 +153,8 @@ func (c *console) printSymbol(s jitconv.Symbol) error {
 	return c.line("%s\t%d\t%s", s.Address, s.Size, s.Name)
 }
 
-func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump, stats jitconv.Stats) error {
+func (c *console) describe(ctx context.Context, dump *jitconv.Dump, table *jitconv.Table) error {
+	stats, window := table.Stats(), table.Window()
 	info, err := dump.Info(ctx)
 	if err != nil {
 		return err
@@ -117,8 +164,9 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 			File string `json:"file"`
 			*jitconv.Info
 			Stats    jitconv.Stats     `json:"stats"`
+			Window   *jitconv.Window   `json:"window,omitempty"`
 			Warnings []jitconv.Warning `json:"warnings"`
-		}{path, info, stats, dump.Warnings()})
+		}{dump.Path(), info, stats, window, dump.Warnings()})
 	}
 
 	field := func(label, value string) { c.line("%-9s %s", label+":", cmp.Or(value, "unknown")) }
@@ -142,6 +190,9 @@ func (c *console) describe(ctx context.Context, path string, dump *jitconv.Dump,
 	field("runtime", info.Runtime)
 	field("time", timeSpan(info))
 	field("records", cmp.Or(strings.Join(records, ", "), "none"))
+	if window != nil {
+		field("window", describeWindow(window))
+	}
 	field("table", fmt.Sprintf("%s (%s)", count(stats.Symbols, "symbol"), outcomes(stats)))
 	field("code", overwritten(stats))
 	field("damage", cmp.Or(strings.Join(damage, ", "), "none"))

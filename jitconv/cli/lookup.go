@@ -84,10 +84,10 @@ func runLookup(c *cli.Context) error {
 		return err
 	case !c.Args().Present():
 		return usagef("give a dump, map or ELF file, and then addresses")
-	case !at.IsZero() && options != (jitconv.TableOptions{}):
-		return usagef("--at answers without a table, so --keep, --start and --end do not apply")
-	case c.NArg() == 1 && c.Args().First() == standardStream:
-		return usagef("standard input cannot hold both the dump and the addresses")
+	case !at.IsZero() && (options != jitconv.TableOptions{} || c.IsSet("during")):
+		return usagef("--at answers without a table, so --keep, --start, --end and --during do not apply")
+	case c.NArg() == 1 && (c.Args().First() == standardStream || c.String("during") == standardStream):
+		return usagef("standard input cannot hold both a file and the addresses")
 	}
 	questions := make([]question, c.NArg()-1)
 	for i, word := range c.Args().Tail() {
@@ -101,7 +101,8 @@ func runLookup(c *cli.Context) error {
 			if err != nil {
 				return nil, err
 			}
-			return table, requireSymbols(c, table)
+			con.tellOfWindow(c, dump, table)
+			return table, requireSymbols(dump, table)
 		})}
 		if len(questions) == 0 {
 			return con.lookUpStdin(c.Context, o)

@@ -21,6 +21,8 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	// exitBrokenPipe is what a shell reports for a program that SIGPIPE has ended.
+	exitBrokenPipe = 141
 )
 
 // A usageError is a mistake on the command line.
@@ -57,6 +59,10 @@ func Run(args []string) int {
 			args = append([]string{args[0], args[1]}, rest...)
 		}
 	}
+	if command != nil && command.Name != "record" {
+		// Dying of a closed pipe would leave unpacked archives behind.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	}
 	if err == nil {
 		err = app.RunContext(ctx, args)
 	}
@@ -69,6 +75,8 @@ func Run(args []string) int {
 		return exitDone
 	case isStatus:
 		return int(status)
+	case errors.Is(err, syscall.EPIPE):
+		return exitBrokenPipe
 	case ctx.Err() != nil:
 		message("interrupted")
 		return exitInterrupted

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -14,66 +12,91 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // A Job is one conversion in a batch.
 type Job struct {
+	// Input is the path that the user knows.
 	Input, Output string
-	// dir is where Output lies below the batch's output directory.
-	dir  string
-	size int64
-	// err is set if the job has failed before it began.
-	err error
+	// Found has an error if the job has failed or was skipped before it began.
+	Found
+	tree *files.Tree
+	// Output lies in base/below. No link is followed in below.
+	base, below string
 }
 
-// A Batch is a list of conversions.
+// A Batch is a list of conversions. It must be closed.
 type Batch struct {
 	Jobs    []Job
 	outDir  string
 	options Options
+	trees   []*files.Tree
+	// inputs holds the absolute path of each job's input.
+	inputs map[string]bool
 }
 
-// Plan lists the files among inputs and the dumps and maps under the directories.
+// Plan lists the files among inputs, and the dumps and maps in the directories and archives.
 // Outputs mirror each tree in outDir, or else go beside their inputs.
 func Plan(ctx context.Context, inputs []string, outDir string, options Options) (*Batch, error) {
-	b := &Batch{outDir: outDir, options: options}
-	seen := map[string]bool{}
-	add := func(path, dir string, info fs.FileInfo, err error) {
-		job := Job{Input: path, Output: options.Beside(path), dir: dir, err: err}
-		if outDir != "" {
-			job.Output = filepath.Join(outDir, dir, options.OutputName(path))
-		}
+	b := &Batch{outDir: outDir, options: options, inputs: map[string]bool{}}
+	var directories locate.Directories
+	for _, input := range inputs {
+		tree, err := files.OpenTree(ctx, input, IsNeeded)
 		if err != nil {
-			job.Output = ""
-		} else {
-			job.size = info.Size()
-		}
-		if key := absolute(path); !seen[key] {
-			seen[key], b.Jobs = true, append(b.Jobs, job)
-		}
-	}
-
-	for _, root := range inputs {
-		info, err := os.Stat(root)
-		if err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-			err = errors.New("not a regular file; convert a pipe by itself")
-		}
-		if err != nil || !info.IsDir() {
-			add(root, ".", info, diag.InFile(root, err))
+			b.Jobs = append(b.Jobs, Job{Input: input, Found: Found{Err: err}})
 			continue
 		}
-		err = files.Walk(ctx, root, open.LooksLikeInput, func(path string, info fs.FileInfo, err error) {
-			dir, _ := filepath.Rel(root, filepath.Dir(path)) // the walk stays under root
-			add(path, dir, info, err)
-		})
-		if err != nil {
-			return nil, err
+		b.trees = append(b.trees, tree)
+		base, isDir := b.baseFor(tree, len(inputs) > 1), tree.IsDir()
+		for _, found := range List(ctx, tree) {
+			job := Job{Input: tree.Show(found.Path), Found: found, tree: tree, base: base, below: "."}
+			if isDir {
+				job.below = tree.OutputDir(found.Path)
+			} else { // files that are named one by one may share a directory too
+				job.Dir = directories.At(filepath.Dir(found.Path))
+			}
+			b.add(job)
 		}
 	}
-	b.refuseCollisions(seen)
+	if ctx.Err() != nil {
+		b.Close()
+		return nil, ctx.Err()
+	}
+	b.refuseCollisions()
 	return b, nil
+}
+
+// baseFor returns the directory that mirrors a tree.
+func (b *Batch) baseFor(tree *files.Tree, isOneOfSeveral bool) string {
+	switch {
+	case !tree.IsDir():
+		return cmp.Or(b.outDir, filepath.Dir(tree.Beside()))
+	case b.outDir != "" && isOneOfSeveral && tree.IsUnpacked(tree.Root):
+		// Archives from several hosts tend to hold the same names.
+		return filepath.Join(b.outDir, filepath.Base(tree.Beside()))
+	}
+	return cmp.Or(b.outDir, tree.Beside())
+}
+
+// add adds a job, unless its input has been named twice.
+func (b *Batch) add(job Job) {
+	if job.Err == nil {
+		if b.inputs[absolute(job.Input)] {
+			return
+		}
+		b.inputs[absolute(job.Input)] = true
+		job.Output = filepath.Join(job.base, job.below, b.options.OutputName(job.Input))
+	}
+	b.Jobs = append(b.Jobs, job)
+}
+
+// Close removes what was unpacked.
+func (b *Batch) Close() {
+	for _, tree := range b.trees {
+		tree.Close()
+	}
 }
 
 func absolute(path string) string {
@@ -84,11 +107,11 @@ func absolute(path string) string {
 }
 
 // refuseCollisions fails the jobs that would overwrite an input or each other.
-func (b *Batch) refuseCollisions(inputs map[string]bool) {
+func (b *Batch) refuseCollisions() {
 	writers := map[string]*Job{}
 	for i := range b.Jobs {
 		job := &b.Jobs[i]
-		if job.err != nil {
+		if job.Err != nil {
 			continue
 		}
 		output := absolute(job.Output)
@@ -98,7 +121,7 @@ func (b *Batch) refuseCollisions(inputs map[string]bool) {
 			continue
 		}
 		writers[output] = job
-		if inputs[output] {
+		if b.inputs[output] {
 			job.refuse("its output " + job.Output + " is an input too")
 		}
 	}
@@ -110,7 +133,7 @@ func (j *Job) refuseToShareWith(other *Job) {
 
 // refuse fails the job, unless it has failed already.
 func (j *Job) refuse(why string) {
-	j.err = cmp.Or(j.err, diag.InFile(j.Input, diag.Errorf(diag.ErrRefused, "not converted, because %s", why)))
+	j.Err = cmp.Or(j.Err, diag.InFile(j.Input, diag.Errorf(diag.ErrRefused, "not converted, because %s", why)))
 }
 
 // inputBudget bounds the input bytes that are converted at once. Converting
@@ -139,6 +162,7 @@ func (b *Batch) Run(ctx context.Context, workers int, done func(index int, resul
 		}
 		group.Go(func() error {
 			defer memory.Release(job.weight())
+			defer func() { job.Dir = nil }() // a directory's recordings are forgotten with its last job
 			if result := b.run(ctx, job); result.Err == nil || ctx.Err() == nil {
 				reporting.Lock()
 				defer reporting.Unlock()
@@ -152,12 +176,17 @@ func (b *Batch) Run(ctx context.Context, workers int, done func(index int, resul
 }
 
 func (b *Batch) run(ctx context.Context, job *Job) *Result {
-	err := job.err
-	if err == nil && b.outDir != "" {
-		_, err = files.MakeDirs(b.outDir, job.dir)
+	err := job.Err
+	if errors.Is(err, files.ErrSkipped) {
+		why := files.WarningOf(err).NoteIf(errors.Is(err, errNoInputs))
+		return &Result{Input: job.Input, Skipped: true, Warnings: []diag.Warning{why}}
+	}
+	if err == nil && (b.outDir != "" || job.tree.IsUnpacked(job.Path)) {
+		_, err = files.MakeDirs(job.base, job.below)
 	}
 	if err != nil {
 		return &Result{Input: job.Input, Output: job.Output, Err: err}
 	}
-	return File(ctx, files.Input{Path: job.Input}, files.Output{Path: job.Output}, b.options)
+	src, dst := files.Input{Path: job.Path}, files.Output{Path: job.Output}
+	return convertInput(ctx, src, dst, b.options, job.Dir).shownBy(job.tree)
 }

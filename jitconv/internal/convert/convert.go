@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -15,6 +17,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // Options say what to write.
@@ -23,10 +26,12 @@ type Options struct {
 	AsMap bool
 	// Target, if set, overrides the input's.
 	Target elfwriter.Target
-	// Table gives the options for resolving a dump, and TableKey is a text
-	// that changes whenever they might.
-	Table    func(*dump.Dump) (resolve.Options, error)
-	TableKey string
+	// Table says how to resolve a dump.
+	Table resolve.Request
+	// During, if set, gives every dump its window. Otherwise a dump gets that of its recording beside
+	// it, unless Alone is set or Table has a start or an end.
+	During *locate.Recording
+	Alone  bool
 	// Rebuild writes outputs that are up to date, too.
 	Rebuild bool
 	// Thorough reads an input even if its output is up to date and notes no
@@ -58,24 +63,66 @@ type Result struct {
 	PID           int
 	Stats         resolve.Stats
 	Warnings      []diag.Warning
+	// Window is nil unless a recording was given or looked for.
+	Window *locate.Span
+	// Skipped is set if the input was left out on purpose. A warning may say why.
+	Skipped bool
 	// UpToDate is set if the output was right already, and was left alone.
 	UpToDate bool
 	Err      error
 }
 
-// File converts one input.
+// File converts one input, which may be a member of an archive.
 func File(ctx context.Context, src files.Input, dst files.Output, options Options) *Result {
+	if src.Reader != nil {
+		return convertInput(ctx, src, dst, options, nil)
+	}
+	tree, err := files.OpenTree(ctx, src.Path, IsNeeded)
+	if err != nil {
+		return &Result{Input: src.Path, Output: dst.Name(), Err: err}
+	}
+	defer tree.Close()
+	err = files.CheckOutput(dst, tree.Inputs()...)
+	if tree.IsDir() {
+		err = diag.InFile(src.Path, diag.Errorf(unix.EISDIR, "it is a directory or an archive; convert it as a tree"))
+	}
+	var warnings []diag.Warning
+	if err == nil {
+		_, warnings, err = tree.Sole(ctx, "dump or map", open.LooksLikeInput)
+	}
+	if err != nil {
+		return &Result{Input: src.Path, Output: dst.Name(), Err: err}
+	}
+	result := convertInput(ctx, files.Input{Path: tree.Root}, dst, options, nil).shownBy(tree)
+	result.Warnings = append(warnings, result.Warnings...)
+	return result
+}
+
+// shownBy returns r with the paths that the user knows.
+func (r *Result) shownBy(tree *files.Tree) *Result {
+	r.Input, r.Err, r.Warnings = tree.Show(r.Input), tree.ShowError(r.Err), tree.ShowWarnings(r.Warnings)
+	r.Window.Show(tree)
+	return r
+}
+
+// convertInput takes the input's directory, if that has been listed.
+func convertInput(ctx context.Context, src files.Input, dst files.Output, options Options, dir *locate.Directory) *Result {
 	in, err := files.Open(ctx, src)
 	if err != nil {
 		return &Result{Input: src.Name(), Output: dst.Name(), Err: err}
 	}
 	defer in.Close()
-	return Opened(ctx, in, dst, options)
+	return convertContent(ctx, in, dst, options, dir)
 }
 
 // Opened is File for an input that is open already.
 func Opened(ctx context.Context, in *files.Content, dst files.Output, options Options) *Result {
+	return convertContent(ctx, in, dst, options, nil)
+}
+
+func convertContent(ctx context.Context, in *files.Content, dst files.Output, options Options, dir *locate.Directory) *Result {
 	c := &conversion{Result: Result{Input: in.Name, Output: dst.Name()}, in: in, dst: dst, options: options}
+	c.dir = cmp.Or(dir, locate.NewDirectory(filepath.Dir(in.Name)))
 	defer func() { c.out.Close() }()
 	c.Err = files.Guard(in.Verify, func() error { return c.run(ctx) })
 	if c.Err == nil && c.out != nil {
@@ -90,6 +137,7 @@ type conversion struct {
 	in      *files.Content
 	dst     files.Output
 	options Options
+	dir     *locate.Directory
 	// logs holds the paths of V8's logs beside the input.
 	logs []string
 	// out stays nil if the output is up to date.
@@ -105,16 +153,15 @@ func (c *conversion) run(ctx context.Context) error {
 	if err := files.CheckOutput(c.dst, c.in); err != nil {
 		return err
 	}
-	c.logs = open.LogsBeside(c.in)
+	c.logs = c.dir.LogsOf(c.in)
+	current := c.existingELF()
+	// Which recording gives the window only shows once the dump has been read.
 	var recipe string
-	var current *symfile.File
-	if !c.options.AsMap {
-		recipe, current = c.recipe(), c.existingELF()
-	}
-	isCurrent := current != nil && current.Note.Recipe == recipe
-	if isCurrent && !c.options.Thorough && current.Note.Warnings == 0 && current.HasAllCode() {
-		c.Format, c.Target, c.PID, c.Stats = current.Note.Origin, current.Target(), current.Note.PID, current.Note.Stats
-		return nil
+	if !c.options.AsMap && !c.mayHaveWindow() {
+		recipe = c.recipe("")
+		if c.takeOver(current, recipe) {
+			return nil
+		}
 	}
 
 	d, err := open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target})
@@ -125,12 +172,22 @@ func (c *conversion) run(ctx context.Context) error {
 		return err
 	}
 	c.Format, c.Target, c.PID = d.Format, d.Target, d.PID
-	defer func() { c.Warnings = d.Warnings.List() }()
-	table, err := c.resolve(ctx, d.Dump)
+	defer func() { c.Warnings = append(d.Warnings.List(), c.Window.Notes()...) }()
+	options, err := c.tableOptions(ctx, d)
+	if err != nil {
+		return err
+	}
+	if recipe == "" && !c.options.AsMap {
+		recipe = c.recipe(c.Window.Key(d.Dump))
+		if c.takeOver(current, recipe) {
+			return nil
+		}
+	}
+	table, err := c.resolve(ctx, d.Dump, options)
 	switch {
 	case err != nil:
 		return err
-	case isCurrent:
+	case current != nil && current.Note.Recipe == recipe:
 		return writeELF(ctx, files.Discard{}, table, recipe, c.options) // for its warnings
 	case c.options.AsMap && c.mapIsCurrent(ctx, table):
 		return nil
@@ -145,11 +202,46 @@ func (c *conversion) run(ctx context.Context) error {
 	return writeELF(ctx, c.out, table, recipe, c.options)
 }
 
-func (c *conversion) resolve(ctx context.Context, d *dump.Dump) (*resolve.Table, error) {
-	options, err := c.options.Table(d)
-	if err != nil {
-		return nil, diag.InFile(d.Path, err)
+// TableFor returns how to resolve a dump that lies in dir, and its window if one was given or looked for.
+func (o Options) TableFor(ctx context.Context, d *open.File, dir *locate.Directory) (resolve.Options, *locate.Span, error) {
+	var span *locate.Span
+	var err error
+	switch {
+	case o.During != nil:
+		span, err = o.During.SpanOf(d.Dump)
+	case o.looksBeside(d.Content):
+		span, err = dir.SpanOf(ctx, d)
 	}
+	if err != nil {
+		return resolve.Options{}, nil, diag.InFile(d.Path, err)
+	}
+	request := o.Table
+	if span.IsFound() {
+		request.Start, request.End, request.Clock = dump.At(span.Start), dump.At(span.End), span.Clock
+	}
+	options, err := request.For(d.Dump)
+	return options, span, diag.InFile(d.Path, err)
+}
+
+// looksBeside reports whether an input's window is left to the recordings beside it.
+func (o Options) looksBeside(in *files.Content) bool {
+	isGiven := o.During != nil || !o.Table.Start.IsZero() || !o.Table.End.IsZero()
+	return !isGiven && !o.Alone && in.Info != nil && open.MayHaveTimes(in.Data)
+}
+
+func (c *conversion) mayHaveWindow() bool {
+	return c.options.During != nil || c.options.looksBeside(c.in) && c.dir.HasRecordings()
+}
+
+func (c *conversion) tableOptions(ctx context.Context, d *open.File) (options resolve.Options, err error) {
+	options, c.Window, err = c.options.TableFor(ctx, d, c.dir)
+	if err == nil && c.Window.IsFound() {
+		err = files.CheckOutput(c.dst, c.Window.Source)
+	}
+	return options, err
+}
+
+func (c *conversion) resolve(ctx context.Context, d *dump.Dump, options resolve.Options) (*resolve.Table, error) {
 	options.FindReused = !c.options.AsMap
 	table, err := resolve.Resolve(ctx, d, options)
 	if err != nil {

@@ -12,16 +12,10 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
-
-func defaults() convert.Options {
-	return convert.Options{Table: func(*dump.Dump) (resolve.Options, error) { return resolve.Options{}, nil }}
-}
 
 func TestOutputIsRewrittenOnlyIfItWouldDiffer(t *testing.T) {
 	const one, two = "1000 8 f\n", "1000 8 f\n2000 8 g\n"
@@ -37,10 +31,10 @@ func TestOutputIsRewrittenOnlyIfItWouldDiffer(t *testing.T) {
 			{name: "shorter input", input: one},
 			{name: "rebuild", input: one, rebuild: true},
 			// A map is compared by content, and an ELF file by its recipe.
-			{name: "other options", input: one, key: "other", upToDate: asMap},
+			{name: "other options", input: one, key: "latest", upToDate: asMap},
 		} {
-			options := defaults()
-			options.AsMap, options.TableKey, options.Rebuild = asMap, step.key, step.rebuild
+			options := convert.Options{}
+			options.AsMap, options.Table.Keep, options.Rebuild = asMap, step.key, step.rebuild
 			result := convert.File(t.Context(), files.Input{Path: dir.Write("input", []byte(step.input))}, files.Output{Path: dir.Path("output")}, options)
 			testenv.Check(t, result.Err)
 			what := fmt.Sprintf("%s, as a map: %t: ", step.name, asMap)
@@ -81,7 +75,7 @@ func TestBatchMirrorsATreeAndFailsJobsOneByOne(t *testing.T) {
 	}
 	dir.Write("in/notes.txt", good)
 	inputs := []string{dir.Path("in"), dir.Path("in/sub/perf-1.map"), dir.Path("missing")}
-	batch, err := convert.Plan(t.Context(), inputs, dir.Path("out"), defaults())
+	batch, err := convert.Plan(t.Context(), inputs, dir.Path("out"), convert.Options{})
 	testenv.Check(t, err)
 	done := 0
 	testenv.Check(t, batch.Run(t.Context(), 2, func(i int, result *convert.Result) {

@@ -17,6 +17,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/symfile"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -26,7 +27,7 @@ const revision = 4
 
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
-func (c *conversion) recipe() string {
+func (c *conversion) recipe(window string) string {
 	const step = 1 << 20
 	hash, scan := xxh3.New(), c.in.Scan(open.KeepResident)
 	for offset := 0; offset < len(c.in.Data); offset += step {
@@ -36,11 +37,29 @@ func (c *conversion) recipe() string {
 	for _, path := range c.logs {
 		hashRegular(hash, path)
 	}
-	fmt.Fprintln(hash, revision, c.options.TableKey, c.options.Target, c.options.ForOProfile)
+	table := c.options.Table
+	fmt.Fprintln(hash, revision, table.Keep, table.Start, table.End, table.PlainNames, window)
+	fmt.Fprintln(hash, c.options.Target, c.options.ForOProfile)
 	if !jitdump.Detect(c.in.Data) { // the one format that holds its pid
 		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
+}
+
+// takeOver reports whether an earlier run's file is up to date and has nothing to warn of. If so, the
+// result is filled in from its note.
+func (c *conversion) takeOver(current *symfile.File, recipe string) bool {
+	if current == nil || current.Note.Recipe != recipe {
+		return false
+	}
+	if c.options.Thorough || current.Note.Warnings > 0 || !current.HasAllCode() {
+		return false
+	}
+	c.Format, c.Target, c.PID, c.Stats = current.Note.Origin, current.Target(), current.Note.PID, current.Note.Stats
+	if c.Window == nil && c.options.looksBeside(c.in) {
+		c.Window = &locate.Span{Missing: locate.NoRecording}
+	}
+	return true
 }
 
 // hashRegular adds the content of a file. What cannot be read is told of when it is used.
@@ -70,6 +89,9 @@ func (c *conversion) openExisting() *os.File {
 
 // existingELF returns the headers of an earlier run's ELF file, or nil.
 func (c *conversion) existingELF() *symfile.File {
+	if c.options.AsMap {
+		return nil
+	}
 	f := c.openExisting()
 	if f == nil {
 		return nil

@@ -41,6 +41,7 @@ const (
 	KindOutputFormat Kind = "output-format"
 	KindDumpKept     Kind = "dump-kept"
 	KindDumpInUse    Kind = "dump-locked"
+	KindSkipped      Kind = "skipped-file"
 )
 
 // Problems with a recording, and with naming its samples.

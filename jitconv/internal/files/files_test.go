@@ -103,8 +103,10 @@ func TestWalkFollowsLinksToFilesOnly(t *testing.T) {
 	}
 	testenv.Check(t, errors.Join(os.Symlink("b", dir.Path("link")), os.Symlink(".", dir.Path("loop"))))
 	var got []string
-	wanted := func(name string) bool { return name != "unwanted" }
-	testenv.Check(t, files.Walk(t.Context(), dir.Path("."), wanted, func(path string, _ fs.FileInfo, err error) {
+	wanted := func(name string) bool { return name != "unwanted" && name != "loop" }
+	tree, err := files.OpenTree(t.Context(), dir.Path("."), nil)
+	testenv.Check(t, err)
+	testenv.Check(t, tree.Walk(t.Context(), wanted, func(path string, _ fs.FileInfo, err error) {
 		testenv.Check(t, err)
 		got = append(got, path)
 	}))

@@ -1,17 +1,10 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
@@ -48,8 +41,7 @@ type spoolWriter struct {
 func (w *spoolWriter) Write(b []byte) (n int, err error) {
 	w.size += int64(len(b))
 	if w.size > w.limit {
-		w.err = diag.InFile(w.name, diag.Errorf(diag.ErrLimit, "it expands past the limit of %d MiB (%d times its size, and at least %d MiB); decompress it first if it is genuine",
-			w.limit>>20, maxExpansion, minExpansionLimit>>20))
+		w.err = diag.InFile(w.name, errExpands(w.limit))
 	} else if w.err = w.ctx.Err(); w.err == nil {
 		n, err = w.file.Write(b)
 		w.err = describeScratch(err)
@@ -109,70 +101,3 @@ func openStream(ctx context.Context, name string, open func() (io.ReadCloser, er
 	}
 	return decompress(ctx, in)
 }
-
-// Real dumps and recordings compress 5 to 50 times.
-const (
-	maxExpansion      = 500
-	minExpansionLimit = 512 << 20
-)
-
-// Expand returns what fill makes of the compressed input in, and closes in.
-func Expand(ctx context.Context, in *Content, fill func(io.Writer) error) (*Content, error) {
-	defer in.Close()
-	var out *Content
-	err := Guard(in.Verify, func() (err error) {
-		out, err = spool(ctx, in.Name, max(minExpansionLimit, maxExpansion*int64(len(in.Data))), fill)
-		return err
-	})
-	if err != nil {
-		if out != nil {
-			out.Close()
-		}
-		return nil, err
-	}
-	out.Info = in.Info
-	return out, nil
-}
-
-// NewZstdReader returns a decoder that reads r on the caller's goroutine, and
-// no further ahead than it must.
-func NewZstdReader(r io.Reader) (*zstd.Decoder, error) {
-	const maxWindow = 256 << 20
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-}
-
-// decompress replaces in by its content, if it is gzip or zstd.
-func decompress(ctx context.Context, in *Content) (*Content, error) {
-	var magic string
-	if err := Guard(in.Verify, func() error { magic = string(in.Data[:min(4, len(in.Data))]); return nil }); err != nil {
-		in.Close()
-		return nil, err
-	}
-	var open func(io.Reader) (io.Reader, error)
-	switch {
-	case strings.HasPrefix(magic, "\x1f\x8b"):
-		open = func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
-	case magic == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]&0xf0 == 0x50 && magic[1:] == "\x2a\x4d\x18": // or a skippable frame
-		open = func(r io.Reader) (io.Reader, error) { return NewZstdReader(r) } // which has no goroutine to end
-	default:
-		return in, nil
-	}
-	return Expand(ctx, in, func(w io.Writer) error {
-		r, err := open(bytes.NewReader(in.Data))
-		if err == nil {
-			_, err = io.Copy(w, r)
-		}
-		return err
-	})
-}
-
-// TrimCompression returns name without a compressor's suffix.
-func TrimCompression(name string) string {
-	if suffix := filepath.Ext(name); slices.Contains(CompressionSuffixes(), suffix) {
-		return strings.TrimSuffix(name, suffix)
-	}
-	return name
-}
-
-// CompressionSuffixes returns the suffixes that compressors give to files.
-func CompressionSuffixes() []string { return []string{".gz", ".zst", ".zstd"} }

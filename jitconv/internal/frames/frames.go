@@ -4,9 +4,12 @@ package frames
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
@@ -42,6 +45,30 @@ type Report struct {
 
 // Run reads a recording or a dump, and reports the frames of more than limit bytes.
 func Run(ctx context.Context, src files.Input, options replay.Options, limit uint64) (*Report, error) {
+	if src.Reader != nil {
+		return run(ctx, src, options, limit)
+	}
+	tree, err := files.OpenTree(ctx, src.Path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	path, warnings, err := perfdata.Find(ctx, tree)
+	if errors.Is(err, fs.ErrNotExist) {
+		path, warnings, err = tree.Sole(ctx, "recording or dump", open.LooksLikeInput)
+	}
+	if err != nil {
+		return nil, err
+	}
+	report, err := run(ctx, files.Input{Path: path}, options, limit)
+	if err != nil {
+		return nil, tree.ShowError(err)
+	}
+	report.Warnings = tree.ShowWarnings(append(warnings, report.Warnings...))
+	return report, nil
+}
+
+func run(ctx context.Context, src files.Input, options replay.Options, limit uint64) (*Report, error) {
 	in, err := perfdata.OpenContent(ctx, src)
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (s *Session) findV8Logs(p *procs.Process, target attach.Target, dumps []fou
 	hasOurSwitch, _ := s.causedLogs(p)
 	isOurs := hasOurSwitch && !s.wantsV8Log()
 	for _, dir := range slices.Compact(dirs) {
-		for _, path := range s.v8Logs.In(dir, target.InnerPID) {
+		for _, path := range s.v8Logs.At(dir).LogsFor(target.InnerPID) {
 			isolate, hasPID := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", target.InnerPID))
 			if info, err := os.Lstat(path); hasPID && err == nil && !s.isLeftover(info) {
 				logs = append(logs, foundLog{path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), isOurs})

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/store"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 )
 
 // A Session is a recording that is under way, or has ended.
@@ -30,7 +30,7 @@ type Session struct {
 	survivors map[int]proc.Status
 	// growing holds, by pid, the logs that survivors go on writing.
 	growing map[int][]string
-	v8Logs  open.LogIndex
+	v8Logs  locate.Directories
 }
 
 // Run records into dir until the program ends, a signal comes or the time is up. It returns

@@ -27,11 +27,10 @@ type Options struct {
 	Convert convert.Options
 }
 
-// A Result is the outcome for one output, or for a dump that got none.
+// A Result is the outcome for one output, or for a dump that got none. A dump is skipped if it is
+// locked, or has no samples in the session.
 type Result struct {
 	*convert.Result
-	// Skipped is set if the dump was locked, or has no samples in the session.
-	Skipped bool
 	Deleted bool
 }
 
@@ -103,12 +102,12 @@ func samplesPerm(dir string) fs.FileMode {
 
 func convertDump(ctx context.Context, path string, outputs []string, options Options) []Result {
 	if len(outputs) == 0 {
-		return []Result{{Result: &convert.Result{Input: path}, Skipped: true}}
+		return []Result{{Result: &convert.Result{Input: path, Skipped: true}}}
 	}
 	in, err := snapshot(ctx, path)
 	if errors.Is(err, errLocked) {
 		locked := diag.NewWarning(diag.KindDumpInUse, path, errLocked.Error())
-		return []Result{{Result: &convert.Result{Input: path, Warnings: []diag.Warning{locked}}, Skipped: true}}
+		return []Result{{Result: &convert.Result{Input: path, Warnings: []diag.Warning{locked}, Skipped: true}}}
 	} else if err != nil {
 		return []Result{{Result: &convert.Result{Input: path, Err: err}}}
 	}

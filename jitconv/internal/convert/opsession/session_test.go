@@ -8,11 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jitconv/jitconv/jitconv/internal/convert"
 	"github.com/jitconv/jitconv/jitconv/internal/convert/opsession"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/dumptest"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -27,8 +24,7 @@ func newSession(t *testing.T) (dir testenv.Dir, options opsession.Options, outpu
 		dir.Write(anon+"7.0x3000.0x4000/{cg}/{anon:anon}/7.0x1000.0x2000/CYCLES", nil)
 		outputs = append(outputs, dir.Path(anon+"7.jo"))
 	}
-	table := func(*dump.Dump) (resolve.Options, error) { return resolve.Options{}, nil }
-	return dir, opsession.Options{SessionDir: dir.Path("."), DumpDir: dir.Path("dumps"), Convert: convert.Options{Table: table}}, outputs
+	return dir, opsession.Options{SessionDir: dir.Path("."), DumpDir: dir.Path("dumps")}, outputs
 }
 
 func TestOutputsGoOnceBesideEachSetOfSamples(t *testing.T) {

@@ -3,7 +3,6 @@ package open
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -23,51 +22,37 @@ func MayHaveLogs(d *dump.Dump) bool {
 	return r != nil && r.Engine == runtimes.V8
 }
 
-// A LogIndex finds V8's logs. It lists each directory once, since a test suite may leave
-// thousands in one. The zero value is ready.
-type LogIndex struct {
-	// byDir holds their paths by the pid in their names, which is 0 if there is none.
-	byDir map[string]map[int][]string
+// Logs holds the paths of V8's logs in one directory, by the pid in their names, which is 0 if there is none.
+type Logs map[int][]string
+
+// Add adds a path, if it is named like a log.
+func (l Logs) Add(path string) {
+	if pid, isLog := runtimes.V8LogPID(PlainName(path)); isLog {
+		l[pid] = append(l[pid], path)
+	}
 }
 
-// In returns the paths of those in a directory that may be from a process with any of these pids.
-func (x *LogIndex) In(dir string, pids ...int) []string {
-	if x.byDir == nil {
-		x.byDir = map[string]map[int][]string{}
-	}
-	if x.byDir[dir] == nil {
-		x.byDir[dir] = listLogs(dir)
-	}
-	paths := slices.Clone(x.byDir[dir][0])
+// For returns the logs that may be from a process with any of these pids.
+func (l Logs) For(pids ...int) []string {
+	paths := slices.Clone(l[0])
 	for _, pid := range pids {
-		paths = append(paths, x.byDir[dir][pid]...)
+		paths = append(paths, l[pid]...)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-func listLogs(dir string) map[int][]string {
-	byPID := map[int][]string{}
-	entries, _ := files.ReadDir(dir) // one that cannot be listed has none
-	for _, entry := range entries {
-		if pid, isLog := runtimes.V8LogPID(PlainName(entry.Name())); isLog {
-			byPID[pid] = append(byPID[pid], filepath.Join(dir, entry.Name()))
-		}
-	}
-	return byPID
 }
 
 // MaxFoundRegions is the limit for a file that the user has not named. Anyone may have
 // put it there, and it must not be able to use up the memory.
 const MaxFoundRegions = 8_000_000
 
-// LogsBeside returns the paths of the logs that may go with a dump on disk.
-func LogsBeside(in *files.Content) []string {
+// PIDsOfLogs returns the pids that a dump's logs may be named for. It is empty unless in is a jitdump on disk.
+func PIDsOfLogs(in *files.Content) []int {
 	pid, isJitdump := jitdump.PID(in.Data)
 	if !isJitdump || in.Info == nil {
 		return nil
 	}
-	return new(LogIndex).In(filepath.Dir(in.Name), pid, runtimes.PIDInName(in.Name))
+	return []int{pid, runtimes.PIDInName(in.Name)}
 }
 
 // JoinLogs adds those of the logs at paths that are from the dump's run. They are closed with it.

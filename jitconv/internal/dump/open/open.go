@@ -66,7 +66,7 @@ func Content(ctx context.Context, file *files.Content, options dump.ReadOptions)
 			if d.ELF, err = symfile.Open(bytes.NewReader(data)); err == nil {
 				err = d.ELF.Read(b)
 			}
-		case !isRecording(data) && perfmap.Detect(data):
+		case !isRecording(data) && !files.IsTar(data) && perfmap.Detect(data):
 			err = perfmap.Read(b)
 		default:
 			err = whatElse(file)
@@ -86,6 +86,11 @@ func Content(ctx context.Context, file *files.Content, options dump.ReadOptions)
 // and are spared a second round of page faults when they are written out.
 const KeepResident = 256 << 20
 
+// MayHaveTimes reports whether data is of a format that says when code was loaded.
+func MayHaveTimes(data []byte) bool {
+	return jitdump.Detect(data) || oprofile.Detect(data) || v8log.Detect(data)
+}
+
 // isRecording reports whether data starts like a perf.data file of either byte
 // order, whose text could pass for a map.
 func isRecording(data []byte) bool {
@@ -102,8 +107,10 @@ func whatElse(file *files.Content) error {
 		return diag.Errorf(diag.ErrFormat, "the file is empty; a runtime that buffers its dump may only write it when it exits")
 	case isRecording(file.Data):
 		return diag.Errorf(diag.ErrFormat, "it is a perf.data recording, not a JIT dump; give it to jitconv inject or jitconv pprof")
-	case starts("\xfd7zXZ"), starts("BZh"), starts("\x04\x22\x4d\x18"), starts("PK\x03\x04"):
-		return diag.Errorf(diag.ErrFormat, "it is compressed, but not with gzip or zstd; unpack it first")
+	case files.IsTar(file.Data):
+		return diag.Errorf(diag.ErrFormat, "it is a tar file; give it by its path, or in a tree with a name that ends in .tar")
+	case starts("\x04\x22\x4d\x18"), starts("PK\x03\x04"), starts("7z\xbc\xaf"):
+		return diag.Errorf(diag.ErrFormat, "it is compressed, but not with gzip, zstd, xz or bzip2; unpack it first")
 	}
 	return diag.Errorf(diag.ErrFormat, "it is no jitdump, OProfile dump or perf map, nor a log of V8's")
 }

@@ -13,13 +13,15 @@ type Request struct {
 	Keep       string
 	Start, End dump.Moment
 	PlainNames bool
+	// Clock is as in [Options].
+	Clock dump.Clock
 }
 
 // For returns the options for one dump.
 func (r Request) For(d *dump.Dump) (Options, error) {
 	const longest, latest = "longest", "latest"
 	options := Options{
-		Latest: r.Keep == latest, PlainNames: r.PlainNames,
+		Latest: r.Keep == latest, PlainNames: r.PlainNames, Clock: r.Clock,
 		Start: r.Start.From(d.First), End: r.End.From(d.First), HasEnd: !r.End.IsZero(),
 	}
 	needsTimes := r.Keep == longest || !r.Start.IsZero() || !r.End.IsZero()

@@ -6,11 +6,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/timeline"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // A Window is the time that a recording's samples span, and its clock.
@@ -26,31 +27,35 @@ type Window struct {
 	hasCycles  bool
 }
 
-// NewWindow returns an empty window, for [Window.Note] to widen.
-func NewWindow(recording *perfdata.File) *Window { return &Window{recording: recording} }
-
-// ReadWindow returns the window of a recording, and the recording's warnings.
-func ReadWindow(ctx context.Context, src files.Input) (*Window, []diag.Warning, error) {
-	recording, err := perfdata.Open(ctx, src)
+// Survey makes the first pass over a recording, which learns its window and the life of each process.
+// other gets the records that do not tell of processes. Call it within [files.Guard].
+func Survey(ctx context.Context, recording *perfdata.File, other func(*perfdata.Record)) (*Window, *procs.Tracker, error) {
+	w := &Window{recording: recording}
+	var sideband []bulk.Item
+	err := recording.Walk(ctx, func(r *perfdata.Record) error {
+		w.note(r)
+		if procs.Concerns(r.Type) {
+			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
+		} else {
+			other(r)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	defer recording.Close() // its header stays readable
-	w := NewWindow(recording)
-	err = files.Guard(recording.Content.Verify, func() error {
-		return recording.Walk(ctx, func(r *perfdata.Record) error {
-			w.Note(r)
-			return nil
-		})
-	})
-	if err == nil && w.Last == 0 {
-		err = diag.InFile(src.Name(), diag.Errorf(diag.ErrNoTimes, "the recording has no samples with times"))
-	}
-	return w, recording.Warnings.List(), err
+	new(bulk.Sorter).Sort(sideband)
+	return w, procs.Survey(func(yield func(*perfdata.Record) bool) {
+		var r perfdata.Record
+		for _, item := range sideband {
+			if recording.At(&r, int(item.Value)) && !yield(&r) {
+				return
+			}
+		}
+	}), nil
 }
 
-// Note takes a record into account.
-func (w *Window) Note(r *perfdata.Record) {
+func (w *Window) note(r *perfdata.Record) {
 	if r.Type == perfdata.RecordSample {
 		w.Samples++
 	}
@@ -97,22 +102,21 @@ var (
 	errSeconds    = diag.Errorf(diag.ErrNoTimes, "an OProfile dump has only whole seconds of wall time")
 )
 
-// Bounds returns the window on a clock that suits a dump.
-func (w *Window) Bounds(d *dump.Dump) (start, end uint64, clock dump.Clock, err error) {
+// bounds returns the window on a clock that suits a dump.
+func (w *Window) bounds(d *dump.Dump) (start, end uint64, c conversion, err error) {
 	if !d.Format.Timed() {
-		return w.First, w.Last, nil, nil
+		return w.First, w.Last, c, nil
 	}
 	if d.Format != dump.OProfile {
-		c, err := w.clockFor(d, 0, w.First)
-		c.report(d)
-		return w.First, w.Last, c.clock, err
+		c, err = w.clockFor(d, 0, w.First)
+		return w.First, w.Last, c, err
 	}
 	start, known := w.recording.WallTime(w.First)
 	if !known {
-		return 0, 0, nil, errNotMonotonic
+		return 0, 0, c, errNotMonotonic
 	}
 	end, _ = w.recording.WallTime(w.Last)
-	return start / dump.Second * dump.Second, (end/dump.Second + 1) * dump.Second, nil, nil
+	return start / dump.Second * dump.Second, (end/dump.Second + 1) * dump.Second, c, nil
 }
 
 // wallTimes is the year 2001 in nanoseconds, and more than any machine's uptime.

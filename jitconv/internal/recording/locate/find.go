@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
-	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -32,7 +31,6 @@ type Finder struct {
 	byPID    map[int][]*Symbols
 	byMarker map[string][]*Symbols
 	trees    trees
-	logs     open.LogIndex
 	// beside holds the files in the recording's directory.
 	beside func() trees
 }
@@ -40,7 +38,7 @@ type Finder struct {
 // NewFinder starts a search for the files of processes. Call [Finder.TakeHints] next.
 func NewFinder(window *Window, processes []*procs.Process, options Options) *Finder {
 	f := &Finder{
-		Files: newShelf(), options: options, window: window, trees: newTrees(),
+		Files: newShelf(options), options: options, window: window, trees: newTrees(),
 		byProcess: map[*procs.Process]*Symbols{}, byPID: map[int][]*Symbols{}, byMarker: map[string][]*Symbols{},
 	}
 	f.beside = sync.OnceValue(f.listBeside)
@@ -140,7 +138,7 @@ func (f *Finder) findOwn(ctx context.Context, s *Symbols) error {
 	for _, src := range f.withoutSpareMaps(q.joinLogs(q.findAll()), s) {
 		q.checkOwner(src)
 		if err := f.use(ctx, src, s); err != nil && (src.named || ctx.Err() != nil) {
-			return err
+			return f.Files.ShowError(err)
 		} else if err != nil {
 			f.Files.warn(diag.KindUnreadable, "", err.Error())
 			continue

@@ -14,13 +14,17 @@ import (
 func (f *Finder) TakeHints(ctx context.Context) error {
 	guessed := map[*Symbols][]*Source{}
 	for _, hint := range f.options.Symbols {
-		if isDirectory(hint.Path) {
-			if err := f.takeTree(ctx, hint); err != nil {
+		given, err := f.Files.list(ctx, hint.Path)
+		if err != nil {
+			return err
+		}
+		if given.IsDir() {
+			if err := f.takeTree(hint, given.paths); err != nil {
 				return err
 			}
 			continue
 		}
-		src, err := f.Files.open(ctx, hint.Path)
+		src, err := f.Files.open(ctx, given.Root)
 		if err != nil {
 			return err
 		}
@@ -38,15 +42,14 @@ func (f *Finder) TakeHints(ctx context.Context) error {
 	return nil
 }
 
-func (f *Finder) takeTree(ctx context.Context, hint Hint) error {
+func (f *Finder) takeTree(hint Hint, paths []string) error {
 	if hint.PID != 0 {
-		return diag.InFile(hint.Path, errors.New("is a directory, and PID= takes a file"))
+		return diag.InFile(hint.Path, errors.New("is a directory or an archive, and PID= takes a file"))
 	}
-	paths, err := f.Files.listTree(ctx, hint.Path)
 	for _, path := range paths {
 		f.trees.add(path)
 	}
-	return err
+	return nil
 }
 
 // takeGuesses gives a process the files that seem to be its own. Files of one name,

@@ -37,7 +37,7 @@ func (q *query) standsIn(src *Source) bool {
 }
 
 func (q *query) addLogsIn(logs []*Source, dir string) []*Source {
-	return q.finder.Files.addLogs(q.ctx, logs, q.finder.logs.In(dir, q.pids...))
+	return q.finder.Files.addLogs(q.ctx, logs, q.finder.Files.directories.At(dir).LogsFor(q.pids...))
 }
 
 // addLogs appends the V8 logs among paths that logs does not have yet.

@@ -4,20 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
-	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// A Hint is a file or a directory that the user named.
+// A Hint is a file, a directory or an archive that the user named.
 type Hint struct {
 	Path string
 	// PID is the process that a file is for, or 0 to work that out.
@@ -29,6 +26,8 @@ type Options struct {
 	Symbols []Hint
 	// Table gives the options for a dump whose times cannot be used.
 	Table func(*dump.Dump) (resolve.Options, error)
+
+	shared *listings
 }
 
 // A Shelf holds the files that have been opened, and the problems met on the way.
@@ -37,12 +36,22 @@ type Shelf struct {
 	byFile map[files.ID]*Source
 	byPath map[string]attempt
 
+	// given holds the user's trees, which listings has opened and release closes.
+	given       []*listing
+	listings    *listings
+	release     func()
+	directories Directories
+
 	warnings []diag.Warning
 	warned   map[diag.Warning]bool
 }
 
-func newShelf() *Shelf {
-	return &Shelf{byFile: map[files.ID]*Source{}, byPath: map[string]attempt{}, warned: map[diag.Warning]bool{}}
+func newShelf(options Options) *Shelf {
+	release := options.ShareTrees()
+	return &Shelf{
+		byFile: map[files.ID]*Source{}, byPath: map[string]attempt{}, warned: map[diag.Warning]bool{},
+		listings: options.shared, release: release,
+	}
 }
 
 func (s *Shelf) warn(kind diag.Kind, file, message string) {
@@ -111,27 +120,6 @@ type attempt struct {
 	err error
 }
 
-// listTree returns the dumps, maps and ELF files under root.
-func (s *Shelf) listTree(ctx context.Context, root string) (paths []string, err error) {
-	wanted := func(name string) bool {
-		_, isLog := runtimes.V8LogPID(open.PlainName(name))
-		return isLog || open.LooksLikeInput(name) || strings.HasSuffix(open.PlainName(name), ".elf")
-	}
-	err = files.Walk(ctx, root, wanted, func(path string, _ fs.FileInfo, err error) {
-		if err != nil {
-			s.warn(diag.KindUnreadable, "", err.Error())
-		} else {
-			paths = append(paths, path)
-		}
-	})
-	return paths, err
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // InUse returns the files that are in use.
 func (s *Shelf) InUse() []*Source { return filter(s.opened, (*Source).inUse) }
 
@@ -141,11 +129,15 @@ func (s *Shelf) Contents() []*files.Content {
 	for i, src := range s.opened {
 		contents[i] = src.Content
 	}
+	for _, given := range s.given {
+		contents = append(contents, given.Inputs()...)
+	}
 	return contents
 }
 
 // Close releases the files.
 func (s *Shelf) Close() error {
+	defer s.release()
 	var errs []error
 	for _, src := range s.opened {
 		errs = append(errs, src.Content.Close())

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -20,28 +21,25 @@ type Tables struct {
 
 // OpenTables reads the files that options name.
 func OpenTables(ctx context.Context, options Options) (*Tables, error) {
-	t := &Tables{Files: newShelf(), answered: map[*Source]bool{}}
+	t := &Tables{Files: newShelf(options), answered: map[*Source]bool{}}
 	err := files.Guard(t.Verify, func() error { return t.read(ctx, options) })
 	if err != nil {
 		t.Files.Close()
-		return nil, err
+		return nil, t.Files.ShowError(err)
 	}
 	return t, nil
 }
 
 func (t *Tables) read(ctx context.Context, options Options) error {
 	for _, hint := range options.Symbols {
-		if !isDirectory(hint.Path) {
-			if _, err := t.Files.open(ctx, hint.Path); err != nil {
-				return err
-			}
-			continue
+		given, err := t.Files.list(ctx, hint.Path)
+		if err == nil && !given.IsDir() {
+			_, err = t.Files.open(ctx, given.Root)
 		}
-		paths, err := t.Files.listTree(ctx, hint.Path)
 		if err != nil {
 			return err
 		}
-		for _, path := range paths {
+		for _, path := range given.paths {
 			t.Files.try(ctx, path)
 		}
 	}
@@ -60,7 +58,8 @@ func (t *Tables) joinLogs(ctx context.Context) []*Source {
 	rest := slices.Clone(t.Files.opened)
 	for _, target := range filter(rest, func(src *Source) bool { return open.MayHaveLogs(src.Dump) }) {
 		logs := filter(rest, func(src *Source) bool { return src.isV8Log() && (src.PID == 0 || src.PID == target.PID) })
-		used := target.join(t.Files.addLogs(ctx, logs, open.LogsBeside(target.Content)))
+		beside := t.Files.directories.At(filepath.Dir(target.Path)).LogsOf(target.Content)
+		used := target.join(t.Files.addLogs(ctx, logs, beside))
 		rest = slices.DeleteFunc(rest, func(src *Source) bool { return slices.Contains(used, src) })
 	}
 	return rest
@@ -104,6 +103,12 @@ func (t *Tables) Outcome() (used []string, warnings []diag.Warning) {
 			warnings = append(warnings, diag.NewWarning(diag.KindUnusedSymbols, src.Path,
 				"it covers none of the profile's unnamed addresses; is it from the same run?"))
 		}
+	}
+	for i := range used {
+		used[i] = t.Files.Show(used[i])
+	}
+	for _, given := range t.Files.given {
+		given.ShowWarnings(warnings)
 	}
 	return used, warnings
 }

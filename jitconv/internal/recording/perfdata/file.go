@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -70,6 +71,29 @@ func Open(ctx context.Context, src files.Input) (*File, error) {
 
 // UsualName is that of a recording, unless its user has chosen another.
 const UsualName = "perf.data"
+
+// LooksLikeRecording reports whether a search should look into a file with this name, such as
+// perf.data.old or web.data.gz. Only [IsRecording] tells whether it is one.
+func LooksLikeRecording(name string) bool {
+	plain := files.TrimCompression(name)
+	isNamed := strings.HasSuffix(plain, ".data") || strings.HasSuffix(plain, ".perf") ||
+		strings.HasPrefix(plain, UsualName) || strings.Contains(plain, ".data.")
+	return isNamed && !files.LooksLikeArchive(name)
+}
+
+// IsInjected reports whether a name is that of a recording's rewritten copy, such as perf.jit.data.
+func IsInjected(name string) bool { return strings.Contains(name, ".jit.data") }
+
+// IsRecording reports whether a regular file starts like a recording, compressed or not.
+func IsRecording(path string) bool { return Detect(files.Head(path)) }
+
+// Find returns the path of the one recording in an archive, or else the tree's root.
+func Find(ctx context.Context, tree *files.Tree) (string, []diag.Warning, error) {
+	if !tree.IsUnpacked(tree.Root) {
+		return tree.Root, nil, nil
+	}
+	return tree.Sole(ctx, "recording", func(name string) bool { return LooksLikeRecording(name) && !IsInjected(name) })
+}
 
 // OpenContent opens an input that may be a recording, or a directory that holds one.
 func OpenContent(ctx context.Context, src files.Input) (*files.Content, error) {

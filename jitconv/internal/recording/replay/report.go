@@ -75,7 +75,25 @@ func (s *Session) Report() *Report {
 		report.Warnings = append(report.Warnings, one.warning())
 	}
 	report.Warnings = append(report.Warnings, s.ends.warnings()...)
+	report.Show(s.Finder.Files.Show)
 	return report
+}
+
+// Show has show rewrite each text that may hold the path of an input.
+func (r *Report) Show(show func(string) string) {
+	showAll := func(texts []string) {
+		for i := range texts {
+			texts[i] = show(texts[i])
+		}
+	}
+	r.Input = show(r.Input)
+	for _, p := range r.Processes {
+		showAll(p.Symbols)
+		showAll(p.Causes)
+	}
+	for i, w := range r.Warnings {
+		r.Warnings[i].File, r.Warnings[i].Message = show(w.File), show(w.Message)
+	}
 }
 
 // summarize returns the outcome for a process, and whether it has to do with JIT code.

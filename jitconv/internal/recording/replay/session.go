@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
-	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -73,7 +72,7 @@ type Options struct {
 // Open makes the first pass over a recording, and takes it over.
 func Open(ctx context.Context, recording *perfdata.File, options Options) (*Session, error) {
 	s := &Session{
-		Recording: recording, Window: locate.NewWindow(recording), generated: newFootprint(), selection: options.Selection,
+		Recording: recording, generated: newFootprint(), selection: options.Selection,
 		Machine: recording.Machine(), tallies: map[*procs.Process]*tally{}, dumped: map[int]int{}, deferred: map[perfdata.Cookie]int{},
 		binaryOf: map[*perfdata.Mapping]*native.Binary{}, ends: newEndTally(),
 	}
@@ -99,7 +98,7 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	}
 	if err := files.Guard(s.Verify, func() error { return s.Finder.TakeHints(ctx) }); err != nil {
 		s.Close()
-		return nil, err
+		return nil, s.Finder.Files.ShowError(err)
 	}
 	return s, nil
 }
@@ -122,38 +121,24 @@ func OpenIfRecording(ctx context.Context, in *files.Content, options Options) (*
 }
 
 // survey learns the span of the samples and the life of each process.
-func (s *Session) survey(ctx context.Context) error {
-	var sideband []bulk.Item
+func (s *Session) survey(ctx context.Context) (err error) {
 	var sample perfdata.Sample
 	hasDumps := s.Recording.HasStackDumps()
-	err := s.Recording.Walk(ctx, func(r *perfdata.Record) error {
-		s.Window.Note(r)
+	s.Window, s.Processes, err = locate.Survey(ctx, s.Recording, func(r *perfdata.Record) {
 		if hasDumps && r.Type == perfdata.RecordSample && r.DecodeSample(&sample) && sample.NeedsUnwinding() {
 			s.dumped[sample.PID]++
 		}
-		if procs.Concerns(r.Type) {
-			sideband = append(sideband, bulk.Item{Key: r.Time, Value: uint64(r.Offset)})
-		} else if r.Type == perfdata.RecordDeferredChain {
+		if r.Type == perfdata.RecordDeferredChain {
 			s.deferred[r.Cookie()] = r.Offset
 		} else if r.Type != perfdata.RecordSample {
 			s.losses.Note(r)
 		} else if r.Mode() == perfdata.ModeKernel {
 			s.SawKernel = true
 		}
-		return nil
 	})
 	if err != nil {
 		return err
 	}
-	new(bulk.Sorter).Sort(sideband)
-	s.Processes = procs.Survey(func(yield func(*perfdata.Record) bool) {
-		var r perfdata.Record
-		for _, item := range sideband {
-			if s.Recording.At(&r, int(item.Value)) && !yield(&r) {
-				return
-			}
-		}
-	})
 	s.Processes.KeepExited = slices.ContainsFunc(s.Recording.Events, (*perfdata.Event).IsOffCPU)
 	for _, p := range s.Processes.All {
 		for r := range p.AnonymousCode() {
