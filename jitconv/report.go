@@ -2,6 +2,7 @@ package jitconv
 
 import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
@@ -37,12 +38,27 @@ type Report struct {
 	CPUSeconds     float64 `json:"cpu_seconds,omitempty"`
 	WaitingSeconds float64 `json:"waiting_seconds,omitempty"`
 	ElapsedSeconds float64 `json:"elapsed_seconds,omitempty"`
+	// StarvedSeconds is how long threads waited for a processor after they were preempted, if that is known.
+	StarvedSeconds float64 `json:"starved_seconds,omitempty"`
+	// Unsampled is set if jitconv record has found CPU time that no sample covers.
+	Unsampled *UnsampledReport `json:"unsampled,omitempty"`
 	// Processes holds those that have JIT samples, or their own symbols and any sample.
 	// A pprof profile counts as one process, with pid 0.
 	Processes []ProcessReport `json:"processes"`
 	// Stacks is set if jitconv unwound stack dumps.
 	Stacks   *StackReport `json:"stacks,omitempty"`
 	Warnings []Warning    `json:"warnings"`
+}
+
+// An UnsampledReport gives the CPU time that no sample covers, by its cause. That time is part of CPUSeconds, and
+// a profile has it under a frame for each cause.
+type UnsampledReport struct {
+	// KernelSeconds is the time in a kernel that did not let the user sample it.
+	KernelSeconds float64 `json:"kernel_seconds"`
+	// ShortSeconds is the time of threads that ended, or left the processor, before a sample was due.
+	ShortSeconds float64 `json:"short_seconds"`
+	// LostSeconds is the time of the samples that the kernel dropped.
+	LostSeconds float64 `json:"lost_seconds"`
 }
 
 // A StackReport counts the stacks of a --call-graph dwarf recording by how they end.
@@ -100,6 +116,15 @@ func exportReport(r *replay.Report, output string) *Report {
 	}
 	for i, summary := range r.Processes {
 		report.Processes[i] = ProcessReport(summary)
+	}
+	report.StarvedSeconds = r.Gaps[perfdata.GapStarved].Seconds()
+	unsampled := UnsampledReport{
+		KernelSeconds: r.Gaps[perfdata.GapInKernel].Seconds(),
+		ShortSeconds:  r.Gaps[perfdata.GapTooShort].Seconds(),
+		LostSeconds:   r.Gaps[perfdata.GapLost].Seconds(),
+	}
+	if unsampled != (UnsampledReport{}) {
+		report.Unsampled = &unsampled
 	}
 	if r.Stacks.Total() > 0 {
 		report.Stacks = new(StackReport(r.Stacks))

@@ -78,19 +78,6 @@ func (c *console) tellStacks(report *jitconv.Report) {
 	}
 }
 
-// tellTimes sets the processor time beside the elapsed time.
-func (c *console) tellTimes(report *jitconv.Report) {
-	if report.CPUSeconds == 0 || report.ElapsedSeconds == 0 {
-		return
-	}
-	const shortest = 0.5 // seconds, below which a program mostly starts and ends
-	hint := ""
-	if report.ElapsedSeconds > shortest && 2*report.CPUSeconds < report.ElapsedSeconds && report.WaitingSeconds == 0 {
-		hint = "; the program mostly waited, and jitconv record --wall shows where"
-	}
-	c.line("time: %.2f s on the CPU in %.2f s%s", report.CPUSeconds, report.ElapsedSeconds, hint)
-}
-
 // also returns a further item of a list, unless its count is 0.
 func also(n int, what string) string {
 	if n == 0 {

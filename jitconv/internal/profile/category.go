@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -21,13 +22,17 @@ const (
 	NativeCode
 	TheKernel
 	Waiting
+	Unsampled
 
 	// Categories is how many there are.
 	Categories
 )
 
 func (c Category) String() string {
-	return [...]string{"own code", "dependencies", "runtime", "garbage collection", "compiling", "native code", "kernel", "waiting"}[c]
+	return [...]string{
+		"own code", "dependencies", "runtime", "garbage collection", "compiling", "native code", "kernel", "waiting",
+		"not sampled",
+	}[c]
 }
 
 // Placeholder returns the name of a frame that stands for time in the category.
@@ -46,6 +51,20 @@ func (c Category) Calling(callee Category) Category {
 		return c
 	}
 	return callee
+}
+
+// gapCategories holds the category of each gap, by the name of its frame.
+var gapCategories = map[string]Category{
+	perfdata.GapInKernel.Name(): TheKernel,
+	perfdata.GapTooShort.Name(): Unsampled,
+	perfdata.GapLost.Name():     Unsampled,
+	perfdata.GapStarved.Name():  Waiting,
+}
+
+// IsGap reports whether a name is that of a frame for time without samples.
+func IsGap(name string) bool {
+	_, isGap := gapCategories[name]
+	return isGap
 }
 
 // A Classifier gives the categories in one profile.
@@ -82,6 +101,8 @@ func (c *Classifier) classify(frame *Frame, f *Function) Category {
 		return [...]Category{runtimes.NoRole: OwnCode, runtimes.Dependency: Dependencies, runtimes.Library: TheRuntime}[role]
 	case f.Kind.IsGenerated():
 		return TheRuntime
+	case IsGap(f.Name):
+		return gapCategories[f.Name]
 	case f.Name == Collecting.Placeholder():
 		return Collecting
 	case f.Name == Compiling.Placeholder():

@@ -70,7 +70,7 @@ func (n *natives) noteKernel(r *perfdata.Record) {
 
 // batchOf returns the batch for the binary at a site, or nil. It starts to read the symbols that the site will need.
 func (n *natives) batchOf(ctx context.Context, at *replay.Site) *batch {
-	if at.Mode == perfdata.ModeKernel {
+	if at.Mode == perfdata.ModeKernel && perfdata.GapAt(at.Addr) == 0 {
 		n.startReadingKernel()
 	}
 	if !at.IsInBinary() {
@@ -229,6 +229,8 @@ func (known symbolFunctions) functionOf(line native.Line, m *profile.Mapping) *p
 	switch name := profile.Readable(line.Function); {
 	case isCodeFile(m.File): // the recording is from inject
 		known[line] = profile.NewGenerated(name, dump.Traits{})
+	case profile.IsGap(line.Function):
+		known[line] = profile.NewPlaceholder(line.Function)
 	case line.Start > 0:
 		known[line] = profile.NewNative(name, diag.Escape(line.File), line.Start)
 	default:

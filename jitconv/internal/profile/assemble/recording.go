@@ -30,6 +30,8 @@ type builder struct {
 	// columns holds the indexes in a sample's values for each event.
 	columns [][]int
 	totals  map[perfdata.CounterKey]uint64
+	// uncounted is the time in gaps that no count of samples has yet.
+	uncounted uint64
 
 	mappings map[mappingKey]*profile.Mapping
 	// byRecorded spares most frames the making of a mappingKey.
@@ -153,7 +155,7 @@ func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 
 // measure adds what a sample has measured to values.
 func (b *builder) measure(s *replay.Sample, values []int64) {
-	values[0]++
+	values[0] += b.countOf(s)
 	add := func(e *perfdata.Event, period uint64) {
 		for _, column := range b.columns[e.Index] {
 			values[column] += int64(period)
@@ -167,6 +169,19 @@ func (b *builder) measure(s *replay.Sample, values []int64) {
 	if !grouped {
 		add(s.Event, s.Period)
 	}
+}
+
+// countOf returns how many samples a record stands for. A gap may be shorter than one period,
+// so a sample is counted whenever the gaps add up to one.
+func (b *builder) countOf(s *replay.Sample) int64 {
+	if s.Gap() == 0 || s.Event.IsOffCPU() {
+		return 1
+	}
+	period := s.Event.UsualPeriod()
+	b.uncounted += s.Period
+	count := b.uncounted / period
+	b.uncounted %= period
+	return int64(count)
 }
 
 func (b *builder) threadOf(s *replay.Sample) int32 {

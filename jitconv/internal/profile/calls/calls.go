@@ -201,7 +201,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 			enter(site)
 		}
 	}
-	if key.isWait {
+	if key.isWait && category != profile.Waiting { // a wait for a processor has such a node already
 		enter(b.placeholder(profile.Waiting.Placeholder(), profile.Waiting))
 	} else if leaf == Root {
 		enter(b.placeholder(profile.UnknownName, profile.NativeCode))

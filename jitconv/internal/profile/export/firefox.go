@@ -127,7 +127,10 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 		SampleUnits: map[string]string{"time": "ms", "eventDelay": "ms", "threadCPUDelta": "µs"},
 	}}
 	// The profiler takes the grey one for its default.
-	for c, color := range [profile.Categories]string{"green", "blue", "purple", "orange", "magenta", "yellow", "brown", "grey"} {
+	colors := [profile.Categories]string{
+		"green", "blue", "purple", "orange", "magenta", "yellow", "brown", "grey", "lightblue",
+	}
+	for c, color := range colors {
 		p.Meta.Categories = append(p.Meta.Categories, firefoxCategory{profile.Category(c).String(), color, []string{"Other"}})
 	}
 	for _, track := range tree.Tracks {

@@ -82,6 +82,14 @@ func (c Config) frequency() int {
 
 func (c Config) event() string { return cmp.Or(c.Event, "cpu-clock") }
 
+// IsAccounted reports whether the samples are to add up to the program's CPU time. With all processes, the
+// samples are even over each processor's time and miss nothing. An event with :u or :k is meant to be a part.
+func (c Config) IsAccounted() bool {
+	return !c.All && (c.event() == "cpu-clock" || c.event() == "task-clock")
+}
+
+func (c Config) needsSwitches() bool { return c.Wall || c.IsAccounted() }
+
 // UsesPerf reports whether perf supplies the records.
 func (c Config) UsesPerf() bool {
 	_, isKnown := eventNamed(c.event())

@@ -88,7 +88,7 @@ func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
 func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, error) {
 	c := s.config
 	attr, _ := eventNamed(c.event())
-	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.Wall
+	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.needsSwitches()
 	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && c.PID == 0
 	if limit := proc.Setting("perf_event_max_sample_rate", math.MaxInt); c.frequency() > limit {
 		const setting = "kernel.perf_event_max_sample_rate"
@@ -184,22 +184,43 @@ func (s *kernelSource) run(to Sink, pause time.Duration) error {
 	if s.twice != nil {
 		visit = s.twice.without(visit)
 	}
+	var budget waitBudget
+	if len(s.events) > 1 {
+		visit = s.charging(&budget, visit)
+	}
 	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
 	for {
 		isLast, now := s.isStopping.Load(), proc.Now()
 		if err := cmp.Or(all.drain(now, visit), to.Round(now)); err != nil || isLast {
 			return err
 		}
+		if budget.update(now) {
+			s.events[1].setEnabled(!budget.isOff)
+		}
 		s.buffers.wait(stopped, pause)
+	}
+}
+
+// charging returns a visitor that charges the stack of each wait to a budget.
+func (s *kernelSource) charging(budget *waitBudget, visit func(*perfdata.Record) error) func(*perfdata.Record) error {
+	return func(r *perfdata.Record) error {
+		if r.Type == perfdata.RecordSample && r.Event().IsContextSwitch() {
+			budget.spend()
+		}
+		return visit(r)
+	}
+}
+
+func (e *openedEvent) setEnabled(isEnabled bool) {
+	for _, descriptor := range e.descriptors {
+		setEnabled(descriptor, isEnabled)
 	}
 }
 
 // Stop implements [source].
 func (s *kernelSource) Stop() {
 	for _, e := range s.events {
-		for _, descriptor := range e.descriptors {
-			disable(descriptor)
-		}
+		e.setEnabled(false)
 	}
 	s.isStopping.Store(true)
 	s.stopping.Close()

@@ -37,7 +37,7 @@ func (c Config) PerfCommand(target string, seesKernel bool) []string {
 		buffers.close()
 		args = append(args, "-m", strconv.Itoa(buffers.size/os.Getpagesize()))
 	}
-	if c.Wall {
+	if c.needsSwitches() {
 		args = append(args, "--switch-events")
 	}
 	if !seesKernel {

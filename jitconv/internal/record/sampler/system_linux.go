@@ -28,8 +28,14 @@ func redirect(event, owner int) (id uint64, err error) {
 	return id, nil
 }
 
-// disable stops an event, and those that threads have inherited from it.
-func disable(event int) { _ = unix.IoctlSetInt(event, unix.PERF_EVENT_IOC_DISABLE, 0) } // closing it will too
+// setEnabled starts or stops an event, and the events that threads have inherited from it.
+func setEnabled(event int, isEnabled bool) {
+	request := uint(unix.PERF_EVENT_IOC_DISABLE)
+	if isEnabled {
+		request = unix.PERF_EVENT_IOC_ENABLE
+	}
+	_ = unix.IoctlSetInt(event, request, 0) // neither request can fail for an open event
+}
 
 // mapRing gives an event a ring of so many bytes, and returns the memory to unmap.
 func mapRing(event, size int) (*ring, []byte, error) {

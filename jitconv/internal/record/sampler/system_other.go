@@ -14,6 +14,6 @@ func openEvent(perfdata.Attr, int, int) (int, error) { return 0, errNotLinux }
 
 func redirect(int, int) (uint64, error) { return 0, errNotLinux }
 
-func disable(int) {}
+func setEnabled(int, bool) {}
 
 func mapRing(int, int) (*ring, []byte, error) { return nil, nil, errNotLinux }

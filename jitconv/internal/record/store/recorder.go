@@ -37,7 +37,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	if err != nil {
 		return nil, err
 	}
-	s, err := newStore(source.Header(), config, output)
+	s, err := newStore(source.Header(), config, output, source.CPU)
 	if err != nil {
 		source.Stop()
 		source.Close()
@@ -55,8 +55,10 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 		if err := cmp.Or(source.Run(s), s.finish()); err != nil {
 			output.Warn("sampling has ended early: %v; the samples so far are kept, and the program runs on", err)
 		}
-		if shortfall := s.waits.shortfall(time.Since(started)); shortfall != "" {
-			output.Warn("%s", shortfall)
+		for _, shortfall := range []string{s.waits.shortfall(time.Since(started)), s.unexplained(source.CPU())} {
+			if shortfall != "" {
+				output.Warn("%s", shortfall)
+			}
 		}
 	}()
 	return r, nil

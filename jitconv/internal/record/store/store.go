@@ -10,6 +10,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/record/account"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
@@ -31,6 +32,10 @@ type store struct {
 	// walker is nil if this machine's stacks cannot be unwound. waits is nil unless waits are recorded.
 	walker *stacks.Walker
 	waits  *waits
+	// ledger is nil unless the samples are to add up to the CPU time.
+	ledger *account.Ledger
+	// failure is the first error in writing a sample.
+	failure error
 
 	sample perfdata.Sample
 	words  []byte
@@ -46,7 +51,8 @@ type plainFile struct{ *os.File }
 func (plainFile) IsStream() bool { return false }
 func (plainFile) Prepend([]byte) {}
 
-func newStore(from *perfdata.Header, config sampler.Config, output Output) (*store, error) {
+// newStore starts a recording. counted returns the CPU time of the recorded threads so far.
+func newStore(from *perfdata.Header, config sampler.Config, output Output, counted func() time.Duration) (*store, error) {
 	header, waiting, err := from.Stored(config.Completes(), config.Wall)
 	if err != nil {
 		return nil, err
@@ -68,9 +74,14 @@ func newStore(from *perfdata.Header, config sampler.Config, output Output) (*sto
 		s.walker = stacks.NewWalker(s.binaries)
 	}
 	if config.Wall {
-		s.waits = &waits{store: s, event: waiting, open: map[int]*wait{}}
+		s.waits = &waits{store: s, event: waiting, open: map[int]*wait{}, pools: map[poolKey]*pool{}}
+		s.waits.hasKernelStacks = slices.ContainsFunc(from.Events, (*perfdata.Event).IsContextSwitch)
 		s.waits.beginExisting(config.RunningProcesses(), proc.Now())
 	}
+	if config.IsAccounted() {
+		s.ledger = s.newLedger(counted)
+	}
+	s.out.NameGaps()
 	if err := s.out.KeepWhole(); err != nil {
 		file.Close()
 		return nil, err
@@ -80,17 +91,32 @@ func newStore(from *perfdata.Header, config sampler.Config, output Output) (*sto
 
 // Record implements [sampler.Sink].
 func (s *store) Record(r *perfdata.Record) error {
-	s.isInRound = true
 	if r.Type == perfdata.RecordSample {
-		return s.storeSample(r)
+		s.storeSample(r)
+		return s.failure
 	}
-	if moved, isSwitch := r.DecodeSwitch(); isSwitch && s.waits != nil {
-		return s.waits.take(moved)
+	if s.ledger != nil {
+		s.account(r)
+	}
+	if moved, isSwitch := r.DecodeSwitch(); isSwitch {
+		if s.waits != nil {
+			s.waits.take(moved)
+		}
+		return s.failure
 	}
 	if procs.Concerns(r.Type) {
 		s.follow(r)
 	}
-	return s.out.Write(r.Data)
+	s.write(r.Data)
+	return s.failure
+}
+
+func (s *store) write(record []byte) {
+	s.isInRound, s.failure = true, cmp.Or(s.failure, s.out.Write(record))
+}
+
+func (s *store) writeChain(e *perfdata.Event, at perfdata.Origin, period uint64, chain perfdata.Chain) {
+	s.isInRound, s.failure = true, cmp.Or(s.failure, s.out.WriteChain(e, at, period, chain))
 }
 
 func (s *store) follow(r *perfdata.Record) {
@@ -104,32 +130,38 @@ func (s *store) follow(r *perfdata.Record) {
 	}
 	if s.waits != nil && r.Type == perfdata.RecordExit {
 		ended, _ := r.DecodeTask()
-		delete(s.waits.open, ended.TID)
+		s.waits.forget(ended.TID, r.Time)
 	}
 }
 
-func (s *store) storeSample(r *perfdata.Record) error {
+func (s *store) storeSample(r *perfdata.Record) {
 	sample := &s.sample
 	if !r.DecodeSample(sample) {
-		return nil
+		return
+	}
+	event, at := s.header.EventLike(sample.Event), sample.Origin()
+	if s.ledger != nil && event == s.header.Events[0] && at.TID > 0 {
+		s.ledger.Sample(at, sample.Period)
 	}
 	if s.walker == nil {
-		return s.out.Write(r.Data)
+		s.write(r.Data)
+		return
 	}
-	event, p := s.header.EventLike(sample.Event), s.sampled(sample.PID, sample.Time)
+	p := s.sampled(at.PID, at.Time)
 	if !event.IsCompleted() {
 		s.walker.Observe(sample, p)
-		s.announceDump(p, sample.Origin())
-		return s.out.Write(r.Data)
+		s.announceDump(p, at)
+		s.write(r.Data)
+		return
 	}
 	chain := s.walker.ChainOf(sample, p, s.words)
 	s.words = chain.Words
-	s.announceDump(p, sample.Origin())
+	s.announceDump(p, at)
 	if s.waits != nil && event == s.waits.event {
-		s.waits.beginWith(sample.Origin(), chain)
-		return nil
+		s.waits.beginWith(at, chain)
+	} else {
+		s.writeChain(event, at, sample.Period, chain)
 	}
-	return s.out.WriteChain(event, sample.Origin(), sample.Period, chain)
 }
 
 // sampled returns the process that ran in a pid at a time, with its readers.
@@ -154,17 +186,15 @@ func (s *store) Round(until uint64) error {
 	if s.waits != nil {
 		s.waits.lookFromOutside(until)
 	}
-	if err := s.readers.Round(until); err != nil {
-		return err
+	if s.ledger != nil {
+		s.ledger.Round(until)
 	}
 	if s.isInRound {
+		s.write(perfdata.EndOfRound())
 		s.isInRound = false
-		if err := s.out.Write(perfdata.EndOfRound()); err != nil {
-			return err
-		}
 	}
-	if until < s.flushed+flushEvery {
-		return nil
+	if err := cmp.Or(s.failure, s.readers.Round(until)); err != nil || until < s.flushed+flushEvery {
+		return err
 	}
 	s.flushed = until
 	return s.out.Flush()
@@ -174,9 +204,13 @@ func (s *store) Round(until uint64) error {
 func (s *store) finish() error {
 	err := s.readers.Close()
 	if s.waits != nil {
-		err = cmp.Or(err, s.waits.endAll(s.until))
+		s.waits.endAll(s.until)
+	}
+	if s.ledger != nil {
+		s.ledger.Finish(s.until)
+		s.header.SetStarved(time.Duration(s.ledger.Starved))
 	}
 	s.binaries.Close()
 	table, keepErr := s.keeper.finish()
-	return cmp.Or(err, s.out.Finish(table), keepErr, s.file.Close())
+	return cmp.Or(err, s.failure, s.out.Finish(table), keepErr, s.file.Close())
 }

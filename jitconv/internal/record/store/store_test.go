@@ -28,18 +28,18 @@ func TestAnUnfinishedRecordingHasItsSamplesAndWaits(t *testing.T) {
 	h := dumptest.SamplersHeader(t, 1)
 	var output Output
 	output.Create = func(string) (*os.File, error) { return file, nil }
-	s, err := newStore(h, sampler.Config{Wall: true, CallGraph: "fp"}, output)
+	s, err := newStore(h, sampler.Config{Wall: true, CallGraph: "fp"}, output, func() time.Duration { return 0 })
 	Check(t, err)
 	var r perfdata.Record
 	h.Parse(&r, dumptest.SamplersRecord(1, thread, second, perfdata.ContextUser, 0x1000))
 	Check(t, s.Record(&r))
 	for i, now := range []uint64{2, 5, 6, 10} {
 		origin := perfdata.Origin{PID: thread, TID: thread, Time: now * second}
-		Check(t, s.waits.take(perfdata.Switch{Origin: origin, Out: i%2 == 0}))
+		s.waits.take(perfdata.Switch{Origin: origin, Out: i%2 == 0})
 	}
 	idle := perfdata.Origin{PID: thread, TID: thread + 1, Time: 10 * second}
-	Check(t, s.waits.take(perfdata.Switch{Origin: idle, Out: true}))
-	Check(t, s.waits.endAll(30*second))
+	s.waits.take(perfdata.Switch{Origin: idle, Out: true})
+	s.waits.endAll(30 * second)
 	Check(t, s.Round(30*second))
 
 	var out bytes.Buffer

@@ -152,9 +152,9 @@ func (c *Chain) End(ending Ending) {
 	}
 }
 
-// WriteChain adds a sample of one of the header's events that are completed.
+// WriteChain adds a sample that has only a call chain.
 func (w *Writer) WriteChain(e *Event, o Origin, period uint64, c Chain) error {
-	if e.IsOffCPU() {
+	if (e.IsOffCPU() || o.id == 0) && len(e.ids) > 0 {
 		o.id = u64(e.ids, 0)
 	}
 	b, _ := openRecord(w.sample[:0], RecordSample, uint16(c.Mode))
@@ -162,10 +162,13 @@ func (w *Writer) WriteChain(e *Event, o Origin, period uint64, c Chain) error {
 	if e.sampleType&sampleTID != 0 {
 		b = appendTask(b, o.PID, o.TID)
 	}
-	b = appendPresent(b, e.sampleType, fieldValue{sampleTime, o.Time}, fieldValue{sampleID, o.id},
+	b = appendPresent(b, e.sampleType, fieldValue{sampleTime, o.Time}, fieldValue{sampleAddr, 0}, fieldValue{sampleID, o.id},
 		fieldValue{sampleStreamID, o.streamID}, fieldValue{sampleCPU, o.cpu}, fieldValue{samplePeriod, period})
 	words := c.Words[:min(len(c.Words), (math.MaxUint16-len(b)-8)&^7)]
-	w.sample = closeRecord(append(order.AppendUint64(b, uint64(len(words)/8)), words...), 0)
+	b = append(order.AppendUint64(b, uint64(len(words)/8)), words...)
+	noRegisters, noStack := fieldValue{sampleUserRegs, 0}, fieldValue{sampleUserStack, 0}
+	noSource := fieldValue{sampleDataSource, 0} // perf asks for this field with --call-graph dwarf
+	w.sample = closeRecord(appendPresent(b, e.sampleType, noRegisters, noStack, noSource), 0)
 	return w.Write(w.sample)
 }
 

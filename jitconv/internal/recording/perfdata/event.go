@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 )
@@ -27,6 +28,7 @@ const (
 	sampleBranchStack = 1 << 11
 	sampleUserRegs    = 1 << 12
 	sampleUserStack   = 1 << 13
+	sampleDataSource  = 1 << 15
 	sampleIdentifier  = 1 << 16
 )
 
@@ -199,6 +201,18 @@ func (e *Event) IsOffCPU() bool {
 
 // HasCallChains reports whether e's samples have them.
 func (e *Event) HasCallChains() bool { return e.sampleType&sampleCallChain != 0 }
+
+// ExcludesKernel reports whether e has no samples in the kernel.
+func (e *Event) ExcludesKernel() bool { return e.field(attrFlagsAt)&flagExcludeKernel != 0 }
+
+// UsualPeriod returns the nanoseconds between two samples of an event that counts time.
+func (e *Event) UsualPeriod() uint64 {
+	period := max(e.field(attrPeriodAt), 1)
+	if e.field(attrFlagsAt)&flagFrequency != 0 {
+		return max(uint64(time.Second)/period, 1)
+	}
+	return period
+}
 
 // IsDummy reports whether e exists only to carry mappings and tasks.
 func (e *Event) IsDummy() bool { return e.is(typeSoftware, softwareDummy) }

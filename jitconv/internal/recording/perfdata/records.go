@@ -63,6 +63,9 @@ func (r *Record) misc() uint16 { return u16(r.Data, 4) }
 // Mode returns the processor mode that r came from.
 func (r *Record) Mode() Mode { return Mode(r.misc() & modeMask) }
 
+// Event returns the event that has caused a record from the kernel.
+func (r *Record) Event() *Event { return r.event }
+
 func (r *Record) body() cursor { return cursor{rest: r.Data[recordHeaderSize:]} }
 
 // frame returns the record at offset, if data holds all of it.

@@ -89,6 +89,9 @@ func (r *Record) DecodeKernelSymbol() (m *Mapping, whole bool) {
 	m = &Mapping{Path: "[bpf]", Executable: true}
 	m.Lo = c.u64()
 	m.Hi = m.Lo + min(uint64(c.u32()), ^m.Lo)
+	if GapAt(m.Lo) != 0 {
+		m.Path = "[no samples]"
+	}
 	if kind := c.take(2, 2); kind != nil && u16(kind, 2)&unloaded == 0 {
 		m.Function = cString(c.rest)
 	}
@@ -116,6 +119,9 @@ func (l *Losses) Note(r *Record) {
 		l.atEnd += min(c.u64(), math.MaxUint32)
 	}
 }
+
+// IsLoss reports whether r tells of records that the kernel has dropped.
+func (r *Record) IsLoss() bool { return r.Type == recordLost || r.Type == recordLostSamples }
 
 // Lost returns the number of records that were dropped.
 func (l *Losses) Lost() int { return int(max(l.during, l.atEnd)) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
@@ -34,6 +35,8 @@ type Report struct {
 	Samples, Lost, Throttles int
 	// CPU is 0 if no event has counted it.
 	CPU, Waiting, Elapsed time.Duration
+	// Gaps holds the CPU time that has no samples, by its cause, and the time that threads waited for a processor.
+	Gaps [perfdata.Gaps]time.Duration
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	// Main is the process with the most JIT samples, or else the most samples.
@@ -53,6 +56,10 @@ func (s *Session) Report() *Report {
 		Lost:  s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
+	}
+	report.Gaps = s.gaps
+	if s.selection.IsAll() {
+		report.Gaps[perfdata.GapStarved] = s.Recording.Starved()
 	}
 	var short shortfalls
 	for _, p := range s.Processes.All {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -80,7 +81,9 @@ func (r *run) replaySample(record *perfdata.Record) error {
 	} else if s.Event.IsOffCPU() {
 		session.waitingTime += s.Period
 	}
-	if hasJIT := r.tally.count(s, r.stacks); hasJIT {
+	if gap := s.Gap(); gap != 0 && !s.Event.IsOffCPU() {
+		session.gaps[gap] += time.Duration(s.Period)
+	} else if hasJIT := r.tally.count(s, r.stacks); hasJIT {
 		r.checkOrder(record, now)
 	}
 	r.latest = max(r.latest, now)

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -51,8 +52,10 @@ type Session struct {
 	// cpuTime is the sum of the periods of timeEvent, the first event that counts it.
 	cpuTime, waitingTime uint64
 	timeEvent            *perfdata.Event
-	ends                 endTally
-	losses               perfdata.Losses
+	// gaps holds the CPU time that has no samples, by its cause.
+	gaps   [perfdata.Gaps]time.Duration
+	ends   endTally
+	losses perfdata.Losses
 	// deferred holds the offsets of the records with deferred call chains.
 	deferred map[perfdata.Cookie]int
 	code     prologue.Cache[*dump.Region]

@@ -129,6 +129,11 @@ export const placeholders = profile.categories.map((categoryName, category) => {
 });
 
 /** @param {number} func */
+export function isWaiting(func) {
+  return profile.functions[func].category === WAITING;
+}
+
+/** @param {number} func */
 export function isPlaceholder(func) {
   return placeholders.includes(func);
 }

@@ -1,6 +1,6 @@
 // The panel for the selected function.
 
-import { TIERS, WAITING, isPlaceholder, placeOf, placeholders, profile } from "script/data.js";
+import { TIERS, isPlaceholder, isWaiting, placeOf, profile } from "script/data.js";
 import { element, find, redraw } from "script/dom.js";
 import { functionCell, inFull, share, sumCell } from "script/format.js";
 import { scrollToHottestLine, sourceOf } from "script/source.js";
@@ -63,7 +63,7 @@ function howItRan(selection, func) {
     if (bySite.sizeAt(index) === 0) return;
     /** @param {string} way */
     const addTo = (way) => ways.set(way, bySite.at(index).add(ways.get(way) ?? new Sum()));
-    if (site.function === placeholders[WAITING] && site.function !== func) addTo("waiting");
+    if (isWaiting(site.function) && site.function !== func) addTo("waiting");
     if (site.function !== func) return;
     if (site.tier > 0) addTo(TIERS[site.tier]);
     if (site.isInlined) addTo("inlined");

@@ -1,6 +1,6 @@
 // The profile's nodes are lines. The views show functions, and perhaps only the program's own.
 
-import { WAITING, placeholders, profile } from "script/data.js";
+import { isWaiting, placeholders, profile } from "script/data.js";
 import { NONE, Tree } from "script/tree.js";
 
 export const nodeTree = new Tree(profile.nodes.toParent.map((distance, node) => node - distance));
@@ -93,7 +93,7 @@ export class Stacks {
    * @param {number} stack
    */
   ownerOf(stack) {
-    const isWait = this.functionAt(stack) === placeholders[WAITING] && this.tree.parent[stack] !== NONE;
+    const isWait = isWaiting(this.functionAt(stack)) && this.tree.parent[stack] !== NONE;
     return this.functionAt(isWait ? this.tree.parent[stack] : stack);
   }
 

@@ -1,0 +1,210 @@
+// Package account finds the CPU time that no sample covers, and its cause.
+//
+// Context switches tell how long each thread has run, and each sample covers one period of that time.
+// What a thread has run beyond its samples is its debt. Chance gives one thread a debt and another a
+// surplus, so a debt only counts as far as all threads together have one.
+package account
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+)
+
+// A Ledger keeps the accounts of all recorded threads. It takes events in time order.
+type Ledger struct {
+	Settings
+	// Starved is how long threads have waited for a processor after they were preempted.
+	Starved uint64
+	// Unexplained is the time without samples that has no known cause.
+	Unexplained uint64
+
+	threads, running map[int]*thread
+	// last is the thread that has run most recently.
+	last *thread
+	// debt is that of all threads together. covered is the time in all samples and gaps.
+	debt    int64
+	covered uint64
+	// losses counts the times that the kernel has dropped records.
+	losses int
+	// rounds holds the times of the last round, and of the round before.
+	rounds [2]uint64
+}
+
+// Settings say how the samples are taken, and where gaps go.
+type Settings struct {
+	// Period is the time between two samples of a running thread.
+	Period uint64
+	// HidesKernel is set if the kernel drops the samples in its own code.
+	HidesKernel bool
+	// Counted returns the CPU time of all threads so far, by a counter that loses nothing.
+	Counted func() uint64
+	// Write takes some time without samples, which ends at the origin's time.
+	Write func(cause perfdata.Gap, at perfdata.Origin, length uint64)
+}
+
+type thread struct {
+	pid, tid int
+	born     uint64
+	// resumed is when the thread last took a processor. Its time is counted up to counted.
+	resumed, counted uint64
+	// preempted is when the thread was taken off a processor that it still wanted, or 0.
+	preempted uint64
+	ran       uint64
+	debt      int64
+	// losses is the ledger's count at the thread's last sample or switch.
+	losses int
+}
+
+// NewLedger returns a ledger without threads.
+func NewLedger(settings Settings) *Ledger {
+	return &Ledger{Settings: settings, threads: map[int]*thread{}, running: map[int]*thread{}}
+}
+
+// Switch notes that a thread takes or leaves a processor.
+func (l *Ledger) Switch(s perfdata.Switch) {
+	if !s.Out {
+		delete(l.running, s.TID) // if the switch before was lost, the time since then is unknown
+	}
+	t := l.Run(s.Origin)
+	if !s.Out {
+		return
+	}
+	l.settle(t, s.Time)
+	delete(l.running, s.TID)
+	if s.Preempted {
+		t.preempted = s.Time
+	}
+}
+
+// Sample notes a sample that covers so much time.
+func (l *Ledger) Sample(at perfdata.Origin, period uint64) {
+	t := l.Run(at)
+	l.cover(t, period)
+	l.settle(t, at.Time)
+}
+
+// Run notes that a thread is on a processor, as any record from that thread shows.
+func (l *Ledger) Run(at perfdata.Origin) *thread {
+	t := l.threads[at.TID]
+	if t == nil {
+		t = &thread{pid: at.PID, tid: at.TID, born: at.Time}
+		l.threads[at.TID] = t
+	}
+	if l.running[at.TID] == nil {
+		if t.preempted != 0 && t.losses == l.losses {
+			l.Starved += at.Time - min(t.preempted, at.Time)
+		}
+		t.resumed, t.counted, t.preempted, t.losses = at.Time, at.Time, 0, l.losses
+		l.running[at.TID] = t
+	}
+	l.last = t
+	return t
+}
+
+// Exit closes the account of a thread.
+func (l *Ledger) Exit(at perfdata.Origin) {
+	t := l.Run(at)
+	l.settle(t, at.Time)
+	l.close(t, at.Time)
+}
+
+// Lose notes that the kernel has dropped records.
+func (l *Ledger) Lose() { l.losses++ }
+
+// Round says that all events up to a time have come. A thread may stay in the kernel for long, so its debt
+// cannot wait for its next event. But the news of a loss comes a round late, and so must the verdict.
+func (l *Ledger) Round(now uint64) {
+	for _, t := range l.running {
+		if t.losses == l.losses { // after a loss, the thread may have left its processor unseen
+			l.settle(t, l.rounds[0])
+		}
+	}
+	l.rounds = [2]uint64{now, l.rounds[0]}
+}
+
+// Finish closes all accounts. What the counter has beyond them was lost, or is unexplained.
+func (l *Ledger) Finish(now uint64) {
+	for _, tid := range slices.Sorted(maps.Keys(l.threads)) {
+		t := l.threads[tid]
+		if l.running[tid] != nil {
+			l.settle(t, now)
+		}
+		l.close(t, now)
+	}
+	missing := l.uncovered()
+	if l.losses > 0 && l.last != nil {
+		l.write(l.last, perfdata.GapLost, now, missing)
+		missing = 0
+	}
+	l.Unexplained = missing
+}
+
+// uncovered returns how much of the counter's time is in no sample and no gap.
+func (l *Ledger) uncovered() uint64 {
+	counted := l.Counted()
+	return counted - min(l.covered, counted)
+}
+
+// settle counts a running thread's time up to now, and writes the debt that its next samples will not cover.
+func (l *Ledger) settle(t *thread, now uint64) {
+	// Each processor has a timer for the thread, and each timer may be about to fire.
+	const periodsOwedByChance = 2
+	if now > t.counted {
+		ran := now - t.counted
+		t.counted, t.ran, t.debt, l.debt = now, t.ran+ran, t.debt+int64(ran), l.debt+int64(ran)
+	}
+	hasLost := t.losses != l.losses
+	t.losses = l.losses
+	due := min(t.debt-periodsOwedByChance*int64(l.Period), l.debt) / int64(l.Period) * int64(l.Period)
+	if due <= 0 {
+		return
+	}
+	switch length := uint64(due); {
+	case hasLost:
+		l.write(t, perfdata.GapLost, now, min(length, l.uncovered()))
+		l.forgive(t, t.debt-periodsOwedByChance*int64(l.Period))
+	case l.HidesKernel:
+		l.write(t, perfdata.GapInKernel, now, length)
+	case t.counted-t.resumed < periodsOwedByChance*l.Period:
+		l.write(t, perfdata.GapTooShort, now, length)
+	default:
+		l.forgive(t, due)
+	}
+}
+
+// close writes the rest of a thread's debt, unless the thread has run so long that the rest is mere chance.
+func (l *Ledger) close(t *thread, now uint64) {
+	const negligible = 100 // one part in so many
+	if due := min(t.debt, l.debt); due > 0 && uint64(due)*negligible > t.ran {
+		l.write(t, perfdata.GapTooShort, now, uint64(due))
+	} else {
+		l.forgive(t, due)
+	}
+	delete(l.threads, t.tid)
+	delete(l.running, t.tid)
+}
+
+func (l *Ledger) cover(t *thread, length uint64) {
+	l.covered += length
+	l.forgive(t, int64(length))
+}
+
+func (l *Ledger) forgive(t *thread, length int64) {
+	if length > 0 {
+		t.debt, l.debt = t.debt-length, l.debt-length
+	}
+}
+
+// write lays a gap out in pieces of one period, so that tools which only count samples weigh it fairly.
+// No piece lies before the round before last, which a reader of the recording has already sorted.
+func (l *Ledger) write(t *thread, cause perfdata.Gap, end, length uint64) {
+	l.cover(t, length)
+	earliest := min(max(t.born, l.rounds[1]+1), end)
+	for length > 0 {
+		piece := min(length, l.Period)
+		length -= piece
+		l.Write(cause, perfdata.Origin{PID: t.pid, TID: t.tid, Time: max(end-min(length, end), earliest)}, piece)
+	}
+}
