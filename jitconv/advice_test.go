@@ -2,86 +2,91 @@ package jitconv_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
-// acted returns the messages of the warnings that are no notes.
-func acted(warnings []jitconv.Warning) string {
-	var messages []string
-	for _, w := range warnings {
-		if !w.Note && w.Kind != jitconv.KindNativeSymbols {
-			messages = append(messages, w.Message)
-		}
+// note gives the recording the header section of jitconv record, as docs/formats.md describes it.
+func (s *scene) note(text string) {
+	if text != "" {
+		s.Features = map[int][]byte{200: []byte(text)}
 	}
-	return strings.Join(messages, "\n")
 }
 
-func TestUnwindingIsAdvisedOnlyWhereItCanWork(t *testing.T) {
-	report := func(s *scene) *jitconv.Report {
-		for i := range uint64(100) {
-			s.Sample(3*second+i, vm, heap)
-		}
-		_, report := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{})
-		Equal(t, "short chains", report.Processes[0].ShortChains, 100)
-		return report
+func TestAdviceFitsTheRun(t *testing.T) {
+	const byPerf, byUser, byRoot, withLittleMemory = "", `{}`, `{"as_root":true}`, `{"small_buffers":true}`
+	losing := func() *scene {
+		const lost = 2
+		s := newMapScene(t, "luajit")
+		s.Sample(2*second, vm, 0x40_0000)
+		s.Add(lost, 0, 1, 1, vm, 4*second)
+		return s
 	}
-	withCode := newScene(t)
-	withCode.dump.Load(2*second, heap, 0x10, "f")
-	Contains(t, acted(report(withCode).Warnings), "--call-graph dwarf")
-
-	withMap := newMapScene(t, "luajit")
-	withMap.dir.Write(fmt.Sprintf("perf-%d.map", vm), fmt.Appendf(nil, "%x 10 TRACE_1::a.lua:1\n", heap))
-	Equal(t, "warnings for a map", acted(report(withMap).Warnings), "")
-
-	said := acted(report(newMapScene(t, "pypy3")).Warnings)
-	Contains(t, said, "PyPy writes neither")
-	Equal(t, "advice for PyPy", strings.Contains(said, "dwarf"), false)
-}
-
-func TestHiddenFramesAreToldOf(t *testing.T) {
-	for file, want := range map[string]string{
-		"python3.13": "__init__", "python3.14": "", "libruby.so.4.0": "stack of its own", "php8.2": "innermost", "node": "",
-		"mono-sgen mscorlib.dll.so": "precompiled", "mono-sgen": "",
+	unreadJVM := func() *scene {
+		s := newMapScene(t, "java")
+		s.Sample(2*second, vm, heap)
+		return s
+	}
+	killedNode := func() *scene {
+		s := newScene(t)
+		s.dump.Load(2*second, heap, 0x10, "old")
+		s.dump.Data = s.dump.Data[:s.dump.Load(3*second, heap, 0x10, "new")+20]
+		s.Sample(4*second, vm, heap)
+		return s
+	}
+	deep := func() *scene {
+		s := newScene(t)
+		s.dump.Load(2*second, heap, 0x10, "f")
+		for i := range uint64(60) {
+			s.Sample(3*second+i, vm, slices.Repeat([]uint64{heap + 4}, 127)...)
+		}
+		return s
+	}
+	for _, c := range []struct {
+		scene                  func() *scene
+		notes, advice, useless string
+	}{
+		{losing, byPerf, "with -m", "ulimit"},
+		{losing, byRoot, "lower rate with -F", "ulimit"},
+		{losing, withLittleMemory, "ulimit -l", "with -m"},
+		{unreadJVM, byPerf, "use jitconv record", "--cap-add"},
+		{unreadJVM, byUser, "with sudo", "use jitconv record"},
+		{unreadJVM, byRoot, "--cap-add SYS_PTRACE", "sudo"},
+		{killedNode, byPerf, "--log-code", "by itself"},
+		{killedNode, byUser, "exit by itself", "--log-code"},
+		{deep, byPerf, "use jitconv record", "--call-graph fp"},
+		{deep, byUser, "leave --call-graph fp out", "use jitconv record"},
 	} {
-		s := newMapScene(t, "program")
-		for i, name := range strings.Fields(file) {
-			s.Map(second, vm, uint64(i+1)<<20, 0x1000, "/gone/"+name)
-		}
-		s.Sample(3*second, vm, heap)
-		_, report := makeProfile(t, fromPath(s.write()), jitconv.ProfileOptions{})
-		hidden := report.Processes[0].HiddenFrames
-		Equal(t, file+" hides frames", hidden != "", want != "")
-		Contains(t, hidden, want)
+		s := c.scene()
+		s.note(c.notes)
+		said := fmt.Sprint(inject(t, s.dir, s.write()).Warnings)
+		Contains(t, said, c.advice)
+		Equal(t, c.useless+" in "+said, strings.Contains(said, c.useless), false)
 	}
 }
 
-func TestADumpOnAnUnknownClockIsNamedFromItsTable(t *testing.T) {
-	wall := uint64(wallAtZero.UnixNano()) + 2*second
-	for name, time := range map[string]uint64{"microseconds": wall / 1e3, "milliseconds": wall / 1e6, "a week later": 7 * 24 * 3600 * second} {
-		for _, hasEnded := range []bool{false, true} {
-			s := newScene(t)
-			s.tellWallTime()
-			s.dump.Load(time, heap, 0x10, "f")
-			s.Sample(3*second, vm, heap)
-			if hasEnded {
-				s.Exit(4*second, vm)
-			}
-			t.Log(name, hasEnded)
-			Contains(t, warningOf(t, s.expect([]stack{{"f"}}).Warnings, jitconv.KindClock).Message, "a clock that jitconv does not know")
-		}
+func TestOnlyALargeGapWithoutACauseIsAWarning(t *testing.T) {
+	for unexplained, isWarned := range map[time.Duration]bool{time.Second: true, 20 * time.Millisecond: false} {
+		s := newScene(t)
+		s.Sample(2*second, vm, 0x40_0000)
+		s.note(fmt.Sprintf(`{"accounted":true,"unexplained":%d}`, unexplained))
+		warned := kinds(inject(t, s.dir, s.write()).Warnings)
+		Equal(t, "the warning for "+unexplained.String(), slices.Contains(warned, jitconv.KindMissingTime), isWarned)
 	}
 }
 
-func TestAForkedPythonHasItsOwnMapAndItsParents(t *testing.T) {
-	s := newMapScene(t, "python3")
-	s.Fork(2*second, child, vm)
-	s.Map(2*second, child, heap+1<<20, 1<<20, "//anon")
-	s.Sample(3*second, child, heap+1<<20, heap+4)
-	s.dir.Write(fmt.Sprintf("perf-%d.map", vm), fmt.Appendf(nil, "%x 10 py::main:a.py\n%x 10 py::later:a.py\n", heap, heap+1<<20))
-	s.dir.Write(fmt.Sprintf("perf-%d.map", child), fmt.Appendf(nil, "%x 10 py::work:a.py\n", heap+1<<20))
-	s.expect([]stack{{"py::work:a.py", "py::main:a.py"}})
+func TestADumpFromATimeNamespaceIsPutOnTheRecordingsClock(t *testing.T) {
+	const ahead = 3600 * second
+	s := newScene(t)
+	s.note(fmt.Sprintf(`{"clock_offset":%d}`, uint64(ahead)))
+	s.dump.Load(ahead+2*second, heap, 0x10, "first")
+	s.dump.Load(ahead+4*second, heap, 0x10, "second")
+	s.Sample(3*second, vm, heap)
+	s.Sample(5*second, vm, heap)
+	Equal(t, "warnings", kinds(s.expect([]stack{{"first"}, {"second"}}).Warnings), nil)
 }

@@ -53,6 +53,7 @@ const (
 	KindSourceMap           = string(diag.KindSourceMap)
 	KindLostSamples         = string(diag.KindLost)
 	KindThrottled           = string(diag.KindThrottled)
+	KindMissingTime         = string(diag.KindMissingTime)
 	KindEmbeddedSymbols     = string(diag.KindEmbeddedSymbols)
 	KindOtherEvents         = string(diag.KindOtherEvents)
 	KindCutStacks           = string(diag.KindCutStacks)

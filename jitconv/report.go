@@ -55,6 +55,8 @@ type Report struct {
 type UnsampledReport struct {
 	// KernelSeconds is the time in a kernel that did not let the user sample it.
 	KernelSeconds float64 `json:"kernel_seconds"`
+	// KernelFix says how to get the stacks of that time, if there is any.
+	KernelFix string `json:"kernel_fix,omitempty"`
 	// ShortSeconds is the time of threads that ended, or left the processor, before a sample was due.
 	ShortSeconds float64 `json:"short_seconds"`
 	// LostSeconds is the time of the samples that the kernel dropped.
@@ -120,6 +122,7 @@ func exportReport(r *replay.Report, output string) *Report {
 	report.StarvedSeconds = r.Gaps[perfdata.GapStarved].Seconds()
 	unsampled := UnsampledReport{
 		KernelSeconds: r.Gaps[perfdata.GapInKernel].Seconds(),
+		KernelFix:     r.KernelFix,
 		ShortSeconds:  r.Gaps[perfdata.GapTooShort].Seconds(),
 		LostSeconds:   r.Gaps[perfdata.GapLost].Seconds(),
 	}

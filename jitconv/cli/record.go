@@ -17,13 +17,10 @@ import (
 )
 
 func recordCommand() *cli.Command {
-	number := func(name, usage, alias, usual string) cli.Flag {
-		return &cli.IntFlag{Name: name, Aliases: []string{alias}, Usage: usage, DefaultText: usual}
-	}
 	return &cli.Command{
 		Name:      "record",
 		Usage:     "profile a program, and make a flame graph with its functions named",
-		UsageText: "jitconv record [OPTIONS] (-- COMMAND... | -p PID | -a)",
+		UsageText: "jitconv record [OPTIONS] (-- COMMAND... | -p PIDS | -a)",
 		Description: `Turns on the log of each runtime in the process tree, samples it, and puts
 the recording, the logs, a profile and a flame graph in one directory. The
 program keeps its standard input and output, and its exit status becomes jitconv's.
@@ -35,10 +32,17 @@ Examples:
 		Flags: slices.Concat([]cli.Flag{
 			option("output", "put the results in `DIR` (default: jitconv.out, or jitconv.out.2 and so on)", "o"),
 			toggle("force", "replace an earlier recording in that directory"),
-			number("pid", "record the running process `PID`", "p", "none"),
+			&cli.StringSliceFlag{
+				Name: "pid", Aliases: []string{"p"},
+				Usage: "record the running processes `PIDS`, separated by commas, and their descendants",
+			},
+			toggle("no-inherit", "leave out the descendants of those processes, or of the command"),
 			toggle("all-cpus", "record all processes", "a"),
 			option("duration", "stop after `TIME`, such as 30s, and end the program if jitconv has started it"),
-			number("freq", "take `HZ` samples a second", "F", "999, or 499 for Python, Ruby, Mono and dwarf"),
+			&cli.IntFlag{
+				Name: "freq", Aliases: []string{"F"},
+				Usage: "take `HZ` samples a second", DefaultText: "999, or 499 with --call-graph dwarf",
+			},
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,8 +15,15 @@ import (
 
 func samplingOptions(c *cli.Context) (sampler.Config, error) {
 	config := sampler.Config{
-		PID: c.Int("pid"), All: c.Bool("all-cpus"), Perf: c.String("perf"), Wall: c.Bool("wall"),
+		NoInherit: c.Bool("no-inherit"), All: c.Bool("all-cpus"), Perf: c.String("perf"), Wall: c.Bool("wall"),
 		Event: c.String("event"), Frequency: c.Int("freq"), CallGraph: c.String("call-graph"),
+	}
+	for _, list := range c.StringSlice("pid") {
+		pids, err := parseIDs("pid", list)
+		if err != nil {
+			return config, err
+		}
+		config.PIDs = append(config.PIDs, pids...)
 	}
 	targets := 0
 	for _, given := range []bool{c.Args().Present(), c.IsSet("pid"), config.All} {
@@ -26,7 +34,9 @@ func samplingOptions(c *cli.Context) (sampler.Config, error) {
 	switch {
 	case targets != 1:
 		return config, usagef("give one of -- COMMAND, -p PID and -a")
-	case c.IsSet("pid") && config.PID < 1, c.IsSet("freq") && config.Frequency < 1:
+	case config.All && config.NoInherit:
+		return config, usagef("-a records all processes, so it does not go with --no-inherit")
+	case slices.Contains(config.PIDs, 0), c.IsSet("freq") && config.Frequency < 1:
 		return config, usagef("-p and -F take a number from 1 on")
 	case !regexp.MustCompile(`^(|fp|dwarf(,\d{1,9})?)$`).MatchString(config.CallGraph):
 		const format = "--call-graph takes fp, dwarf, or dwarf,BYTES with a size such as 16384; not %q"

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -28,11 +27,7 @@ func (c *console) describePlan(plan *record.Plan) {
 		c.line("# jitconv samples %s", plan.Sampling.String())
 		return
 	}
-	target := "PID"
-	if plan.Sampling.PID != 0 {
-		target = strconv.Itoa(plan.Sampling.PID)
-	}
-	c.line("%s", launch.Quote(plan.Sampling.PerfCommand(target, sampler.MaySeeKernel())...))
+	c.line("%s", launch.Quote(plan.Sampling.PerfCommand("PID", sampler.MaySeeKernel())...))
 }
 
 // present prints the results of a recording.
@@ -41,7 +36,7 @@ func (c *console) present(results *record.Results) error {
 	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
 		return err
 	}
-	if !c.summarizes() || results.Report.Samples == 0 {
+	if !c.summarizes() || !results.HasPage {
 		return nil
 	}
 	c.line("\nThe hottest functions, with the native and built-in code that they call:")

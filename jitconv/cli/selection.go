@@ -54,10 +54,15 @@ func idsFlag(c *cli.Context, name string) (ids []int, err error) {
 	if !c.IsSet(name) {
 		return nil, nil
 	}
-	for text := range strings.SplitSeq(c.String(name), ",") {
+	return parseIDs(name, c.String(name))
+}
+
+// parseIDs reads the list of pids or thread ids that was given to a flag.
+func parseIDs(name, list string) (ids []int, err error) {
+	for text := range strings.SplitSeq(list, ",") {
 		id, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
 		if err != nil {
-			return nil, usagef("--%s takes numbers with commas between them, not %q", name, c.String(name))
+			return nil, usagef("--%s takes numbers with commas between them, not %q", name, list)
 		}
 		ids = append(ids, int(id))
 	}

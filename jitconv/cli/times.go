@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv"
@@ -9,10 +10,11 @@ import (
 
 // tellTimes sets the processor time beside the elapsed time, and says which of it has no samples.
 func (c *console) tellTimes(report *jitconv.Report) {
-	if report.CPUSeconds == 0 || report.ElapsedSeconds == 0 {
-		return
+	// Where time is missing, the sum is not the program's, and a warning says so.
+	isMissing := func(w jitconv.Warning) bool { return w.Kind == jitconv.KindMissingTime }
+	if report.CPUSeconds > 0 && report.ElapsedSeconds > 0 && !slices.ContainsFunc(report.Warnings, isMissing) {
+		c.line("time: %.2f s on the CPU in %.2f s%s", report.CPUSeconds, report.ElapsedSeconds, whereElse(report))
 	}
-	c.line("time: %.2f s on the CPU in %.2f s%s", report.CPUSeconds, report.ElapsedSeconds, whereElse(report))
 	if report.Unsampled == nil {
 		return
 	}
@@ -24,7 +26,7 @@ func (c *console) tellTimes(report *jitconv.Report) {
 	}
 	add(report.Unsampled.ShortSeconds, "too short to sample")
 	add(report.Unsampled.LostSeconds, "in lost samples")
-	add(report.Unsampled.KernelSeconds, "in the kernel, where sudo jitconv record gives stacks")
+	add(report.Unsampled.KernelSeconds, "in the kernel (to see into it, "+report.Unsampled.KernelFix+")")
 	if len(parts) > 0 {
 		c.line("without stacks: %s", strings.Join(parts, "; "))
 	}
@@ -37,7 +39,8 @@ func whereElse(report *jitconv.Report) (text string) {
 		text = fmt.Sprintf("; its threads waited %.2f s for a processor", report.StarvedSeconds)
 	}
 	wanted := report.CPUSeconds + report.StarvedSeconds
-	if report.ElapsedSeconds > shortest && 2*wanted < report.ElapsedSeconds && report.WaitingSeconds == 0 {
+	isKnown := report.Lost == 0 // lost records may have told of waits for a processor
+	if isKnown && report.ElapsedSeconds > shortest && 2*wanted < report.ElapsedSeconds && report.WaitingSeconds == 0 {
 		text += "; the program mostly waited, and jitconv record --wall shows where"
 	}
 	return text

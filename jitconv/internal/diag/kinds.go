@@ -62,6 +62,7 @@ const (
 	KindSourceMap       Kind = "source-map"
 	KindLost            Kind = "lost-samples"
 	KindThrottled       Kind = "throttled"
+	KindMissingTime     Kind = "missing-time"
 	KindEmbeddedSymbols Kind = "embedded-symbols"
 	KindOtherEvents     Kind = "other-events"
 	KindCutStacks       Kind = "cut-stacks"

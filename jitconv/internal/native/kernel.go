@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/elfread"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
@@ -114,7 +116,7 @@ func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
 		}
 	}
 	if len(all) == 0 || lines.Err() != nil {
-		return nil, cmp.Or(lines.Err(), errors.New("/proc/kallsyms hides its addresses; run as root, or set kernel.kptr_restrict=0"))
+		return nil, cmp.Or(lines.Err(), errHiddenAddresses(os.Geteuid() == 0))
 	}
 	table.symbols = newSymbolTable(all, func(item bulk.Item) *symbol {
 		entry, _, _ := bytes.Cut(names[item.Value:], []byte("\n"))
@@ -122,6 +124,13 @@ func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
 		return &symbol{addr: item.Key, name: string(entry[2:]), binding: binding}
 	})
 	return table, nil
+}
+
+// errHiddenAddresses says what makes the kernel show the addresses of its symbols.
+func errHiddenAddresses(isRoot bool) error {
+	const format = "/proc/kallsyms hides its addresses; run jitconv %s and kernel.kptr_restrict below 2, " +
+		"or set kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1"
+	return fmt.Errorf(format, diag.WithPrivilege(isRoot, "SYSLOG"))
 }
 
 // Moved reports whether the machine has rebooted to other addresses. The core

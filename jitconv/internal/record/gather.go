@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -33,7 +34,8 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 	withLogs = map[int]bool{}
 	// A pid may have run several programs, and the last has written over the others' files.
 	for _, p := range slices.Backward(processes) {
-		target := attach.Target{PID: p.PID, Live: procs.Live{Root: "/", InnerPID: p.PID}}
+		target := attach.Target{PID: p.PID, Live: procs.Live{Root: "/"}}
+		target.InnerPID = cmp.Or(s.recorder.PIDsInLogs[p.PID], p.PID)
 		target.MapDir = s.plan.mapDirs[p.Runtime()]
 		if live := p.Live(locate.IsMarker); live != nil {
 			target.Live = *live

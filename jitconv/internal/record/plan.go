@@ -3,8 +3,10 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +16,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// Options say what to record. One of a command, a pid and all processes is set.
+// Options say what to record. Exactly one of a command, some pids and all processes is set.
 type Options struct {
 	Launch   launch.Request
 	Sampling sampler.Config
@@ -22,21 +24,21 @@ type Options struct {
 	Duration time.Duration
 }
 
-// A Plan is what will be run. It does not change.
+// A Plan says how a recording will be made. Nothing changes a plan once it is made.
 type Plan struct {
 	Environment *launch.Environment
 	Sampling    sampler.Config
 
 	duration   time.Duration
 	noSwitches bool
-	// runtime is that of the command or the process, or nil.
+	// runtime is the runtime that the command starts with, or nil.
 	runtime *runtimes.Runtime
-	// mapDirs holds where the user has runtimes write their maps.
+	// mapDirs holds the directory that the user has chosen for each runtime's perf map, or "".
 	mapDirs    map[*runtimes.Runtime]string
 	tell, warn func(format string, args ...any)
 }
 
-// RuntimeNames returns what a request may hold.
+// RuntimeNames returns the names that --runtime accepts.
 func RuntimeNames() (names []string) {
 	for _, r := range runtimes.Switched() {
 		names = append(names, r.Switch.Name)
@@ -44,7 +46,7 @@ func RuntimeNames() (names []string) {
 	return names
 }
 
-// RuntimeName returns the name in RuntimeNames that the user means, or "".
+// RuntimeName returns the entry of RuntimeNames for a name or an engine that the user has typed, or "".
 func RuntimeName(given string) string {
 	for _, r := range runtimes.Switched() {
 		if strings.EqualFold(given, r.Switch.Name) || strings.EqualFold(given, r.Engine) {
@@ -54,7 +56,7 @@ func RuntimeName(given string) string {
 	return ""
 }
 
-// NewPlan works out the switches, and how to sample.
+// NewPlan chooses the runtimes' switches, and finds the processes that the pids belong to.
 func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	options.Launch.FramePointers = options.Sampling.CallGraph != ""
 	environment, err := launch.Prepare(ctx, options.Launch)
@@ -67,9 +69,11 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 		mapDirs: map[*runtimes.Runtime]string{},
 	}
 	p.runtime, _ = launch.RuntimeOf(environment.Command)
-	if pid := p.Sampling.PID; pid != 0 {
-		p.Sampling.PID = proc.ProcessOf(pid)
-		p.runtime = runtimes.OfPrograms(proc.ProgramsOf(pid))
+	p.Sampling.PIDs = nil
+	for _, id := range options.Sampling.PIDs { // an id may be a thread's
+		if pid := proc.ProcessOf(id); !slices.Contains(p.Sampling.PIDs, pid) {
+			p.Sampling.PIDs = append(p.Sampling.PIDs, pid)
+		}
 	}
 	for _, r := range runtimes.Switched() {
 		if name := r.Switch.MapDirVariable; name != "" {
@@ -79,15 +83,18 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	return p, nil
 }
 
-// variable returns one in the environment of what is recorded.
-func (p *Plan) variable(name string) string {
-	if p.Sampling.PID != 0 {
-		return proc.VariableOf(p.Sampling.PID, name)
+// variable returns the value of an environment variable in the first recorded process that has it.
+func (p *Plan) variable(name string) (value string) {
+	if len(p.Sampling.PIDs) == 0 {
+		return os.Getenv(name)
 	}
-	return os.Getenv(name)
+	for _, pid := range p.Sampling.RunningProcesses() {
+		value = cmp.Or(value, proc.VariableOf(pid, name))
+	}
+	return value
 }
 
-// Close removes what the plan has prepared.
+// Close removes the run's temporary directory.
 func (p *Plan) Close() { p.Environment.Close() }
 
 // isWanted reports whether a runtime is the main one, or has been named by the user.

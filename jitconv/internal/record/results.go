@@ -33,6 +33,8 @@ type Results struct {
 	Report *replay.Report
 	// Hottest lists the functions with the most time. Upkeep lists the runtime's own work.
 	Hottest, Upkeep []view.Hot
+	// HasPage is false if the profile is empty, so that no page was made.
+	HasPage bool
 }
 
 const listedFunctions = 10
@@ -82,17 +84,27 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 	}
 	report := built.Report
 	report.Processes = injected.Processes // these also list the ELF files
-	report.CPU, report.Elapsed = cmp.Or(s.recorder.CPU, report.CPU), s.recorder.Elapsed
+	report.Elapsed = s.recorder.Elapsed
+	if !s.plan.Sampling.IsAccounted() { // otherwise the profile's own total is the CPU time
+		report.CPU = cmp.Or(s.recorder.CPU, report.CPU)
+	}
 	results := &Results{Dir: s.dir.Work, Report: report}
 	if len(built.Profile.Samples.List) == 0 {
-		s.plan.warn("there are no samples, since the program hardly ran; " +
-			"record for longer, or raise the rate with -F")
+		s.explainEmptiness(report)
 		return results, nil
 	}
+	results.HasPage = true
 	bulk.Both(true,
 		func() { err = s.writePage(ctx, built, options) },
 		func() { results.Hottest, results.Upkeep = view.Hottest(built.Profile, listedFunctions) })
 	return results, err
+}
+
+// explainEmptiness says why there are no samples, unless the report has the cause.
+func (s *Session) explainEmptiness(report *replay.Report) {
+	if !slices.ContainsFunc(report.Warnings, func(w diag.Warning) bool { return w.Kind == diag.KindMissingTime }) {
+		s.plan.warn("there are no samples, since the program hardly ran; record for longer, or raise the rate with -F")
+	}
 }
 
 func (s *Session) output(name string) files.Output {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -70,6 +71,9 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 // startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
 	output := store.Output{Name: Recording, FinalDir: s.dir.Path}
+	if s.plan.hasCommand() {
+		output.Program = filepath.Base(s.plan.Environment.Command[0])
+	}
 	output.Create, output.Tell, output.Warn = s.dir.Create, s.plan.tell, s.plan.warn
 	if s.recorder, err = store.Start(ctx, s.plan.Sampling, output, thread); err != nil {
 		return err

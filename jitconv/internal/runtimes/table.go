@@ -82,7 +82,7 @@ var table = []*Runtime{
 	},
 	{
 		Engine: JVM, program: binary(`java|libjvm`),
-		Logging: "use jitconv record, with sudo if it may not read the JVM's memory, or run jcmd PID Compiler.perfmap",
+		Logging: "run jcmd PID Compiler.perfmap",
 		Callers: "run java with -XX:+PreserveFramePointer",
 		Switch: &Switch{
 			Name:         "java",

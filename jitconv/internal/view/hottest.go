@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,18 +17,21 @@ type Hot struct {
 }
 
 // Hottest returns the program's functions with the most time of their own. A profile without any gives
-// its innermost functions in user space. Hottest also returns the time in garbage collection and compiling.
+// its innermost functions in user space. Time without a stack is listed under its cause.
+// Hottest also returns the time in garbage collection and compiling.
 func Hottest(p *profile.Profile, count int) (hottest, upkeep []Hot) {
 	tree := calls.New(p)
 	var total int64
 	var byCategory [profile.Categories]int64
-	times, unowned := map[string]int64{}, map[string]int64{}
+	times, unowned, gaps := map[string]int64{}, map[string]int64{}, map[string]int64{}
 	for _, track := range tree.Tracks {
 		for _, s := range track.Samples {
 			node := tree.Nodes[s.Node]
 			total += s.Weight
 			byCategory[node.Category] += s.Weight
-			if node.Owner != calls.NoOwner && tree.Functions[node.Owner].Kind != profile.Placeholder {
+			if f := tree.FunctionOf(s.Node); node.Parent == calls.Root && profile.IsGap(f.Shown) {
+				gaps[f.Shown] += s.Weight
+			} else if node.Owner != calls.NoOwner && tree.Functions[node.Owner].Kind != profile.Placeholder {
 				times[tree.Functions[node.Owner].Shown] += s.Weight
 			} else if f := innermostInUserSpace(tree, s.Node); f != nil && !node.Category.IsUpkeep() {
 				unowned[f.Shown] += s.Weight
@@ -37,6 +41,9 @@ func Hottest(p *profile.Profile, count int) (hottest, upkeep []Hot) {
 	if len(times) == 0 {
 		times = unowned
 	}
+	const fairShare = 100 // one part in so many
+	maps.DeleteFunc(gaps, func(_ string, time int64) bool { return time*fairShare < total })
+	maps.Copy(times, gaps)
 	share := func(name string, time int64) Hot { return Hot{name, 100 * float64(time) / float64(max(total, 1))} }
 	for name, time := range times {
 		hottest = append(hottest, share(name, time))

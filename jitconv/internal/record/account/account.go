@@ -53,6 +53,8 @@ type thread struct {
 	preempted uint64
 	ran       uint64
 	debt      int64
+	// isInKernel is set if the thread has had a gap in the kernel since its last sample.
+	isInKernel bool
 	// losses is the ledger's count at the thread's last sample or switch.
 	losses int
 }
@@ -81,6 +83,7 @@ func (l *Ledger) Switch(s perfdata.Switch) {
 // Sample notes a sample that covers so much time.
 func (l *Ledger) Sample(at perfdata.Origin, period uint64) {
 	t := l.Run(at)
+	t.isInKernel = false
 	l.cover(t, period)
 	l.settle(t, at.Time)
 }
@@ -101,6 +104,18 @@ func (l *Ledger) Run(at perfdata.Origin) *thread {
 	}
 	l.last = t
 	return t
+}
+
+// Exec notes that a process runs a new program. The thread that has asked for that now has the
+// process's id, so the account under its former id is closed.
+func (l *Ledger) Exec(at perfdata.Origin) {
+	for _, t := range l.running {
+		if t.pid == at.PID && t.tid != at.TID {
+			l.settle(t, at.Time)
+			l.close(t, at.Time)
+		}
+	}
+	l.Run(at)
 }
 
 // Exit closes the account of a thread.
@@ -166,6 +181,7 @@ func (l *Ledger) settle(t *thread, now uint64) {
 		l.write(t, perfdata.GapLost, now, min(length, l.uncovered()))
 		l.forgive(t, t.debt-periodsOwedByChance*int64(l.Period))
 	case l.HidesKernel:
+		t.isInKernel = true
 		l.write(t, perfdata.GapInKernel, now, length)
 	case t.counted-t.resumed < periodsOwedByChance*l.Period:
 		l.write(t, perfdata.GapTooShort, now, length)
@@ -177,10 +193,13 @@ func (l *Ledger) settle(t *thread, now uint64) {
 // close writes the rest of a thread's debt, unless the thread has run so long that the rest is mere chance.
 func (l *Ledger) close(t *thread, now uint64) {
 	const negligible = 100 // one part in so many
-	if due := min(t.debt, l.debt); due > 0 && uint64(due)*negligible > t.ran {
-		l.write(t, perfdata.GapTooShort, now, uint64(due))
-	} else {
+	switch due := min(t.debt, l.debt); {
+	case due <= 0 || uint64(due)*negligible <= t.ran:
 		l.forgive(t, due)
+	case t.isInKernel:
+		l.write(t, perfdata.GapInKernel, now, uint64(due))
+	default:
+		l.write(t, perfdata.GapTooShort, now, uint64(due))
 	}
 	delete(l.threads, t.tid)
 	delete(l.running, t.tid)

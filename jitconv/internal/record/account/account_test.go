@@ -168,6 +168,15 @@ func TestTimeWithoutACauseGetsNoFrame(t *testing.T) {
 	Equal(t, "unexplained", m.Unexplained, 1000*period)
 }
 
+func TestAThreadThatExecsRunsOnUnderOneID(t *testing.T) {
+	m := newMachine(t, true)
+	m.Switch(perfdata.Switch{Origin: m.at(2)})
+	m.Exec(m.at(1))
+	m.run(1, 100*period, true, true)
+	m.Finish(m.now)
+	Equal(t, "the threads' times", m.profiled, map[int]uint64{1: 100 * period})
+}
+
 func TestOnlyAPreemptedThreadIsStarved(t *testing.T) {
 	m := newMachine(t, false)
 	for _, preempted := range []bool{true, false} {

@@ -26,7 +26,23 @@ func Host() perfdata.Host {
 }
 
 // OnlineCPUs returns the numbers of all processors, even if this process may not use them all.
-func OnlineCPUs() (cpus []int) {
+func OnlineCPUs() []int { return Union(listedCPUs(), widestAffinity()) }
+
+// ReachableCPUs returns the processors that this process and its descendants can move to.
+func ReachableCPUs() []int {
+	if cpus := widestAffinity(); len(cpus) > 0 {
+		return cpus
+	}
+	return Union(listedCPUs(), CPUsOf(0))
+}
+
+// Union returns the numbers that are in any of the lists, in order and each once.
+func Union(lists ...[]int) []int {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// listedCPUs returns the processors that /sys lists. In a container with lxcfs, their numbers are made up.
+func listedCPUs() (cpus []int) {
 	list, _ := os.ReadFile("/sys/devices/system/cpu/online") // such as "0-3,6"
 	for stretch := range strings.SplitSeq(strings.TrimSpace(string(list)), ",") {
 		from, to, _ := strings.Cut(stretch, "-")
@@ -49,11 +65,4 @@ func Setting(name string, otherwise int) int {
 		return value
 	}
 	return otherwise
-}
-
-// Now returns the time on the recording's clock.
-func Now() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
-	return uint64(now.Nano())
 }

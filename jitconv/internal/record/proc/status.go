@@ -1,18 +1,24 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // A Status is what /proc/PID/stat says of a process.
 type Status struct {
+	Name                     string
 	Parent, Group            int
 	Running, Stopped, Zombie bool
+	// Exiting is set from when the main thread starts to exit.
+	Exiting bool
 	// InForeground is set if the process's group has the terminal.
 	InForeground bool
 	// Ticks is the processor time that the process and its ended children have used.
@@ -21,10 +27,12 @@ type Status struct {
 
 // StatusOf returns the status of a process.
 func StatusOf(pid int) (s Status, exists bool) {
-	const state, parent, group, terminalsGroup, firstTime, times = 0, 1, 2, 5, 11, 4
+	const state, parent, group, terminalsGroup, flags, firstTime, times = 0, 1, 2, 5, 6, 11, 4
+	const exiting = 4 // PF_EXITING
 	stat := File(pid, "stat")
 	// The fields follow the process's name, which may hold any character.
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	nameEnd := strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[nameEnd+1:])
 	if len(fields) < firstTime+times {
 		return s, false
 	}
@@ -34,6 +42,8 @@ func StatusOf(pid int) (s Status, exists bool) {
 	}
 	s = Status{Parent: number(parent), Group: number(group), InForeground: number(terminalsGroup) == number(group)}
 	s.Running, s.Stopped, s.Zombie = fields[state] == "R", fields[state] == "T", fields[state] == "Z"
+	_, s.Name, _ = strings.Cut(stat[:max(nameEnd, 0)], "(")
+	s.Exiting = number(flags)&exiting != 0
 	for i := range times {
 		s.Ticks += number(firstTime + i)
 	}
@@ -75,6 +85,24 @@ func ProcessOf(tid int) int {
 
 // IdentityOf returns the effective user and group of a process, or -1.
 func IdentityOf(pid int) (uid, gid int) { return numberIn(pid, "Uid", 1), numberIn(pid, "Gid", 1) }
+
+// IsPrivate reports whether the kernel keeps this user from looking into a process.
+func IsPrivate(pid int) bool {
+	_, err := os.Readlink(fmt.Sprintf("/proc/%d/root", pid))
+	return errors.Is(err, fs.ErrPermission) && !HasEnded(pid)
+}
+
+// PIDInLogs returns the pid by which a process names its logs. That is its pid in its own namespace,
+// unless its /tmp is not this process's, where the same name would be another's log.
+func PIDInLogs(pid int) int {
+	live := procs.LiveOf(pid)
+	ours, _ := os.Stat("/tmp")
+	theirs, _ := os.Stat(live.Root + "/tmp")
+	if !os.SameFile(ours, theirs) {
+		return pid
+	}
+	return live.InnerPID
+}
 
 // OwnerOf returns the user of a process, or -1.
 func OwnerOf(pid int) int {

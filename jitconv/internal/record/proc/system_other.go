@@ -17,4 +17,8 @@ func PeerOf(uintptr) int { return 0 }
 
 func ThreadID() int { return 0 }
 
+func CPUsOf(int) []int { return nil }
+
+func widestAffinity() []int { return nil }
+
 func AsUserOf(_ int, do func()) { do() }

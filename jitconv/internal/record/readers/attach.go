@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -98,7 +100,7 @@ func (s *Set) warn(p *Process, r *live.Runtime, cause error) {
 	advice := r.Otherwise
 	switch {
 	case errors.Is(cause, fs.ErrPermission):
-		advice = "run jitconv with sudo, or " + advice
+		advice = "run jitconv " + diag.WithPrivilege(os.Geteuid() == 0, "SYS_PTRACE") + ", or " + advice
 	case errors.Is(cause, unix.EMFILE):
 		advice = "raise ulimit -n, or " + advice
 	}

@@ -11,9 +11,11 @@ import (
 
 // A Config says what to sample, and how.
 type Config struct {
-	// PID is a process that is already running, unless it is 0. All samples every process.
-	PID int
-	All bool
+	// PIDs are processes that are already running. All samples every process.
+	PIDs []int
+	All  bool
+	// NoInherit leaves out the descendants of those processes, or of the command.
+	NoInherit bool
 	// Perf is the path or name of that program, if it is to supply the records.
 	Perf string
 	// Event, Frequency and CallGraph are perf's options. Each has a default.

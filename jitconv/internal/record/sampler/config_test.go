@@ -3,6 +3,8 @@ package sampler
 import (
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -22,6 +24,14 @@ func TestARefusalNamesItsSetting(t *testing.T) {
 	Fails(t, Config{}.explainRefusal(3, user), "sysctl kernel.perf_event_paranoid=2")
 	Fails(t, Config{Event: "cpu-clock:k"}.explainRefusal(2, user), "perf_event_paranoid=1")
 	Fails(t, Config{All: true}.explainRefusal(2, user), "perf_event_paranoid=0")
-	Fails(t, Config{}.explainRefusal(4, root), "--cap-add PERFMON", "perf_event_paranoid=2")
+	Fails(t, Config{}.explainRefusal(4, root), "perf_event_paranoid=2", "--cap-add SYS_ADMIN")
+	Fails(t, Config{All: true}.explainRefusal(2, root), "perf_event_paranoid=0", "--cap-add PERFMON")
 	Fails(t, Config{}.explainRefusal(2, user), "seccomp")
+}
+
+func TestOnlyAHardwareEventIsBlamedOnTheMachine(t *testing.T) {
+	for _, refusal := range []error{unix.ENODEV, unix.ENOENT, unix.ENOSYS} {
+		Fails(t, Config{}.explain(refusal), "has no perf events")
+	}
+	Fails(t, Config{Event: "cycles"}.explain(unix.ENOENT), "leave -e out")
 }

@@ -52,17 +52,6 @@ func describeExisting(config Config, h *perfdata.Header, seesKernel bool, visit 
 	return nil
 }
 
-// RunningProcesses returns the recorded processes that were there before the recording.
-func (c Config) RunningProcesses() []int {
-	switch {
-	case c.All:
-		return proc.All()
-	case c.PID != 0:
-		return []int{c.PID}
-	}
-	return nil
-}
-
 // kernelMappings returns the mapping of the kernel, and then the mapping of each module.
 func kernelMappings() []*perfdata.Mapping {
 	const reference, upperHalf, inKernel = "_text", 1 << 63, -1

@@ -27,6 +27,8 @@ type kernelSource struct {
 	events []*openedEvent
 	// twice is nil unless some threads may have an event twice.
 	twice *doubles
+	// lost is how many dropped records the sink has been told of.
+	lost uint64
 	// stopped becomes readable once stopping is closed.
 	stopped, stopping *os.File
 	isStopping        atomic.Bool
@@ -42,7 +44,11 @@ type openedEvent struct {
 
 // openKernel starts to sample a thread that is about to become the command, or else what config says.
 func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSource, error) {
-	buffers, err := newBuffers(config.stackBytes())
+	cpus, err := config.processors()
+	if err != nil {
+		return nil, err
+	}
+	buffers, err := newBuffers(config.stackBytes(), cpus)
 	if err != nil {
 		return nil, config.explain(err)
 	}
@@ -73,13 +79,15 @@ func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
 	switch {
 	case s.config.All:
 		err = s.follow(-1)
-	case s.config.PID != 0:
+	case len(s.config.PIDs) > 0:
 		err = s.followRunning()
 	default:
 		err = s.follow(thread)
 	}
 	for _, e := range s.events {
-		err = cmp.Or(err, s.header.AddEvent(e.name, e.attr.Bytes(), e.ids))
+		stored := e.attr
+		stored.CountsLosses = false // perf before 6.0 refuses a recording with that
+		err = cmp.Or(err, s.header.AddEvent(e.name, stored.Bytes(), e.ids))
 	}
 	return err
 }
@@ -89,7 +97,8 @@ func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, err
 	c := s.config
 	attr, _ := eventNamed(c.event())
 	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.needsSwitches()
-	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && c.PID == 0
+	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && len(c.PIDs) == 0
+	attr.OnlyThreads, attr.CountsLosses = c.NoInherit, true
 	if limit := proc.Setting("perf_event_max_sample_rate", math.MaxInt); c.frequency() > limit {
 		const setting = "kernel.perf_event_max_sample_rate"
 		warn("the kernel allows only %d samples a second; raise that with sysctl %s", limit, setting)
@@ -106,6 +115,8 @@ func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, err
 			return e, unix.Close(descriptor)
 		case errors.Is(err, unix.EACCES) && !strings.Contains(e.name, ":"):
 			e.name, e.attr.ExcludeKernel = e.name+":u", true
+		case errors.Is(err, unix.EINVAL) && e.attr.CountsLosses: // that count takes Linux 6.0
+			e.attr.CountsLosses = false
 		case errors.Is(err, unix.EINVAL) && e.attr.BuildIDs: // build ids take Linux 5.12
 			e.attr.BuildIDs = false
 		default:
@@ -115,7 +126,7 @@ func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, err
 }
 
 func (s *kernelSource) askForStacks(attr *perfdata.Attr) {
-	const fewestHeld = 16 // samples in a ring
+	const fewestHeld = 8 // samples in a ring; then the 512 KiB that any user may lock allow the largest copy
 	abi, method := arch.Host().ABI, s.config.method()
 	switch {
 	case abi == nil:
@@ -150,14 +161,14 @@ func (s *kernelSource) follow(tid int) error {
 	return nil
 }
 
-// followRunning follows all threads of a process. A thread may start another before it is followed
+// followRunning follows all running threads. A thread may start another before it is followed
 // itself, so the list is read again. The new thread may then have inherited the events after all.
 func (s *kernelSource) followRunning() error {
 	const looks = 3
 	s.twice = newDoubles()
 	followed := map[int]bool{}
 	for range looks {
-		for _, tid := range proc.ThreadsOf(s.config.PID) {
+		for _, tid := range s.config.runningThreads() {
 			if followed[tid] {
 				continue
 			}
@@ -191,7 +202,12 @@ func (s *kernelSource) run(to Sink, pause time.Duration) error {
 	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
 	for {
 		isLast, now := s.isStopping.Load(), proc.Now()
-		if err := cmp.Or(all.drain(now, visit), to.Round(now)); err != nil || isLast {
+		mayHaveLost := isLast || s.buffers.mayHaveOverflowed()
+		err := all.drain(now, visit)
+		if err == nil && mayHaveLost {
+			err = s.tellOfLosses(now, to)
+		}
+		if err := cmp.Or(err, to.Round(now)); err != nil || isLast {
 			return err
 		}
 		if budget.update(now) {

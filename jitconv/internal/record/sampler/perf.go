@@ -23,9 +23,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
-// PerfCommand returns perf's command line. target is the running process to record, or the
-// thread that will become the command.
-func (c Config) PerfCommand(target string, seesKernel bool) []string {
+// PerfCommand returns perf's command line. thread is the one that will become the command, if there is one.
+func (c Config) PerfCommand(thread string, seesKernel bool) []string {
 	callGraph := "fp"
 	if size := c.stackBytes(); size > 0 {
 		callGraph = fmt.Sprint("dwarf,", size)
@@ -33,7 +32,8 @@ func (c Config) PerfCommand(target string, seesKernel bool) []string {
 	// -N leaves perf's cache alone. --control tells when perf is ready.
 	args := []string{cmp.Or(c.Perf, "perf"), "record", "-o", "-", "-k", "mono", "-N", "--control", "fd:3,4"}
 	args = append(args, "-e", c.event(), "-F", strconv.Itoa(c.frequency()), "--call-graph", callGraph)
-	if buffers, err := newBuffers(c.stackBytes()); err == nil { // this finds how much memory perf may lock
+	// This finds how much memory perf may lock.
+	if buffers, err := newBuffers(c.stackBytes(), processors{all: proc.OnlineCPUs()}); err == nil {
 		buffers.close()
 		args = append(args, "-m", strconv.Itoa(buffers.size/os.Getpagesize()))
 	}
@@ -49,12 +49,25 @@ func (c Config) PerfCommand(target string, seesKernel bool) []string {
 		return append(args, "-a")
 	}
 	args = append(args, "--no-bpf-event") // watching BPF programs delays perf's end by a second
-	if c.PID != 0 {
-		return append(args, "-p", target)
+	inheritance := "--inherit"
+	if c.NoInherit {
+		inheritance = "--no-inherit"
+	}
+	if len(c.PIDs) > 0 {
+		return append(args, inheritance, "-p", JoinPIDs(c.RunningProcesses(), ","))
 	}
 	// The gate's other threads end as the command starts. If perf watched them too,
 	// it would from then on poll them without pause, and take a whole processor.
-	return append(args, "--inherit", "-t", target)
+	return append(args, inheritance, "-t", thread)
+}
+
+// JoinPIDs returns pids as text, with a separator between them.
+func JoinPIDs(pids []int, separator string) string {
+	var words []string
+	for _, pid := range pids {
+		words = append(words, strconv.Itoa(pid))
+	}
+	return strings.Join(words, separator)
 }
 
 // MaySeeKernel reports whether the kernel lets this user sample its own code.
@@ -78,8 +91,8 @@ var errNoPerf = errors.New("perf was not found; install it (linux-perf on Debian
 	"perf elsewhere), or give its path with --perf")
 
 // startPerf returns once perf is recording.
-func startPerf(ctx context.Context, config Config, target int) (*perfSource, error) {
-	args := config.PerfCommand(strconv.Itoa(target), MaySeeKernel())
+func startPerf(ctx context.Context, config Config, thread int) (*perfSource, error) {
+	args := config.PerfCommand(strconv.Itoa(thread), MaySeeKernel())
 	if _, err := exec.LookPath(args[0]); err != nil {
 		return nil, fmt.Errorf("%s needs perf, but %w", config.event(), errNoPerf)
 	}

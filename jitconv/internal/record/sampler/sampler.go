@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
-	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
@@ -39,6 +38,8 @@ type Sampler struct {
 	source
 	// Helper is the pid of perf, or 0.
 	Helper int
+	// HasSmallBuffers is set if more memory to lock would have given larger buffers.
+	HasSmallBuffers bool
 
 	config Config
 	// counters count the CPU time of the threads that were there at the start, and of their descendants.
@@ -52,7 +53,7 @@ func Open(ctx context.Context, config Config, thread int, warn func(string, ...a
 	}
 	s := &Sampler{config: config}
 	if config.UsesPerf() {
-		perf, err := startPerf(ctx, config, cmp.Or(thread, config.PID))
+		perf, err := startPerf(ctx, config, thread)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +63,7 @@ func Open(ctx context.Context, config Config, thread int, warn func(string, ...a
 		if err != nil {
 			return nil, err
 		}
-		s.source = kernel
+		s.source, s.HasSmallBuffers = kernel, kernel.buffers.isSmall
 	}
 	s.startCounting(thread)
 	return s, nil
@@ -85,11 +86,12 @@ func (s *Sampler) Run(to Sink) error {
 
 // startCounting counts CPU time apart from the samples, which may be of another event, or lack the kernel's share.
 func (s *Sampler) startCounting(thread int) {
-	threads := proc.ThreadsOf(s.config.PID)
+	threads := s.config.runningThreads()
 	if thread != 0 {
 		threads = []int{thread}
 	}
 	attr := perfdata.Attr{Type: software, Config: taskClock, IsCounter: true, ExcludeKernel: true, Inherit: true}
+	attr.OnlyThreads = s.config.NoInherit
 	for _, tid := range threads {
 		if counter, err := openEvent(attr, tid, -1); err == nil { // a thread may just have ended
 			s.counters = append(s.counters, counter)
@@ -106,6 +108,14 @@ func (s *Sampler) CPU() (sum time.Duration) {
 		}
 	}
 	return sum
+}
+
+// Stop ends the sampling and the counting. It may be called while Run is at work.
+func (s *Sampler) Stop() {
+	for _, counter := range s.counters {
+		setEnabled(counter, false)
+	}
+	s.source.Stop()
 }
 
 // Close releases the events of a sampler that has been stopped.

@@ -1,10 +1,10 @@
 package store
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/account"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
@@ -20,6 +20,19 @@ func (s *store) newLedger(counted func() time.Duration) *account.Ledger {
 	})
 }
 
+// accountForRunning enters the threads that are on a processor already. Such a thread may stay in the
+// kernel, and so cause no record at all.
+func (s *store) accountForRunning(pids []int) {
+	for _, pid := range pids {
+		for _, tid := range proc.ThreadsOf(pid) {
+			now := proc.Now()
+			if status, _ := proc.StatusOf(tid); status.Running {
+				s.ledger.Run(perfdata.Origin{PID: pid, TID: tid, Time: now})
+			}
+		}
+	}
+}
+
 // account enters a record other than a sample in the ledger.
 func (s *store) account(r *perfdata.Record) {
 	moved, isSwitch := r.DecodeSwitch()
@@ -31,22 +44,9 @@ func (s *store) account(r *perfdata.Record) {
 		s.ledger.Switch(moved)
 	case r.Type == perfdata.RecordExit:
 		s.ledger.Exit(at)
-	case r.Type == perfdata.RecordComm: // the first record of a command, whose events start at its exec
-		s.ledger.Run(at)
+	case r.Type == perfdata.RecordComm:
+		if task, _ := r.DecodeTask(); task.Fresh {
+			s.ledger.Exec(at)
+		}
 	}
-}
-
-// unexplained says how much CPU time is missing from the recording. It is "" if that is little.
-func (s *store) unexplained(cpu time.Duration) string {
-	const fairShare, least = 10, 100 * time.Millisecond // one part in so many
-	if s.ledger == nil {
-		return ""
-	}
-	missing := time.Duration(s.ledger.Unexplained)
-	if missing < least || missing*fairShare < cpu {
-		return ""
-	}
-	const format = "the profile lacks %.2f s of the program's %.2f s on the CPU, in which the kernel took no samples; " +
-		"the host of a virtual machine may have taken its processors away"
-	return fmt.Sprintf(format, missing.Seconds(), cpu.Seconds())
 }

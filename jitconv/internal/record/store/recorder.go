@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 )
@@ -16,6 +17,8 @@ type Output struct {
 	readers.Output
 	// Name is the recording's name, and FinalDir is where all files will end up.
 	Name, FinalDir string
+	// Program is the name of the command, if there is one.
+	Program string
 }
 
 // A Recorder is a recording under way.
@@ -26,6 +29,8 @@ type Recorder struct {
 	Helper int
 	// CPU and Elapsed are set once the recorder has been stopped. CPU is 0 for all processes.
 	CPU, Elapsed time.Duration
+	// PIDsInLogs is complete once the recording has ended. It gives the pids by which processes name their logs.
+	PIDsInLogs map[int]int
 	// Stop ends the recording, and waits until it is written.
 	Stop func()
 }
@@ -43,7 +48,16 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 		source.Close()
 		return nil, err
 	}
-	r, started := &Recorder{Ended: make(chan struct{}), Helper: source.Helper}, time.Now()
+	s.notes.SmallBuffers = source.HasSmallBuffers
+	if thread != 0 { // the record of the command's exec will show that it is being sampled
+		s.detached[proc.ProcessOf(thread)] = output.Program
+	}
+	if e := s.header.Events[0]; e.IsCompleted() && e.CopiedBytes() < sampler.LargestCopy {
+		const format = "only the top %d KiB of each stack are copied, since little memory may be locked; " +
+			"raise ulimit -l for deeper stacks"
+		output.Tell(format, e.CopiedBytes()>>10)
+	}
+	r, started := &Recorder{Ended: make(chan struct{}), Helper: source.Helper, PIDsInLogs: s.pidsInLogs}, time.Now()
 	r.Stop = sync.OnceFunc(func() {
 		r.Elapsed, r.CPU = time.Since(started), source.CPU()
 		source.Stop()
@@ -55,10 +69,8 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 		if err := cmp.Or(source.Run(s), s.finish()); err != nil {
 			output.Warn("sampling has ended early: %v; the samples so far are kept, and the program runs on", err)
 		}
-		for _, shortfall := range []string{s.waits.shortfall(time.Since(started)), s.unexplained(source.CPU())} {
-			if shortfall != "" {
-				output.Warn("%s", shortfall)
-			}
+		if shortfall := s.waits.shortfall(time.Since(started)); shortfall != "" {
+			output.Warn("%s", shortfall)
 		}
 	}()
 	return r, nil

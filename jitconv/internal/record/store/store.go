@@ -34,6 +34,11 @@ type store struct {
 	waits  *waits
 	// ledger is nil unless the samples are to add up to the CPU time.
 	ledger *account.Ledger
+	// notes go into the header. detached is nil if all processes are recorded.
+	notes    perfdata.Notes
+	detached detached
+	// pidsInLogs holds, for each process that has generated code, the pid by which it names its logs.
+	pidsInLogs map[int]int
 	// failure is the first error in writing a sample.
 	failure error
 
@@ -52,7 +57,9 @@ func (plainFile) IsStream() bool { return false }
 func (plainFile) Prepend([]byte) {}
 
 // newStore starts a recording. counted returns the CPU time of the recorded threads so far.
-func newStore(from *perfdata.Header, config sampler.Config, output Output, counted func() time.Duration) (*store, error) {
+func newStore(
+	from *perfdata.Header, config sampler.Config, output Output, counted func() time.Duration,
+) (*store, error) {
 	header, waiting, err := from.Stored(config.Completes(), config.Wall)
 	if err != nil {
 		return nil, err
@@ -80,7 +87,16 @@ func newStore(from *perfdata.Header, config sampler.Config, output Output, count
 	}
 	if config.IsAccounted() {
 		s.ledger = s.newLedger(counted)
+		s.accountForRunning(config.RunningProcesses())
 	}
+	s.pidsInLogs = map[int]int{}
+	if !config.All {
+		s.detached = detached{}
+	}
+	s.notes = perfdata.Notes{IsAccounted: config.IsAccounted(), AsRoot: os.Geteuid() == 0}
+	// A command inherits jitconv's time namespace.
+	s.notes.ClockOffset = proc.ClockOffsetOf(slices.Concat(config.PIDs, []int{os.Getpid()})[0])
+	header.SetNotes(s.notes)
 	s.out.NameGaps()
 	if err := s.out.KeepWhole(); err != nil {
 		file.Close()
@@ -125,12 +141,28 @@ func (s *store) follow(r *perfdata.Record) {
 	if mapsFile {
 		s.keeper.hold(change.Mapped)
 	}
+	s.notePID(change)
+	if s.detached != nil && slices.Contains(taskRecords, r.Type) {
+		s.detached.note(r)
+	}
 	if s.walker != nil && (mapsFile || r.Type == perfdata.RecordExit) {
 		s.walker.Forget()
 	}
 	if s.waits != nil && r.Type == perfdata.RecordExit {
 		ended, _ := r.DecodeTask()
 		s.waits.forget(ended.TID, r.Time)
+	}
+}
+
+var taskRecords = []uint32{perfdata.RecordFork, perfdata.RecordComm, perfdata.RecordExit}
+
+// notePID finds out what a process calls itself once it generates code. After its end, nothing would tell.
+func (s *store) notePID(change procs.Change) {
+	if child := change.Forked; child != nil {
+		delete(s.pidsInLogs, child.PID)
+	}
+	if m := change.Mapped; m != nil && m.Executable && m.Anonymous() && s.pidsInLogs[m.PID] == 0 {
+		s.pidsInLogs[m.PID] = proc.PIDInLogs(m.PID)
 	}
 }
 
@@ -208,8 +240,10 @@ func (s *store) finish() error {
 	}
 	if s.ledger != nil {
 		s.ledger.Finish(s.until)
-		s.header.SetStarved(time.Duration(s.ledger.Starved))
+		s.notes.Starved, s.notes.Unexplained = time.Duration(s.ledger.Starved), time.Duration(s.ledger.Unexplained)
 	}
+	s.notes.Detached = s.detached.names()
+	s.header.SetNotes(s.notes)
 	s.binaries.Close()
 	table, keepErr := s.keeper.finish()
 	return cmp.Or(err, s.failure, s.out.Finish(table), keepErr, s.file.Close())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -175,8 +176,9 @@ func (w *waits) shortfall(elapsed time.Duration) string {
 		why = "you may not read the program's memory"
 	}
 	text := fmt.Sprintf("%.2f s of waiting has no stack, since %s", w.stackless.Seconds(), why)
-	if !w.hasKernelStacks {
-		text += "; the kernel gives those stacks with sudo, or sysctl kernel.perf_event_paranoid=1"
+	if !sampler.MaySeeKernel() {
+		text += "; the kernel gives those stacks " + diag.WithPrivilege(w.notes.AsRoot, "PERFMON") +
+			", or with sysctl kernel.perf_event_paranoid=1"
 	}
 	return text
 }

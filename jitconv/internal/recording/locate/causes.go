@@ -3,10 +3,12 @@ package locate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // A Cause is why names are uncertain or missing, and what to do.
@@ -21,7 +23,13 @@ type Cause struct {
 // plainCause returns a cause that names no file.
 func plainCause(text string) Cause { return Cause{Text: text, General: text} }
 
-const readTheJVM = "use jitconv record, with sudo if it may not read the JVM's memory"
+// readTheJVM says how to have jitconv record read a JVM's memory.
+func (s *Symbols) readTheJVM() string {
+	if !s.notes.IsPresent {
+		return "use jitconv record, with sudo if it may not read the JVM's memory"
+	}
+	return "if jitconv may not read the JVM's memory, run it " + diag.WithPrivilege(s.notes.AsRoot, "SYS_PTRACE")
+}
 
 // cameTooLate is the cause of what is missing from a dump that jitconv has written.
 var cameTooLate = usual(plainCause("the runtime freed their code, or ended, before jitconv could look at it; " +
@@ -77,11 +85,16 @@ func (s *Symbols) MissingDump() Cause {
 }
 
 func (s *Symbols) fixCutShort() string {
+	if s.running && s.notes.IsPresent { // the copy beside the recording will not grow
+		return "wait until the process has flushed its own dump, and give that to jitconv view with --symbols"
+	}
 	if s.running {
 		return "wait until the process has flushed it, and run jitconv again"
 	}
 	fix := "let the process exit by itself and not by a signal"
-	if r := s.Process.Runtime(); r != nil && r.Flushing != "" {
+	// Under jitconv record, the switches that a runtime's own advice speaks of may not be the user's.
+	hasLog := slices.ContainsFunc(s.dumps, func(src *Source) bool { return len(src.Logs) > 0 })
+	if r := s.Process.Runtime(); r != nil && r.Flushing != "" && !s.notes.IsPresent && !hasLog {
 		fix = r.Flushing
 	}
 	return "next time, " + fix
@@ -100,9 +113,9 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 	case src.untimed != nil:
 		return plainCause(reused + src.untimed.Error())
 	case src.isSnapshot() && s.maps != nil && len(s.maps.all) > 1:
-		return plainCause("the JVM compiled or freed their code between two snapshots of its map; " + readTheJVM)
+		return plainCause("the JVM compiled or freed their code between two snapshots of its map; " + s.readTheJVM())
 	case src.isSnapshot():
-		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; "+readTheJVM+
+		return causeOf("%s is a snapshot of one moment, and the JVM reuses addresses; "+s.readTheJVM()+
 			", or take snapshots before and after with jcmd", src.Path, "each map")
 	case src.ELF != nil:
 		return causeOf(reused+"%s has one name for each; give the dump instead", src.Path, "a converted file")
@@ -113,7 +126,7 @@ func (s *Symbols) WhyUncertain(src *Source) Cause {
 // WhyInterpreted says why samples in a JVM's interpreter have no method.
 func (s *Symbols) WhyInterpreted() Cause {
 	const onlyInterpreter = "they only show the JVM's interpreter"
-	cause := plainCause(onlyInterpreter + "; " + readTheJVM)
+	cause := plainCause(onlyInterpreter + "; " + s.readTheJVM())
 	for src := range s.Sources {
 		if src.IsObserved {
 			cause = usual(plainCause(onlyInterpreter + ", as they do with --call-graph, and just before the JVM ends"))
@@ -140,7 +153,7 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		case src.cursor != nil && src.First > f.window.end:
 			return causeOf("the times in %s all lie after the recording, so it is from another run or on another clock", src.Path, "each dump")
 		case src.isSnapshot():
-			reason = "a JVM's map lacks what was freed before it was written or compiled after; " + readTheJVM
+			reason = "a JVM's map lacks what was freed before it was written or compiled after; " + s.readTheJVM()
 		case src.isMap() && src.taken < f.window.Last && s.Process.End == 0:
 			reason = "the runtime did not log it, or the map was copied before the recording ended"
 		}
@@ -152,6 +165,9 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 	logging := "if the runtime can write a jitdump or a perf map, turn that on"
 	if r := s.Process.Runtime(); r != nil {
 		logging = cmp.Or(r.Logging, logging)
+		if r.Engine == runtimes.JVM {
+			logging = s.readTheJVM() + ", or " + logging
+		}
 	}
 	return plainCause("no dump or map was found; " + logging + " (a file that exists under another name goes with --symbols PID=FILE)")
 }

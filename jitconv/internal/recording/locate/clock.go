@@ -19,6 +19,8 @@ type Window struct {
 	First, Last uint64
 	// Samples counts them, whole or not.
 	Samples int
+	// Notes are the recording's own.
+	Notes perfdata.Notes
 
 	recording *perfdata.File
 	// begin and end are the times of the first and the last record of any kind.
@@ -30,7 +32,7 @@ type Window struct {
 // Survey makes the first pass over a recording, which learns its window and the life of each process.
 // other gets the records that do not tell of processes. Call it within [files.Guard].
 func Survey(ctx context.Context, recording *perfdata.File, other func(*perfdata.Record)) (*Window, *procs.Tracker, error) {
-	w := &Window{recording: recording}
+	w := &Window{recording: recording, Notes: recording.Notes()}
 	var sideband []bulk.Item
 	err := recording.Walk(ctx, func(r *perfdata.Record) error {
 		w.note(r)
@@ -131,6 +133,16 @@ func (w *Window) wallClock(d *dump.Dump) (dump.Clock, error) {
 	return func(t uint64) uint64 { return max(t, wallAtZero) - wallAtZero }, nil
 }
 
+// namespaceClock returns what converts the monotonic clock of the program's time namespace, or nil if that
+// clock is the recording's. A dump that jitconv has written is always on the recording's clock.
+func (w *Window) namespaceClock(d *dump.Dump) dump.Clock {
+	offset := int64(w.Notes.ClockOffset)
+	if offset == 0 || d.IsObserved {
+		return nil
+	}
+	return func(t uint64) uint64 { return uint64(max(int64(t)-offset, 0)) }
+}
+
 // A conversion is a way to put a dump's times on the recording's clock.
 type conversion struct {
 	clock dump.Clock
@@ -168,7 +180,7 @@ func (w *Window) clockFor(d *dump.Dump, earliest, likely uint64) (conversion, er
 		clock, err := w.wallClock(d)
 		return conversion{clock: clock}, err
 	case !d.Ticks && clock == perfdata.ClockMonotonic:
-		return conversion{}, nil
+		return conversion{clock: w.namespaceClock(d)}, nil
 	case !d.Ticks:
 		return conversion{}, errNotMonotonic
 	}

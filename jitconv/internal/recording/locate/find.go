@@ -53,7 +53,7 @@ func (f *Finder) Of(p *procs.Process) *Symbols {
 	if s := f.byProcess[p]; s != nil {
 		return s
 	}
-	s := newSymbols(p)
+	s := newSymbols(p, &f.window.Notes)
 	f.byProcess[p] = s
 	f.all = append(f.all, s)
 	for _, pid := range s.knownPIDs() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -13,6 +14,8 @@ import (
 // Symbols are the sources of one process.
 type Symbols struct {
 	Process *procs.Process
+	// notes say which advice fits the recording.
+	notes *perfdata.Notes
 
 	// dumps also holds ELF files.
 	dumps  []*Source
@@ -39,8 +42,8 @@ func (m marker) name() string { return path.Base(m.path()) }
 // IsMarker reports whether a mapped file is a dump.
 func IsMarker(f procs.MappedFile) bool { return runtimes.IsJitdumpName(marker(f).name()) }
 
-func newSymbols(p *procs.Process) *Symbols {
-	s := &Symbols{Process: p}
+func newSymbols(p *procs.Process, notes *perfdata.Notes) *Symbols {
+	s := &Symbols{Process: p, notes: notes}
 	seen := map[string]bool{}
 	for _, f := range p.Files {
 		if IsMarker(f) && !seen[f.Path] {

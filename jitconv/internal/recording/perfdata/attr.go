@@ -12,6 +12,10 @@ type Attr struct {
 	ExcludeUser, ExcludeKernel bool
 	// Inherit follows new threads and processes, and AtExec waits for the first exec.
 	Inherit, AtExec bool
+	// OnlyThreads keeps Inherit from following new processes.
+	OnlyThreads bool
+	// CountsLosses has a read of the event also give the number of records that were dropped.
+	CountsLosses bool
 	// Tracks adds the records of mappings and tasks, BuildIDs puts those in the mappings,
 	// and Switches adds the records of context switches.
 	Tracks, BuildIDs, Switches bool
@@ -64,6 +68,7 @@ const (
 	flagUseClock      = 1 << 25
 	flagSwitches      = 1 << 26
 	flagBuildID       = 1 << 34
+	flagOnlyThreads   = 1 << 35
 )
 
 func bitsIf(wanted bool, bits uint64) uint64 {
@@ -80,6 +85,7 @@ func (a Attr) Bytes() []byte {
 		bitsIf(a.ExcludeUser, flagExcludeUser) |
 		bitsIf(a.ExcludeKernel, flagExcludeKernel|flagNoKernelChain) |
 		bitsIf(a.Inherit, flagInherit) |
+		bitsIf(a.OnlyThreads, flagOnlyThreads) |
 		bitsIf(a.AtExec, flagDisabled|flagEnableOnExec) |
 		bitsIf(a.Tracks, flagMmap|flagMmap2|flagComm|flagCommExec|flagTask) |
 		bitsIf(a.BuildIDs, flagBuildID) |
@@ -96,6 +102,7 @@ func (a Attr) Bytes() []byte {
 	order.PutUint64(b[attrConfigAt:], a.Config)
 	order.PutUint64(b[attrPeriodAt:], bitsIf(!a.IsCounter, max(a.Frequency, 1)))
 	order.PutUint64(b[attrSampleTypeAt:], fields)
+	order.PutUint64(b[attrReadFormatAt:], bitsIf(a.CountsLosses, readLost))
 	order.PutUint64(b[attrFlagsAt:], flags)
 	order.PutUint32(b[attrWakeAt:], a.WakeAt)
 	order.PutUint64(b[attrUserRegsAt:], a.Registers)

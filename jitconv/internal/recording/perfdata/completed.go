@@ -162,8 +162,9 @@ func (w *Writer) WriteChain(e *Event, o Origin, period uint64, c Chain) error {
 	if e.sampleType&sampleTID != 0 {
 		b = appendTask(b, o.PID, o.TID)
 	}
-	b = appendPresent(b, e.sampleType, fieldValue{sampleTime, o.Time}, fieldValue{sampleAddr, 0}, fieldValue{sampleID, o.id},
-		fieldValue{sampleStreamID, o.streamID}, fieldValue{sampleCPU, o.cpu}, fieldValue{samplePeriod, period})
+	b = appendPresent(b, e.sampleType, fieldValue{sampleTime, o.Time}, fieldValue{sampleAddr, 0},
+		fieldValue{sampleID, o.id}, fieldValue{sampleStreamID, o.streamID}, fieldValue{sampleCPU, o.cpu},
+		fieldValue{samplePeriod, period})
 	words := c.Words[:min(len(c.Words), (math.MaxUint16-len(b)-8)&^7)]
 	b = append(order.AppendUint64(b, uint64(len(words)/8)), words...)
 	noRegisters, noStack := fieldValue{sampleUserRegs, 0}, fieldValue{sampleUserStack, 0}

@@ -152,6 +152,12 @@ func (h *Header) ExistingThread(t Task) (fork, comm []byte) {
 	return e.closeWith(order.AppendUint64(fork, 0), 0, o), e.closeWith(comm, 0, o)
 }
 
+// Loss returns the record which says that so many records were dropped before a time.
+func (h *Header) Loss(count, time uint64) []byte {
+	record, _ := openRecord(nil, recordLostSamples, 0)
+	return h.Events[0].closeWith(order.AppendUint64(record, count), 0, Origin{Time: time})
+}
+
 // EndOfRound returns the record which says that a reader may sort what came before the last such.
 func EndOfRound() []byte { return closeRecord(openRecord(nil, recordFinishedRound, 0)) }
 

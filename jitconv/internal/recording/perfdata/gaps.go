@@ -1,7 +1,5 @@
 package perfdata
 
-import "time"
-
 // jitconv record stores time that has no stack as samples at made-up addresses. It names those
 // addresses as the kernel names a BPF program, so perf shows the names too.
 
@@ -69,20 +67,4 @@ func (c Chain) Under(g Gap) Chain {
 		}
 	}
 	return Chain{Mode: ModeKernel, IP: g.addr(), Words: words}
-}
-
-// featureTotals is the header section of jitconv record. No other program uses its number.
-const featureTotals = 200
-
-// SetStarved stores how long the recorded threads have waited for a processor.
-func (h *Header) SetStarved(total time.Duration) {
-	const version = 1
-	h.features[featureTotals] = order.AppendUint64(order.AppendUint64(nil, version), uint64(total))
-}
-
-// Starved returns how long the recorded threads have waited for a processor, or 0 if that is unknown.
-func (h *Header) Starved() time.Duration {
-	c := cursor{rest: h.features[featureTotals]}
-	c.u64() // later versions only add fields
-	return time.Duration(c.u64())
 }

@@ -120,8 +120,10 @@ func (l *Losses) Note(r *Record) {
 	}
 }
 
-// IsLoss reports whether r tells of records that the kernel has dropped.
-func (r *Record) IsLoss() bool { return r.Type == recordLost || r.Type == recordLostSamples }
+// IsLoss reports whether r tells of records that the kernel has dropped, or of samples that it will leave out.
+func (r *Record) IsLoss() bool {
+	return r.Type == recordLost || r.Type == recordLostSamples || r.Type == recordThrottle
+}
 
 // Lost returns the number of records that were dropped.
 func (l *Losses) Lost() int { return int(max(l.during, l.atEnd)) }

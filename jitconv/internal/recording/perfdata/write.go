@@ -235,7 +235,7 @@ func (w *Writer) pipeHeader() []byte {
 		add(recordAttr, "an event's list of ids", w.attrs[e.Index], e.ids)
 	}
 	for feature, content := range w.header.features {
-		if content != nil && feature != featureTracingData && feature != featureBuildID && feature != featureTotals {
+		if content != nil && feature != featureTracingData && feature != featureBuildID && feature != featureNotes {
 			add(recordFeature, fmt.Sprintf("header section %d", feature), order.AppendUint64(nil, uint64(feature)), content)
 		}
 	}

@@ -49,7 +49,7 @@ func (t *endTally) whyCut() string {
 	case t.untouched == t.Cut:
 		return why + "; the kernel stops copying at a page that was never touched, so a larger dump will not help"
 	case isLargestDump(t.limit):
-		return why + "; perf has no larger dump, so use frame pointers and -g if you can"
+		return why + "; perf has no larger dump, so use frame pointers and --call-graph fp if you can"
 	default:
 		return fmt.Sprintf("%s; record with --call-graph dwarf,%d", why, min(needed, maxStackDump))
 	}
@@ -92,7 +92,7 @@ func (s *Session) WhyNotUnwound() string {
 		return ""
 	}
 	return fmt.Sprintf("%d stacks end at their first user frame, since jitconv unwinds only native programs of x86-64, AArch64, ARM and RISC-V; "+
-		"use jitconv inject --keep-stacks and perf, or record with -g", left)
+		"use jitconv inject --keep-stacks and perf, or record with --call-graph fp", left)
 }
 
 // WhyKeepStacks returns why unwinding the stack dumps here would lose stacks that

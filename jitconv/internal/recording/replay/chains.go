@@ -31,7 +31,11 @@ func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls)
 	default:
 		add("missing callers", t.broken, "some code keeps no frame pointer; "+fix, isMany(t.broken, jit))
 	}
-	why := "the kernel stops at 127 frames; use jitconv record, or raise that with sysctl kernel.perf_event_max_stack=1024"
+	goOn := "use jitconv record"
+	if s.Window.Notes.IsPresent {
+		goOn = "leave --call-graph fp out"
+	}
+	why := "the kernel stops at 127 frames; " + goOn + ", or raise that with sysctl kernel.perf_event_max_stack=1024"
 	if t.copied > 0 {
 		why = fmt.Sprintf("they are deeper than their copy of %d bytes; %s", t.copied, whyCopyEnds(t.copied))
 	}

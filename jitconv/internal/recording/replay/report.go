@@ -37,6 +37,8 @@ type Report struct {
 	CPU, Waiting, Elapsed time.Duration
 	// Gaps holds the CPU time that has no samples, by its cause, and the time that threads waited for a processor.
 	Gaps [perfdata.Gaps]time.Duration
+	// KernelFix says how to get the stacks of the gap in the kernel. It is "" if there is no such gap.
+	KernelFix string
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	// Main is the process with the most JIT samples, or else the most samples.
@@ -53,13 +55,16 @@ var PublishReport func(r *Report, output string) any
 func (s *Session) Report() *Report {
 	report := &Report{
 		Input: s.Recording.Content.Name,
-		Lost:  s.losses.Lost(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
+		Lost:  s.lostSamples(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
 	report.Gaps = s.gaps
 	if s.selection.IsAll() {
-		report.Gaps[perfdata.GapStarved] = s.Recording.Starved()
+		report.Gaps[perfdata.GapStarved] = s.Window.Notes.Starved
+	}
+	if s.gaps[perfdata.GapInKernel] > 0 {
+		report.KernelFix = "run jitconv record " + diag.WithPrivilege(s.Window.Notes.AsRoot, "PERFMON")
 	}
 	var short shortfalls
 	for _, p := range s.Processes.All {

@@ -83,6 +83,7 @@ func (r *run) replaySample(record *perfdata.Record) error {
 	}
 	if gap := s.Gap(); gap != 0 && !s.Event.IsOffCPU() {
 		session.gaps[gap] += time.Duration(s.Period)
+		session.gapRecords++
 	} else if hasJIT := r.tally.count(s, r.stacks); hasJIT {
 		r.checkOrder(record, now)
 	}

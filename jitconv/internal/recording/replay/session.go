@@ -53,9 +53,11 @@ type Session struct {
 	cpuTime, waitingTime uint64
 	timeEvent            *perfdata.Event
 	// gaps holds the CPU time that has no samples, by its cause.
-	gaps   [perfdata.Gaps]time.Duration
-	ends   endTally
-	losses perfdata.Losses
+	gaps [perfdata.Gaps]time.Duration
+	// gapRecords counts the samples that stand for that time.
+	gapRecords int
+	ends       endTally
+	losses     perfdata.Losses
 	// deferred holds the offsets of the records with deferred call chains.
 	deferred map[perfdata.Cookie]int
 	code     prologue.Cache[*dump.Region]

@@ -170,11 +170,11 @@ func (r *Recording) Header(dataSize int) []byte {
 	)
 	b, stride := Buffer{Order: r.Order}, uint64(r.AttrSize+16)
 	b.u64(0x32454c4946524550, headerSize, stride, headerSize, stride, headerSize+stride, uint64(dataSize), 0, 0)
-	var features uint64
+	var features [4]uint64
 	for bit := range r.Features {
-		features |= 1 << bit
+		features[bit/64] |= 1 << (bit % 64)
 	}
-	b.u64(features, 0, 0, 0)
+	b.u64(features[:]...)
 	b.u32(software, uint32(r.AttrSize))
 	b.u64(cpuClock, Period, fields, 0, sampleIDAll)
 	b.Data = append(b.Data, make([]byte, headerSize+int(stride)-len(b.Data))...)
@@ -198,7 +198,7 @@ func (r *Recording) Bytes() []byte {
 	b := Buffer{Data: slices.Concat(r.Header(len(r.Data)), r.Data), Order: r.Order}
 	var sections []byte
 	sectionsAt := len(b.Data) + 16*len(r.Features)
-	for bit := range 64 {
+	for bit := range 256 {
 		if content, present := r.Features[bit]; present {
 			b.u64(uint64(sectionsAt+len(sections)), uint64(len(content)))
 			sections = append(sections, content...)

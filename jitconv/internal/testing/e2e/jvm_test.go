@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
@@ -239,7 +240,7 @@ func TestLiveJVMThatCannotBeReadGetsAWarning(t *testing.T) {
 	blind := withoutMemory(t, Command(t))
 	jvm, output := startSpinningJVM(t, dir)
 	_, said := dir.Output(blind[0], blind[1], "record", "-p", strconv.Itoa(jvm.Pid), "--duration", "300ms")
-	Contains(t, said, "cannot be read", "sudo", "jcmd")
+	Contains(t, said, "cannot be read", diag.WithPrivilege(os.Geteuid() == 0, "SYS_PTRACE"), "jcmd")
 	checkEndsQuietly(t, jvm, output)
 }
 

@@ -1,0 +1,28 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Now returns the time on the recording's clock. That is the kernel's monotonic clock, outside any time namespace.
+func Now() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
+	return uint64(now.Nano() - int64(ownClockOffset()))
+}
+
+var ownClockOffset = sync.OnceValue(func() time.Duration { return ClockOffsetOf(os.Getpid()) })
+
+// ClockOffsetOf returns how far a time namespace has put a process's monotonic clock ahead of the kernel's.
+func ClockOffsetOf(pid int) time.Duration {
+	var clock string
+	var seconds, nanoseconds int64
+	// The monotonic clock comes first. A kernel without time namespaces has no such file.
+	_, _ = fmt.Sscan(File(pid, "timens_offsets"), &clock, &seconds, &nanoseconds)
+	return time.Duration(seconds)*time.Second + time.Duration(nanoseconds)
+}

@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
+)
+
+const busyJava = `public class Busy {
+	public static void main(String[] args) {
+		var words = new java.util.TreeSet<String>();
+		for (int i = 0; i < 300000; i++) words.add("word" + i * 7919 % 100003);
+	}
+}`
+
+func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
+	forEachUser(t, func(t *testing.T, w workshop) {
+		w.Write("Busy.java", []byte(busyJava))
+		w.Write("short.sh", []byte("for i in $(seq 2000); do /bin/true; done"))
+		for _, c := range []struct {
+			command   string
+			tolerance float64
+		}{
+			{"./work compute 0.7", 0.05},
+			{"dd if=/dev/urandom of=/dev/null bs=1M count=250 status=none", 0.05},
+			{"java Busy.java", 0.05},
+			{"sh short.sh", 0.15},
+		} {
+			command := strings.Fields(c.command)
+			t.Run(command[0], func(t *testing.T) {
+				Need(t, strings.Replace(command[0], "./work", w.Path("work"), 1))
+				w.t = t
+				said := w.record("-q --runtime none -- ./work measure exec", command...)
+				truth, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
+				Check(t, err)
+				total := w.seconds("")
+				t.Logf("the profile has %.3f s, and getrusage %.3f s", total, truth)
+				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance)
+				Between(t, "the summary's total", w.report().CPUSeconds, total-0.001, total+0.001)
+			})
+		}
+	})
+}
+
+func TestTimeInAHiddenKernelHasItsFrame(t *testing.T) {
+	w := newUsersWorkshop(t)
+	said := w.record("-- ./work compute 0.2 read 0.8")
+	Contains(t, said, "%  [in the kernel]")
+	Equal(t, "how often sudo is advised", strings.Count(said, "sudo"), 1)
+	Between(t, "the seconds in computes", w.seconds("computes"), 0.17, 0.23)
+	Between(t, "the seconds in the kernel", w.seconds(`^\[in the kernel\]$`), 0.75, 0.9)
+	for _, format := range []string{"top", "folded", "speedscope", "firefox", "cpuprofile"} {
+		Contains(t, w.Run(w.jitconv, "view", "-q", "--format", format, "-o", "-", "jitconv.out"), "[in the kernel]")
+	}
+
+	w.record("--call-graph dwarf -- ./work read 0.3")
+	Between(t, "the same with stack copies", w.seconds(`in the kernel`), 0.27, 0.36)
+
+	// This thread causes no record while it stays on its processor.
+	w.record("--duration 0.5 -p", w.start("ready read 60"))
+	report := w.report()
+	Between(t, "the share of a running process's time", (report.CPUSeconds+report.StarvedSeconds)/0.5, 0.5, 2)
+}
+
+func TestOtherProgramsReadARecordingWithGaps(t *testing.T) {
+	w := newUsersWorkshop(t)
+	w.record("--wall -- ./work compute 0.1 read 0.3 sleep 0.05")
+	w.Write("copy.data", ReadFile(t, w.Path(usualRecording))) // perf only reads its own user's file
+	for _, perf := range Perfs(t) {
+		names := w.Run(perf, "script", "-G", "-F", "ip,sym", "-i", "copy.data")
+		Between(t, "the samples in the kernel, by "+perf, float64(strings.Count(names, "[in the kernel]")), 270, 360)
+		Between(t, "the samples in computes, by "+perf, float64(strings.Count(names, "computes")), 80, 130)
+	}
+	w.Run("samply", "import", "--save-only", "--no-open", "-o", "samply.json", "copy.data")
+	Contains(t, string(ReadFile(t, w.Path("samply.json"))), `"work"`)
+}
+
+func TestABusyLoopHasNoGaps(t *testing.T) {
+	forEachUser(t, func(t *testing.T, w workshop) {
+		// A thread's id changes when it execs, and the former id must not seem to run on.
+		said := w.record("-- ./work exec-in-thread ./work compute 0.7")
+		lacks(t, said, "warning")
+		Between(t, "the seconds in gaps", w.seconds(`^\[(in the|too short|lost)`), 0, 0.035)
+	})
+}
+
+func TestShortProcessesKeepTheirNames(t *testing.T) {
+	w := newWorkshop(t)
+	w.record("-F 99 -- sh -c", "for i in $(seq 300); do /bin/true; done")
+	share := foldedShare(t, w.Path(usualRecording), "^true", "too short")
+	Between(t, "the share of true in what is too short", share, 0.5, 1)
+}
+
+func TestAStarvedProgramHasNotWaited(t *testing.T) {
+	w := newWorkshop(t)
+	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
+	for range 3 {
+		w.start("move " + cpu + " ready compute 60")
+	}
+	said := w.record("-- ./work move " + cpu + " compute 0.25")
+	Contains(t, said, "for a processor")
+	lacks(t, said, "mostly waited")
+
+	w.record("--wall -- ./work move " + cpu + " compute 0.15 sleep 0.2")
+	options := jitconv.ProfileOptions{Format: jitconv.FormatFolded, Event: "offcpu-time"}
+	waits, _ := exportOf(t, w.Path(usualRecording), options)
+	starved := Weight(t, string(waits), "waiting for a processor")
+	Between(t, "the seconds without a processor", starved/1e9, 0.2, 60)
+	Between(t, "the seconds blocked", (Weight(t, string(waits), "")-starved)/1e9, 0.2, 0.6)
+}
+
+func TestLossesAfterARingsLastRecordAreCounted(t *testing.T) {
+	forEachUser(t, func(t *testing.T, w workshop) {
+		first, second := twoCPUs(t)
+		// The program stops jitconv, overflows one ring, and never comes back to that processor.
+		const steps = "-- ./work move %s sleep 0.1 stop-parent compute 0.8 move %s resume-parent sleep 0.2"
+		said := w.record(fmt.Sprintf(steps, first, second))
+		Contains(t, said, "were lost")
+		lacks(t, said, "perf record")
+		Between(t, "the seconds in lost samples", w.seconds(`lost samples`), 0.4, 0.85)
+		Between(t, "the total", w.seconds(""), 0.75, 0.9)
+	})
+}
+
+// twoCPUs returns two processors that the test may use.
+func twoCPUs(t *testing.T) (first, second string) {
+	t.Helper()
+	cpus := proc.CPUsOf(0)
+	if len(cpus) < 2 {
+		t.Skip("needs two processors")
+	}
+	return strconv.Itoa(cpus[0]), strconv.Itoa(cpus[1])
+}
