@@ -126,3 +126,15 @@ func TestEachResultOfAReleasedRecordingOpens(t *testing.T) {
 		})
 	}
 }
+
+// Without root, two runs of dd share a processor. Some short programs follow, and an unreadable one.
+// The expected sums are those of the periods that perf script prints.
+func TestAReleasedRecordingKeepsItsGaps(t *testing.T) {
+	in := fromPath(Fixture("released/0.4.0/gaps.out"))
+	_, report := makeProfile(t, in, jitconv.ProfileOptions{})
+	got := []float64{report.Unsampled.KernelSeconds, report.Unsampled.ShortSeconds, report.StarvedSeconds}
+	Equal(t, "in the kernel, too short, starved", got, []float64{0.309480449, 0.012965480, 0.314324600})
+	Contains(t, warningOf(t, report.Warnings, jitconv.KindMissingTime).Message, "the time of unreadable")
+	waits := strings.Join(folded(t, in, jitconv.ProfileOptions{Event: "offcpu-time"}), "\n")
+	Equal(t, "the waits for a processor", Weight(t, waits, `\[waiting for a processor\]`), 314324600)
+}
