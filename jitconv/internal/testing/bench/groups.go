@@ -24,6 +24,7 @@ func groups() []group {
 		{name: "record-node", prepare: recordNodeRows},
 		{name: "record-java", prepare: recordJavaRows},
 		{name: "sampling", prepare: samplingRows},
+		{name: "switching", prepare: switchingRows},
 		{name: "recording", prepare: recordingRows},
 		{name: "dump", prepare: dumpRows},
 		{name: "shapes", prepare: shapeRows},
