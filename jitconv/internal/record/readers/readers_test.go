@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -51,6 +52,6 @@ func TestAWarningHasTheTrueCauseOnce(t *testing.T) {
 		s.warn(p, known[0], unix.ESRCH)
 	}
 	Equal(t, "warnings", len(*warnings), 2)
-	Contains(t, (*warnings)[0], "cannot be read", "sudo", "jcmd")
+	Contains(t, (*warnings)[0], "cannot be read", diag.WithPrivilege(os.Geteuid() == 0, "SYS_PTRACE"), "jcmd")
 	Contains(t, (*warnings)[1], "/jdk/libjvm.so", "too many open files", "ulimit -n")
 }
