@@ -2,7 +2,6 @@ package jitconv_test
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,7 +34,8 @@ func convertTrees(t *testing.T, outDir string, inputs ...string) map[string]stri
 	for _, c := range conversions {
 		switch c.Status {
 		case jitconv.StatusSkipped:
-			outcomes[c.Input] = strings.TrimPrefix(warningOf(t, c.Warnings, jitconv.KindSkippedFile).Message, c.Input+": ")
+			why := warningOf(t, c.Warnings, jitconv.KindSkippedFile)
+			outcomes[c.Input] = strings.TrimPrefix(why.Message, c.Input+": ")
 		case jitconv.StatusFailed:
 			outcomes[c.Input], _, _ = strings.Cut("failed"+strings.TrimPrefix(c.Err.Error(), c.Input), ",")
 		default:
@@ -63,6 +63,7 @@ func TestABatchAccountsForEveryDumpMapAndArchive(t *testing.T) {
 	Check(t, errors.Join(syscall.Mkfifo("in/fifo.dump", 0o600), os.Symlink("gone", "in/gone.dump")))
 
 	const unread = "skipped, because only tar, gzip, zstd, xz and bzip2 are read; unpack it first"
+	const broken = "skipped, because it is a broken link, or cannot be reached: no such file or directory"
 	for _, status := range []string{"converted", "up-to-date"} {
 		Equal(t, "outcomes", convertTrees(t, "", "in"), map[string]string{
 			"in/hosts.tgz/a/perf-7.map":     status + " in/hosts.tgz.d/a/perf-7.elf a",
@@ -76,7 +77,7 @@ func TestABatchAccountsForEveryDumpMapAndArchive(t *testing.T) {
 			"in/hosts.zip":                  unread,
 			"in/jit-1.dump.lz4":             unread,
 			"in/fifo.dump":                  "skipped, because it is no regular file",
-			"in/gone.dump":                  "skipped, because it is a broken link, or cannot be reached: no such file or directory",
+			"in/gone.dump":                  broken,
 		})
 	}
 }
@@ -102,7 +103,7 @@ func TestWhereTheOutputsOfArchivesGo(t *testing.T) {
 
 func TestATarFileIsNeverTakenForAMap(t *testing.T) {
 	archive := dumptest.Tar(mapMember("perf-7.map", "f\n2000 8 g"))
-	_, err := jitconv.Convert(t.Context(), fromBytes(archive), jitconv.Output{Writer: io.Discard}, jitconv.ConvertOptions{})
+	_, err := jitconv.Open(t.Context(), fromBytes(archive))
 	Fails(t, err, "it is a tar file")
 }
 
@@ -135,7 +136,7 @@ func TestSymbolsComeFromAnArchive(t *testing.T) {
 	s.dumpAt = ""
 	s.dump.Load(2*second, heap, 0x10, "f")
 	s.Sample(3*second, vm, heap)
-	archive := s.dir.Write("given/hosts.tgz", dumptest.Gzip(dumptest.Tar(dumptest.Member{Name: dumpName, Data: s.dump.Data})))
+	archive := s.dir.Write("given/hosts.tar", dumptest.Tar(dumptest.Member{Name: dumpName, Data: s.dump.Data}))
 	member := filepath.Join(archive, dumpName)
 	for _, given := range []jitconv.Symbols{{Path: archive}, {Path: s.dir.Path("given")}, {Path: member, PID: vm}} {
 		report := s.expect([]stack{{"f"}}, given)

@@ -49,13 +49,14 @@ func TestAThousandMixedFiles(t *testing.T) {
 		Equal(t, "calls", calls, 1003)
 		return statuses(conversions)
 	}
-	Equal(t, "first run", run(jitconv.BatchOptions{}), map[jitconv.Status]int{"converted": 995, "failed": 5, "skipped": 3})
+	type tally = map[jitconv.Status]int
+	Equal(t, "first run", run(jitconv.BatchOptions{}), tally{"converted": 995, "failed": 5, "skipped": 3})
 	written := map[string]fs.FileInfo{}
 	for path, name := range outputs {
 		Equal(t, path, elfNames(t, parseELF(t, ReadFile(t, path))), []string{name})
 		written[path] = stat(t, path)
 	}
-	Equal(t, "second run", run(jitconv.BatchOptions{Jobs: 1}), map[jitconv.Status]int{"up-to-date": 995, "failed": 5, "skipped": 3})
+	Equal(t, "second run", run(jitconv.BatchOptions{Jobs: 1}), tally{"up-to-date": 995, "failed": 5, "skipped": 3})
 	for path, before := range written {
 		if now := stat(t, path); !os.SameFile(before, now) || !before.ModTime().Equal(now.ModTime()) {
 			t.Fatalf("%s was rewritten", path)

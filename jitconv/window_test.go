@@ -107,11 +107,14 @@ func TestWithoutAFittingRecordingTheRuleStays(t *testing.T) {
 		{"header is cut short", map[string][]byte{"perf.data": good[:50]}},
 		{"no samples", map[string][]byte{"perf.data": dumptest.NewRecording().Bytes()}},
 		{"process is not in it", map[string][]byte{"perf.data": other(vm+1, second, heap, 60*second)}},
-		{"another run, since it begins 53.00 s before", map[string][]byte{"perf.data": other(vm, 55*second, heap, 60*second)}},
+		{"another run, since it begins 53.00 s before",
+			map[string][]byte{"perf.data": other(vm, 55*second, heap, 60*second)}},
 		{"another run, since none of its code", map[string][]byte{"perf.data": other(vm, second, heap<<8, 60*second)}},
 		{"end before the dump's first code", map[string][]byte{"perf.data": other(vm, second, heap, second+1)}},
-		{"cover different times", map[string][]byte{"perf.data": good, "perf.data.old": other(vm, second, heap, 3*second)}},
-		{"process is not in it", map[string][]byte{"perf.data": other(vm+1, second, heap, 60*second), "perf.jit.data": good}},
+		{"cover different times",
+			map[string][]byte{"perf.data": good, "perf.data.old": other(vm, second, heap, 3*second)}},
+		{"process is not in it",
+			map[string][]byte{"perf.data": other(vm+1, second, heap, 60*second), "perf.jit.data": good}},
 	} {
 		dir := NewDir(t)
 		for name, data := range c.beside {

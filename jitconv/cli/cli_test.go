@@ -164,3 +164,19 @@ func TestInterruptEndsAWaitForInput(t *testing.T) {
 		t.Errorf("got %v, want exit status 130", exit)
 	}
 }
+
+func TestAClosedPipeLeavesNoUnpackedArchive(t *testing.T) {
+	dir, scratch := NewDir(t), t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	dir.Write("a.tar", dumptest.Tar(dumptest.Member{Name: "perf-1.map", Data: []byte("1000 8 f\n")}))
+	reader, writer, err := os.Pipe()
+	Check(t, err)
+	defer writer.Close()
+	reader.Close()
+	var messages strings.Builder
+	command := dir.Command("jitconv", "info", "--table", "a.tar")
+	command.Stdout, command.Stderr = writer, &messages
+	Fails(t, command.Run(), "exit status 141")
+	Equal(t, "messages", messages.String(), "")
+	Equal(t, "temporary files", Entries(t, scratch), nil)
+}

@@ -38,14 +38,15 @@ func tableFlags() []cli.Flag {
 		option("keep", "`WHICH` function keeps a reused address: longest (-lived, the default for dumps) or latest"),
 		option("start", "leave out code that died before `T`: seconds on the dump's clock, or +2.5s from its first record"),
 		option("end", "leave out code that was loaded after `T`"),
-		option("during", "take --start and --end from the samples of `RECORDING`, or from none (default: the dump's own beside it)"),
+		option("during", "take --start and --end from `RECORDING`, or none (default: the one beside the dump)"),
 	}
 }
 
 func symbolsFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "symbols", KeepSpace: true,
-		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that directory or tar file; PID=FILE names the process",
+		Usage: "use the dump, map, V8 log or converted ELF at `PATH`, or search that directory or tar file; " +
+			"PID=FILE names the process",
 	}
 }
 

@@ -24,8 +24,8 @@ func windowAdvice(w *jitconv.Window, stats jitconv.Stats) string {
 	isMissing := w != nil && !hasRecording(w)
 	switch {
 	case stats.LiveLost > 0 && isMissing:
-		return fmt.Sprintf("%s, and no recording gives the time (%s); to name those, use --during RECORDING or --keep latest",
-			lost, w.Missing)
+		const fix = "to name those, use --during RECORDING or --keep latest"
+		return fmt.Sprintf("%s, and no recording gives the time (%s); %s", lost, w.Missing, fix)
 	case stats.LiveLost > 0:
 		return lost + "; to name those, use --keep latest"
 	case isMissing && w.Missing != locate.NoRecording:

@@ -106,7 +106,9 @@ func (r *Result) shownBy(tree *files.Tree) *Result {
 }
 
 // convertInput takes the input's directory, if that has been listed.
-func convertInput(ctx context.Context, src files.Input, dst files.Output, options Options, dir *locate.Directory) *Result {
+func convertInput(
+	ctx context.Context, src files.Input, dst files.Output, options Options, dir *locate.Directory,
+) *Result {
 	in, err := files.Open(ctx, src)
 	if err != nil {
 		return &Result{Input: src.Name(), Output: dst.Name(), Err: err}
@@ -120,7 +122,9 @@ func Opened(ctx context.Context, in *files.Content, dst files.Output, options Op
 	return convertContent(ctx, in, dst, options, nil)
 }
 
-func convertContent(ctx context.Context, in *files.Content, dst files.Output, options Options, dir *locate.Directory) *Result {
+func convertContent(
+	ctx context.Context, in *files.Content, dst files.Output, options Options, dir *locate.Directory,
+) *Result {
 	c := &conversion{Result: Result{Input: in.Name, Output: dst.Name()}, in: in, dst: dst, options: options}
 	c.dir = cmp.Or(dir, locate.NewDirectory(filepath.Dir(in.Name)))
 	defer func() { c.out.Close() }()
@@ -203,7 +207,9 @@ func (c *conversion) run(ctx context.Context) error {
 }
 
 // TableFor returns how to resolve a dump that lies in dir, and its window if one was given or looked for.
-func (o Options) TableFor(ctx context.Context, d *open.File, dir *locate.Directory) (resolve.Options, *locate.Span, error) {
+func (o Options) TableFor(
+	ctx context.Context, d *open.File, dir *locate.Directory,
+) (resolve.Options, *locate.Span, error) {
 	var span *locate.Span
 	var err error
 	switch {

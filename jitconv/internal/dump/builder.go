@@ -87,7 +87,8 @@ func (b *Builder) LimitMoves(sizeOf func(*Region) int) {
 		}
 		moved.CodeAt, moved.Detail = 0, 0
 		b.Warnings.Add(diag.KindNoCode, diag.Place{}.In(b.Name(moved).View()),
-			"moves repeat more code and lines than the limit of 64 times the file's size; the earliest keep only their names")
+			"moves repeat more code and lines than the limit of 64 times the file's size; "+
+				"the earliest keep only their names")
 	}
 }
 

@@ -37,7 +37,8 @@ func IsTar(data []byte) bool {
 
 // LooksLikeArchive reports whether a name is that of a tar file, compressed or not.
 func LooksLikeArchive(name string) bool {
-	return slices.Contains([]string{".tar", ".tgz", ".tzst", ".txz", ".tbz", ".tbz2"}, filepath.Ext(TrimCompression(name)))
+	suffix := filepath.Ext(TrimCompression(name))
+	return slices.Contains([]string{".tar", ".tgz", ".tzst", ".txz", ".tbz", ".tbz2"}, suffix)
 }
 
 // Head returns the first 512 bytes of a regular file's plain content, or fewer. It is empty if the file

@@ -128,7 +128,8 @@ func TestEachOddMemberIsTakenOrSkippedWithItsCause(t *testing.T) {
 		file("absolute/below", "x"), file("a", "x"), file("._absolute", "attributes"),
 	)))
 	Equal(t, "files", contents, map[string]string{
-		"absolute": "absolute", "a/near": "absolute", "twice": "second", "earlier": "first", "door/secret": "overwritten",
+		"absolute": "absolute", "a/near": "absolute", "twice": "second", "earlier": "first",
+		"door/secret": "overwritten",
 	})
 	want := []string{
 		"/../up: skipped, because its name leads out", "/a/../../up: skipped, because its name leads out",
@@ -147,8 +148,9 @@ func TestEachOddMemberIsTakenOrSkippedWithItsCause(t *testing.T) {
 func TestNoMixOfNamesAndLinksLeadsOutside(t *testing.T) {
 	dir, scratch := NewDir(t), t.TempDir()
 	t.Setenv("TMPDIR", scratch)
+	part := rapid.SampledFrom([]string{"a", "a", "b", "..", "."})
 	path := rapid.Custom(func(t *rapid.T) string {
-		return strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "..", "."}), 1, 3).Draw(t, "parts"), "/")
+		return strings.Join(rapid.SliceOfN(part, 1, 3).Draw(t, "parts"), "/")
 	})
 	kind := rapid.SampledFrom([]byte{tar.TypeReg, tar.TypeSymlink, tar.TypeSymlink, tar.TypeLink})
 	Property(t, 300, func(t *rapid.T) {
@@ -213,7 +215,8 @@ func TestTheLimitHoldsForAWholeArchive(t *testing.T) {
 	const megabytes = 600
 	zeros := bytes.Repeat(zstdOf(make([]byte, 1<<20)), megabytes)
 	half := zeros[:len(zeros)/2]
-	hardLinks, symlinks := []member{{Name: "x", Data: make([]byte, 1<<20)}}, []member{{Name: "x", Data: make([]byte, 1<<20)}}
+	target := member{Name: "x", Data: make([]byte, 1<<20)}
+	hardLinks, symlinks := []member{target}, []member{target}
 	var directories []member
 	for i := range megabytes {
 		hardLinks = append(hardLinks, link(tar.TypeLink, fmt.Sprint(i), "x"))
@@ -223,7 +226,7 @@ func TestTheLimitHoldsForAWholeArchive(t *testing.T) {
 	}
 	for name, data := range map[string][]byte{
 		"padding":            zeros,
-		"compressed members": zstdOf(dumptest.Tar(member{Name: "1.zst", Data: half}, member{Name: "2.zst", Data: half})),
+		"compressed members": zstdOf(dumptest.Tar(member{Name: "1", Data: half}, member{Name: "2", Data: half})),
 		"inner archives":     dumptest.Tar(member{Name: "1.tar", Data: half}, member{Name: "2.tar", Data: half}),
 		"hard links":         zstdOf(dumptest.Tar(hardLinks...)),
 		"symbolic links":     zstdOf(dumptest.Tar(symlinks...)),

@@ -17,5 +17,6 @@ func TestTooManyEntriesAreRefusedBeforeAnyIsStored(t *testing.T) {
 	_, err := sourcemaps.Decode(data)
 	runtime.ReadMemStats(&after)
 	testenv.Fails(t, err, "limit of 20 million")
-	testenv.Between(t, "bytes allocated for each of the map's", float64(after.TotalAlloc-before.TotalAlloc)/float64(len(data)), 0, 3)
+	allocated := float64(after.TotalAlloc - before.TotalAlloc)
+	testenv.Between(t, "bytes allocated for each of the map's", allocated/float64(len(data)), 0, 3)
 }

@@ -108,7 +108,7 @@ func whatElse(file *files.Content) error {
 	case isRecording(file.Data):
 		return diag.Errorf(diag.ErrFormat, "it is a perf.data recording, not a JIT dump; give it to jitconv inject or jitconv pprof")
 	case files.IsTar(file.Data):
-		return diag.Errorf(diag.ErrFormat, "it is a tar file; give it by its path, or in a tree with a name that ends in .tar")
+		return diag.Errorf(diag.ErrFormat, "it is a tar file; give it by its path, or in a tree as NAME.tar")
 	case starts("\x04\x22\x4d\x18"), starts("PK\x03\x04"), starts("7z\xbc\xaf"):
 		return diag.Errorf(diag.ErrFormat, "it is compressed, but not with gzip, zstd, xz or bzip2; unpack it first")
 	}

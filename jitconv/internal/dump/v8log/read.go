@@ -7,8 +7,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -132,9 +130,10 @@ func startsEvent(text []byte) bool {
 	const shortest, longest = len("new"), 64
 	start := text[:min(len(text), longest)]
 	word, _, hasFields := bytes.Cut(start, []byte(","))
-	isLower := !bytes.ContainsFunc(word, func(r rune) bool { return !strings.ContainsRune("8-_", r) && (r < 'a' || r > 'z') })
-	isCache := bytes.HasSuffix(word, []byte("IC")) && !bytes.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
-	return hasFields && len(word) >= shortest && (isLower || isCache) || bytes.HasPrefix(start, []byte("shared-library-end"))
+	if !hasFields || len(word) < shortest || bytes.ContainsAny(word, " \n") {
+		return bytes.HasPrefix(start, []byte("shared-library-end"))
+	}
+	return len(bytes.TrimLeft(word, "abcdefghijklmnopqrstuvwxyz8-_")) == 0 || bytes.HasSuffix(word, []byte("IC"))
 }
 
 func endsFunction(line []byte) bool {

@@ -53,7 +53,8 @@ func (all *listings) of(ctx context.Context, path string) (*listing, error) {
 	if l := all.byPath[path]; l != nil {
 		return l, nil
 	}
-	tree, err := files.OpenTree(ctx, path, func(name string) bool { return namesCode(name) || name == sourcemaps.KeptName })
+	isNeeded := func(name string) bool { return namesCode(name) || name == sourcemaps.KeptName }
+	tree, err := files.OpenTree(ctx, path, isNeeded)
 	if err != nil {
 		return nil, err
 	}
