@@ -24,7 +24,9 @@ type Traits struct {
 	Runtime string
 	// IsStub is set for code that the runtime has generated for itself.
 	IsStub bool
-	Tier   runtimes.Tier
+	// IsUnread is set for a mark that stands for functions which could not be read. Its samples count as unnamed.
+	IsUnread bool
+	Tier     runtimes.Tier
 }
 
 // OfInlined returns the traits of the functions that are inlined into the code.

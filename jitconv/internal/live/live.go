@@ -28,7 +28,7 @@ type Runtime struct {
 	Engine string
 	// Signature is a symbol that only this runtime's binary exports.
 	Signature string
-	// Prefixes start the names of the exported symbols that the reader needs.
+	// Prefixes start the names of the symbols that the reader needs. A stripped binary has only its exports.
 	Prefixes []string
 	// Otherwise tells the user how to get names where the runtime cannot be read.
 	Otherwise string
@@ -48,16 +48,30 @@ type Layout interface {
 type Process struct {
 	Memory  remote.Memory
 	Machine *arch.Machine
-	// Symbols holds the binary's exports. Base is what the loader has added to their addresses.
+	// Symbols holds those that the reader has asked for. Base is what the loader has added to their addresses.
 	Symbols Symbols
 	Base    uint64
+	// Untabled is the longest stretch of the binary's code that has no unwind table, in the file's addresses.
+	Untabled interval.Range
+	// Locate says where an address lies at the time of the current sample.
+	Locate func(addr uint64) Place
 	// Log takes the process's code, and has the samples' clock.
 	Log *Log
 	// Tell gives the user a remark, once for all processes. The text follows the words "process PID".
 	Tell func(remark string)
 }
 
-// Address returns where the process has an exported symbol, or 0.
+// A Place says what code lies at an address. The zero value is that of all else.
+type Place struct {
+	// InBinary is the file's address for code in the runtime's binary, which may be mapped several times.
+	InBinary uint64
+	// IsGenerated is set for executable memory that belongs to no file.
+	IsGenerated bool
+	// IsLogged is set for generated code if the runtime also writes a dump of its own.
+	IsLogged bool
+}
+
+// Address returns where the process has a symbol, or 0.
 func (p *Process) Address(symbol string) uint64 {
 	if at, exists := p.Symbols[symbol]; exists {
 		return p.Base + at.Lo

@@ -27,17 +27,26 @@ func NewLog(to Dump, now func() uint64, start uint64) *Log {
 	return &Log{Now: now, Start: start, dump: to, marks: map[string]uint64{}}
 }
 
+// Load logs code that the reader has confirmed by its own means. Other readers need a [Judge].
+func (l *Log) Load(code *dump.Observed) { l.dump.Load(code) }
+
+// Lose says that code which has been loaded is no longer certain after a time.
+func (l *Log) Lose(code *dump.Observed, after uint64) { l.dump.Lose(code, after) }
+
 // TooDeep is the mark for the frames that lie beyond a sample's copy of the stack.
 const TooDeep = "[deeper than the stack copy]"
 
 // Mark returns a return address that has a name in the dump, for a frame that stands for missing ones.
-func (l *Log) Mark(name string, time uint64) uint64 {
+func (l *Log) Mark(name string, time uint64) uint64 { return l.MarkAs(name, dump.Traits{}, time) }
+
+// MarkAs is Mark for a frame of which more is known, such as that its function could not be read.
+func (l *Log) MarkAs(name string, traits dump.Traits, time uint64) uint64 {
 	const first, size = 0x2000, 2 // no program maps anything so low
 	addr, exists := l.marks[name]
 	if !exists {
 		addr = first + size*uint64(len(l.marks))
 		l.marks[name] = addr
-		l.dump.Load(&dump.Observed{Range: interval.Range{Lo: addr, Hi: addr + size}, Name: name, Time: time})
+		l.Load(&dump.Observed{Range: interval.Range{Lo: addr, Hi: addr + size}, Name: name, Traits: traits, Time: time})
 	}
 	return addr + 1
 }

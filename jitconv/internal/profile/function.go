@@ -114,6 +114,8 @@ func NewGenerated(given Name, traits dump.Traits) *Function {
 	}
 	f.File, f.Runtime = runtimes.LocalPath(f.File), traits.Runtime
 	switch {
+	case traits.IsUnread:
+		f.Kind = Unnamed
 	case traits.Runtime == "":
 		f.Kind = Unfamiliar
 	case traits.IsStub:

@@ -22,6 +22,7 @@ const (
 const (
 	kindFunction = iota
 	kindStub
+	kindUnread
 )
 
 // declareTraits returns the number of some traits. It writes their record if they are new.
@@ -30,7 +31,10 @@ func (w *Writer) declareTraits(traits dump.Traits, time uint64) uint8 {
 		return number
 	}
 	number, kind := uint8(len(w.traits)), uint32(kindFunction)
-	if traits.IsStub {
+	switch {
+	case traits.IsUnread:
+		kind = kindUnread
+	case traits.IsStub:
 		kind = kindStub
 	}
 	w.traits[traits] = number
@@ -44,7 +48,8 @@ func (w *Writer) declareTraits(traits dump.Traits, time uint64) uint8 {
 
 func (t *details) takeTraits(record []byte) {
 	runtime, _ := framing.CString(record[traitsRuntimeAt:])
-	traits := dump.Traits{Runtime: string(runtime), IsStub: t.order.U32(record, traitsKindAt) == kindStub}
+	kind := t.order.U32(record, traitsKindAt)
+	traits := dump.Traits{Runtime: string(runtime), IsStub: kind == kindStub, IsUnread: kind == kindUnread}
 	if tier := t.order.U32(record, traitsTierAt); tier <= uint32(runtimes.Optimised) {
 		traits.Tier = runtimes.Tier(tier)
 	}

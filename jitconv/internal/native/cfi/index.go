@@ -4,6 +4,7 @@ import (
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
 // An Index finds the FDE for an address. It is made from the entries themselves,
@@ -37,6 +38,19 @@ func (x *Index) At(addr uint64) (f FDE, found bool) {
 	e, _ := x.section.entryAt(offset)
 	f, found = x.section.fdeOf(e, offset)
 	return f, found && f.Contains(addr)
+}
+
+// LongestGap returns the addresses that lie between the two neighbouring FDEs which start furthest apart.
+func (x *Index) LongestGap() (gap interval.Range) {
+	for i := 1; i < len(x.starts); i++ {
+		if between := (interval.Range{Lo: x.starts[i-1].Key, Hi: x.starts[i].Key}); between.Len() > gap.Len() {
+			gap = between
+		}
+	}
+	if before, found := x.At(gap.Lo); found {
+		gap.Lo = min(before.Hi, gap.Hi)
+	}
+	return gap
 }
 
 // FramesAddress returns where .eh_frame lies, given the content of .eh_frame_hdr.

@@ -219,7 +219,8 @@ func (b *builder) sitesIn(id profile.FrameID) []int32 {
 	for i, line := range slices.Backward(frame.Lines) {
 		f := line.Function
 		category := b.classifier.OfFunction(frame, f)
-		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || f.Kind == profile.Unnamed && frame.Mapping.IsAnonymous()
+		isUnnamedJIT := f.Kind == profile.Unnamed && (f.Runtime != "" || frame.Mapping.IsAnonymous())
+		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || isUnnamedJIT
 		shown := b.profile.NameOf(f).Shown
 		index := profile.Intern(b.functions, &b.Functions, shown, Function{f, shown, f.File, category, mayBeOwn})
 		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}

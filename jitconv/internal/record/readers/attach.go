@@ -21,14 +21,16 @@ import (
 // An attempt is the effort to attach to a runtime that a process has loaded.
 type attempt struct {
 	*build
+	// path is what the process calls the runtime's binary.
+	path string
 	// code is an address in the runtime's binary, and base what the loader has added to that binary's addresses.
 	code, base uint64
 	// noticed is when the binary was first seen mapped, and tried when the runtime was last found not to be ready.
 	noticed, tried uint64
 }
 
-func newAttempt(b *build, binary *native.Binary, m *perfdata.Mapping) *attempt {
-	return &attempt{build: b, code: m.Lo, base: binary.Bias(m.Lo, m.Offset), noticed: proc.Now()}
+func newAttempt(b *build, m *perfdata.Mapping) *attempt {
+	return &attempt{build: b, path: m.Path, code: m.Lo, base: b.binary.Bias(m.Lo, m.Offset), noticed: proc.Now()}
 }
 
 // isDue reports whether a sample is worth another try. A program may load a runtime
@@ -60,11 +62,12 @@ func (s *Set) try(p *Process, a *attempt, time uint64) bool {
 func (s *Set) attach(p *Process, a *attempt, time uint64) (err error) {
 	pid := p.process.PID
 	if p.dump == nil {
-		p.dump = &dumpFile{set: s, pid: pid, start: time}
+		p.dump = &dumpFile{set: s, of: p, start: time}
 		p.Log = live.NewLog(p.dump, proc.Now, time)
 	}
 	target := &live.Process{
 		Memory: remote.Process(pid), Machine: arch.Host(), Symbols: a.symbols, Base: a.base, Log: p.Log,
+		Untabled: a.binary.Untabled(), Locate: func(addr uint64) live.Place { return p.locate(a, addr) },
 		Tell: func(remark string) {
 			if s.isNew(remark) {
 				s.output.Tell("process %d %s", pid, remark)

@@ -15,7 +15,7 @@ import (
 // A nil dumpFile can be flushed and closed.
 type dumpFile struct {
 	set   *Set
-	pid   int
+	of    *Process
 	start uint64
 
 	file   *os.File
@@ -44,15 +44,19 @@ func (d *dumpFile) Lose(code *dump.Observed, after uint64) {
 }
 
 func (d *dumpFile) create() {
-	d.set.dumps[d.pid]++
-	name := runtimes.DumpName(d.pid, d.set.dumps[d.pid])
+	pid := d.of.process.PID
+	if d.of.hasOwnDump { // which keeps the first name
+		d.set.dumps[pid] = max(d.set.dumps[pid], 1)
+	}
+	d.set.dumps[pid]++
+	name := runtimes.DumpName(pid, d.set.dumps[pid])
 	file, err := d.set.output.Create(name)
 	if d.failed = err != nil; d.failed {
-		d.set.output.Warn("the functions of process %d will have no names: %v", d.pid, err)
+		d.set.output.Warn("the functions of process %d will have no names: %v", pid, err)
 		return
 	}
 	d.file, d.unannounced = file, name
-	d.writer = jitdump.NewWriter(file, arch.Host().Target.Machine, d.pid, d.start)
+	d.writer = jitdump.NewWriter(file, arch.Host().Target.Machine, pid, d.start)
 }
 
 func (d *dumpFile) flush(until uint64) error {

@@ -22,6 +22,8 @@ type Process struct {
 	examined int
 	met      []string
 	waiting  []*attempt
+	// hasOwnDump is set if the runtime writes a dump itself.
+	hasOwnDump bool
 
 	listers []live.Lister
 	// hasRun is set if the process has been sampled since the last scan. The next is not due before nextScan.
@@ -47,6 +49,18 @@ func (p *Process) Owner(pc uint64) live.Reader {
 		}
 	}
 	return nil
+}
+
+// locate says where an address lies, for the runtime that an attempt has attached to.
+func (p *Process) locate(a *attempt, addr uint64) live.Place {
+	switch m := p.process.Memory.At(addr); {
+	case m == nil:
+	case m.Anonymous():
+		return live.Place{IsGenerated: true, IsLogged: p.hasOwnDump}
+	case m.Path == a.path:
+		return live.Place{InBinary: a.binary.AddressIn(m.Lo, m.Offset, addr, false)}
+	}
+	return live.Place{}
 }
 
 // NewDump returns the name of the process's dump once, when that file has been made. Otherwise it returns "".

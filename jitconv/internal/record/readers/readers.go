@@ -11,6 +11,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -55,6 +56,7 @@ type Set struct {
 // A build is a runtime in one binary.
 type build struct {
 	*live.Runtime
+	binary  *native.Binary
 	symbols live.Symbols
 	// layout is nil until it has been learned.
 	layout live.Layout
@@ -87,6 +89,7 @@ func (s *Set) Of(process *procs.Process, time uint64) *Process {
 // examine looks for runtimes among files that a process may have mapped.
 func (s *Set) examine(p *Process, files []procs.MappedFile) {
 	for _, f := range files {
+		p.hasOwnDump = p.hasOwnDump || locate.IsMarker(f)
 		if !procs.IsBinary(f.Mapping) || p.process.Memory.At(f.Lo) != f.Mapping || p.hasMet(f.Path) {
 			continue
 		}
@@ -95,8 +98,10 @@ func (s *Set) examine(p *Process, files []procs.MappedFile) {
 			s.warn(p, reader, cannotOpen(binary))
 		}
 		for _, b := range s.buildsIn(binary) {
-			p.met = append(p.met, f.Path)
-			p.waiting = append(p.waiting, newAttempt(b, binary, f.Mapping))
+			if binary.StartsCode(f.Offset) {
+				p.met = append(p.met, f.Path)
+				p.waiting = append(p.waiting, newAttempt(b, f.Mapping))
+			}
 		}
 	}
 }
@@ -108,7 +113,7 @@ func (s *Set) buildsIn(binary *native.Binary) []*build {
 	}
 	for _, r := range known {
 		if len(binary.Exports(r.Signature)) > 0 {
-			builds = append(builds, &build{Runtime: r, symbols: binary.Exports(r.Prefixes...)})
+			builds = append(builds, &build{Runtime: r, binary: binary, symbols: binary.Symbols(r.Prefixes...)})
 		}
 	}
 	s.builds[binary] = builds

@@ -30,7 +30,7 @@ func TestEachProgramInAPidGetsADump(t *testing.T) {
 	dir := NewDir(t)
 	s, warnings := newTestSet(dir)
 	for range 3 {
-		d := &dumpFile{set: s, pid: 77}
+		d := &dumpFile{set: s, of: &Process{process: &procs.Process{PID: 77}}}
 		d.Load(&dump.Observed{Range: interval.Range{Lo: 0x1000, Hi: 0x1010}, Name: "f"})
 		Check(t, d.close())
 		Equal(t, "the name is that of a dump", runtimes.IsJitdumpName(d.unannounced), true)

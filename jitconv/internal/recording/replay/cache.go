@@ -84,6 +84,7 @@ func (c *frameCache) newFrame(site Site) *Frame {
 		if f.Region != nil {
 			f.certain = c.symbols.Certain(f.Code, f.Addr)
 			f.isInterpreter = f.Source.IsJVMInterpreter(f.Region)
+			f.isUnread = f.Source.Traits(f.Region).IsUnread
 		}
 	}
 	return f

@@ -41,6 +41,8 @@ type Frame struct {
 	certain interval.Range
 	// isInterpreter is set if that name does not tell which of the program's functions ran.
 	isInterpreter bool
+	// isUnread is set for a mark that a reader has left in place of functions that it could not read.
+	isUnread bool
 	// Number is for a visitor that keeps a list of frames.
 	Number uint32
 	// rule is its unwind rule or noRule, once that has been looked up.

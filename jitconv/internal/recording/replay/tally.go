@@ -42,7 +42,7 @@ func (t *tally) count(s *Sample, stacks *stackReader) (hasJIT bool) {
 	for i, f := range s.Frames {
 		if f.isJIT {
 			depth, outermost = depth+1, i
-			allSure = allSure && f.Region != nil && !f.isInterpreter && f.certain.Contains(s.Time)
+			allSure = allSure && !isUnnamed(f) && !f.isInterpreter && f.certain.Contains(s.Time)
 		}
 	}
 	if depth == 0 {
@@ -58,9 +58,10 @@ func (t *tally) count(s *Sample, stacks *stackReader) (hasJIT bool) {
 	return true
 }
 
+func isUnnamed(f *Frame) bool { return f.isJIT && (f.Region == nil || f.isUnread) }
+
 // countShortfalls counts a sample in which some JIT frame may lack a name, or have a wrong one.
 func (t *tally) countShortfalls(s *Sample) {
-	isUnnamed := func(f *Frame) bool { return f.isJIT && f.Region == nil }
 	innermost := slices.IndexFunc(s.Frames, func(f *Frame) bool { return f.isJIT })
 	if s.Frames[innermost].isInterpreter {
 		t.interpreted++

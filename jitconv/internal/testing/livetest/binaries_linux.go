@@ -18,6 +18,8 @@ import (
 type binaries struct {
 	machine  *arch.Machine
 	mappings []mapping
+	// generated holds the executable memory that belongs to no file.
+	generated []interval.Range
 }
 
 type mapping struct {
@@ -33,25 +35,37 @@ func binariesOf(t testing.TB, pid int, machine *arch.Machine) *binaries {
 	b := &binaries{machine: machine}
 	for line := range strings.Lines(string(testenv.ReadFile(t, fmt.Sprintf("/proc/%d/maps", pid)))) {
 		var m mapping
-		var skip string
-		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &m.Lo, &m.Hi, &skip, &m.offset, &skip, &skip, &m.path)
+		var access, skip string
+		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &m.Lo, &m.Hi, &access, &m.offset, &skip, &skip, &m.path)
 		if isFile := err == nil && filepath.IsAbs(m.path); isFile {
 			m.binary = files.Open(t.Context(), native.File{Path: m.path}, pid)
 			b.mappings = append(b.mappings, m)
+		} else if m.path == "" && strings.Contains(access, "x") {
+			b.generated = append(b.generated, m.Range)
 		}
 	}
 	return b
 }
 
-// find returns the exports and the base of a runtime's binary.
-func (b *binaries) find(t testing.TB, r *live.Runtime) (live.Symbols, uint64) {
+// describe tells a capture of a runtime's binary, and of where code lies.
+func (b *binaries) describe(t testing.TB, r *live.Runtime, c *Capture) {
 	for _, m := range b.mappings {
-		if own, isLoaded := m.binary.Address(m.offset); isLoaded && len(m.binary.Exports(r.Signature)) > 0 {
-			return m.binary.Exports(r.Prefixes...), m.Lo - own
+		own, isLoaded := m.binary.Address(m.offset)
+		if !isLoaded || len(m.binary.Exports(r.Signature)) == 0 {
+			continue
 		}
+		// A runtime may map a part of its code again, but only the loader maps the file's start.
+		if m.offset == 0 {
+			c.Symbols, c.Base, c.Untabled = m.binary.Symbols(r.Prefixes...), m.Lo-own, m.binary.Untabled()
+		}
+		c.Code = append(c.Code, interval.Entry[live.Place]{Range: m.Range, Value: live.Place{InBinary: own}})
 	}
-	t.Fatalf("no binary of the program exports %s", r.Signature)
-	return nil, 0
+	if c.Symbols == nil {
+		t.Fatalf("no binary of the program exports %s", r.Signature)
+	}
+	for _, span := range b.generated {
+		c.Code = append(c.Code, interval.Entry[live.Place]{Range: span, Value: live.Place{IsGenerated: true}})
+	}
 }
 
 // step moves a cursor past a native frame. Code outside all binaries is taken to have a frame record.

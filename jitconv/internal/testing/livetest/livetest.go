@@ -23,6 +23,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
@@ -32,11 +33,26 @@ import (
 type Capture struct {
 	// Machine is the processor's name in the package arch.
 	Machine string
-	// Symbols and Base are as in [live.Process].
-	Symbols live.Symbols
-	Base    uint64
+	// Symbols, Base and Untabled are as in [live.Process].
+	Symbols  live.Symbols
+	Base     uint64
+	Untabled interval.Range
+	// Code holds the mappings of generated code and of the runtime's binary, each with the place of its start.
+	Code []interval.Entry[live.Place]
 	// Samples is in order of time. The first sample also has the pages that Learn and Attach have read.
 	Samples []*Sample
+}
+
+func (c *Capture) locate(addr uint64) (place live.Place) {
+	for _, m := range c.Code {
+		if !m.Contains(addr) {
+			continue
+		}
+		if place = m.Value; place.InBinary != 0 {
+			place.InBinary += addr - m.Lo
+		}
+	}
+	return place
 }
 
 // A Sample is a thread at one moment.

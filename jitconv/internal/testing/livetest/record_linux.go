@@ -54,7 +54,7 @@ func record(t testing.TB, runtime *live.Runtime, p Program) *Capture {
 	r := &recorder{memory: remote.Process(pid), binaries: binariesOf(t, pid, machine), stored: map[uint64][]byte{}}
 	r.private = privateTexts(t, command.Dir, p.AArch64Root, r.binaries)
 	c := &Capture{Machine: machine.Name}
-	c.Symbols, c.Base = r.binaries.find(t, runtime)
+	r.binaries.describe(t, runtime, c)
 	r.walker = newWalker(runtime, c, &pagedMemory{pageAt: r.pageAt})
 	for range p.Samples {
 		time.Sleep(pause)

@@ -24,6 +24,7 @@ func newWalker(r *live.Runtime, c *Capture, memory *pagedMemory) *walker {
 	w := &walker{runtime: r, clock: dump.Second}
 	w.process = &live.Process{
 		Memory: memory, Machine: arch.Named(c.Machine), Symbols: c.Symbols, Base: c.Base,
+		Untabled: c.Untabled, Locate: c.locate,
 		Log: live.NewLog(&w.log, w.now, w.clock), Tell: func(string) {},
 	}
 	return w
