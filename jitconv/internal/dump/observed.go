@@ -14,6 +14,8 @@ type Observed struct {
 	Bytes []byte
 	// Rows ascends by offset. Rows in the same inlined call share it.
 	Rows []Line
+	// Script is the text that the function ran from, or nil. Rows then count in that text.
+	Script *Script
 	// Time is the earliest at which it can have run. Until CertainFrom, other code may have been there instead.
 	Time, CertainFrom uint64
 }

@@ -19,11 +19,20 @@ func withoutComments(code string) string {
 	return code
 }
 
+// withoutWrapperEnd removes a last line such as "}}" or "});". A loader that wraps
+// a module in a function has to close that function after the module's comments.
+func withoutWrapperEnd(text string) string {
+	inside := strings.TrimRight(text, " \r\n")
+	if inside = strings.TrimRight(inside, " }()];"); strings.HasSuffix(inside, "\n") {
+		return inside
+	}
+	return text
+}
+
 // annotation returns the value in a comment such as "//# sourceURL=a.js" at the end of a script, or "".
 func annotation(text, name string) string {
 	// The comment may share the last line of code. Further up, it would be text in a program that writes such comments.
-	// webpack closes a block after its comments.
-	code := withoutComments(strings.TrimSuffix(text, "\n}"))
+	code := withoutComments(withoutWrapperEnd(text))
 	tail := text[strings.LastIndexByte(strings.TrimSuffix(code, "\n"), '\n')+1:]
 	at := strings.LastIndex(tail, " "+name+"=")
 	if at < len("//#") || !slices.Contains([]string{"//#", "//@", "/*#", "/*@"}, tail[at-len("//#"):at]) {

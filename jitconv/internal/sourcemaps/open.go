@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -89,21 +88,6 @@ func (f *Finder) find(ctx context.Context, ran *dump.Script, id scriptID, functi
 		f.found = append(f.found, found)
 	}
 	return script, err
-}
-
-// OpenTranspiled returns the map of a script that was made in memory from the file that it
-// is named for, or nil for any other. Positions in such a script are in no file.
-func (f *Finder) OpenTranspiled(ran *dump.Script) *Script {
-	path := runtimes.LocalPath(ran.Location)
-	needsTranspiling := filepath.IsAbs(path) && !slices.Contains([]string{"", ".js", ".cjs", ".mjs"}, filepath.Ext(path))
-	if !needsTranspiling && !isFromWebpack(path) && !isInline(linkIn(ran.Text)) {
-		return nil
-	}
-	s, _ := f.Open(context.Background(), ran, nil) // whoever applies the map to names reports its faults
-	if s != nil && (s.HasNoLines() || !filepath.IsAbs(path) || slices.Contains(s.files, path)) {
-		return s
-	}
-	return nil
 }
 
 // A search looks for the map of one script.

@@ -88,7 +88,7 @@ func TestOddButValidMaps(t *testing.T) {
 }
 
 func TestLinesEndAsInJavaScript(t *testing.T) {
-	Equal(t, "starts", LineStarts("😀\r\na\u2028b\rc\n"), []int32{0, 4, 6, 8, 10})
+	Equal(t, "starts", NewLineStarts("😀\r\na\u2028b\rc\n"), LineStarts{0, 4, 6, 8, 10})
 }
 
 func TestScriptsAsTheyRan(t *testing.T) {
@@ -122,7 +122,7 @@ func TestScriptsAsTheyRan(t *testing.T) {
 			}
 			finder := NewFinder()
 			Equal(t, "at the time", secondLine(finder), c.want)
-			Equal(t, "its rows need mapping", finder.OpenTranspiled(ran) != nil, c.want != "" && c.location == "app.ts")
+			Equal(t, "its rows need mapping", finder.OpenRan(ran).Script().Mapped, c.want != "" && c.location == "app.ts")
 
 			var kept bytes.Buffer
 			Check(t, finder.Keep(&kept))

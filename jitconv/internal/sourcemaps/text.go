@@ -1,6 +1,7 @@
 package sourcemaps
 
 import (
+	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -30,8 +31,11 @@ func linesOf(content string) (lines []string) {
 	return append(lines, content[start:])
 }
 
-// LineStarts returns the offset of each line in a script, in UTF-16 units.
-func LineStarts(content string) (starts []int32) {
+// LineStarts holds the offset of each line in a script, in UTF-16 units.
+type LineStarts []int32
+
+// NewLineStarts finds the lines of a script.
+func NewLineStarts(content string) (starts LineStarts) {
 	var offset int32
 	for _, line := range linesOf(content) {
 		starts = append(starts, offset)
@@ -40,6 +44,12 @@ func LineStarts(content string) (starts []int32) {
 		}
 	}
 	return starts
+}
+
+// At returns the line and column of an offset that is not negative. Both count from 1.
+func (starts LineStarts) At(offset int) (line, column int) {
+	line = sort.Search(len(starts), func(i int) bool { return int(starts[i]) > offset })
+	return line, offset - int(starts[line-1]) + 1
 }
 
 // line returns line n, which counts from 1, or nil.
@@ -77,4 +87,19 @@ func findBefore(line []uint16, word string, index, distance int) int {
 		}
 	}
 	return -1
+}
+
+// Place returns a script's text as it lies in its file, given the line and the column at which the script says
+// that it starts. Both count from 0. They are negative if a loader has put text of its own before the file's.
+func Place(content string, line, column int) string {
+	for column < 0 && content != "" && content[0] != '\n' {
+		r, size := utf8.DecodeRuneInString(content)
+		content, column = content[size:], column+utf16.RuneLen(r)
+	}
+	content = strings.Repeat("\n", max(line, 0)) + strings.Repeat(" ", max(column, 0)) + content
+	if line < 0 {
+		lines := linesOf(content)
+		return strings.Join(lines[min(-line, len(lines)):], "")
+	}
+	return content
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/framing"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/sourcemaps"
 )
 
 // details ties line and unwind records to their loads, and decodes them on
@@ -27,6 +28,9 @@ type details struct {
 	certain map[uint32]interval.Range
 	// traits holds those that the dump has declared, by their number.
 	traits map[uint8]dump.Traits
+	// scripts holds those that the dump has the text of, by their number.
+	scripts map[uint32]*script
+	maps    *sourcemaps.Finder
 
 	// lineBias is worked out at its first use.
 	lineBias func() uint64
@@ -47,6 +51,7 @@ func newDetails(d *dump.Dump, order framing.Order) *details {
 	t := &details{
 		dump: d, order: order, waiting: map[uint64]int{},
 		certain: map[uint32]interval.Range{}, traits: map[uint8]dump.Traits{},
+		scripts: map[uint32]*script{}, maps: sourcemaps.NewFinder(),
 	}
 	t.lineBias = sync.OnceValue(t.findLineBias)
 	t.files = sync.OnceValue(func() *fileFinder { return newFileFinder(t) })

@@ -26,7 +26,7 @@ const (
 func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
 	own := &t.list[region.Detail-1]
 	if own.inlined != 0 {
-		rows, isWhole := appendInlinedRows(dst, t.record(own.inlined))
+		rows, isWhole := t.appendInlinedRows(dst, t.record(own.inlined))
 		if isWhole {
 			return rows
 		}
@@ -133,7 +133,7 @@ func (t *details) garbledNameLength(rest []byte, base uint64, last bool) int {
 // findLineBias returns what the writer added to every row's address. Nothing in
 // the dump says so, so the rows must show it.
 func (t *details) findLineBias() uint64 {
-	if t.rowsShowBias(runtimes.LineBias) {
+	if !t.dump.IsObserved && t.rowsShowBias(runtimes.LineBias) {
 		return runtimes.LineBias
 	}
 	return 0

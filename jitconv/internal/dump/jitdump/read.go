@@ -87,7 +87,7 @@ func Read(b *dump.Builder) error {
 	b.Format, b.Details = dump.Jitdump, r.details
 	format := &framing.Format{
 		Order: order, Types: []string{"load", "move", "debug", "close", "unwind"}, Close: typeClose,
-		Own:  map[uint32]string{typeInlined: "inlined", typeCertain: "certain", typeTraits: "traits"},
+		Own:  map[uint32]string{typeInlined: "inlined", typeCertain: "certain", typeTraits: "traits", typeScript: "script"},
 		Unit: 1, Unique: true, Agrees: r.agrees, Describe: r.describe,
 	}
 	start, err := r.readHeader(format)
@@ -175,7 +175,7 @@ func (r *reader) agrees(kind uint32, record []byte) bool {
 		}
 		room, data := size-unwindDataAt, r.order.U64(record, unwindSizeAt)
 		return data <= room && room-data <= maxPadding && r.order.U64(record, unwindHeaderSizeAt) <= data
-	case typeInlined, typeCertain, typeTraits:
+	case typeInlined, typeCertain, typeTraits, typeScript:
 		return size >= inlinedTablesAt
 	}
 	return size == framing.HeaderSize
@@ -207,7 +207,7 @@ func (r *reader) visit(record *framing.Record) {
 		r.details.offerLines(record)
 	case typeUnwind:
 		r.details.offerUnwind(record)
-	case typeInlined, typeCertain, typeTraits:
+	case typeInlined, typeCertain, typeTraits, typeScript:
 		r.takeOwn(record)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
+	"weak"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
@@ -22,7 +24,8 @@ type Writer struct {
 	waiting []waitingRecords
 	loads   uint64
 	// traits holds the number of all that have been declared. The zero value has 0.
-	traits map[dump.Traits]uint8
+	traits  map[dump.Traits]uint8
+	scripts map[weak.Pointer[dump.Script]]uint32
 	// latest is the time of the last record that has been written.
 	latest uint64
 }
@@ -43,6 +46,7 @@ var littleEndian = binary.LittleEndian
 func NewWriter(to io.Writer, machine elf.Machine, pid int, time uint64) *Writer {
 	const version, size = 1, 40
 	w := &Writer{out: bufio.NewWriterSize(to, 1<<18), pid: uint32(pid), traits: map[dump.Traits]uint8{{}: 0}}
+	w.scripts = map[weak.Pointer[dump.Script]]uint32{}
 	header := appendWords(append32(nil, magic, version, size, uint32(machine), 0, w.pid), time, 0)
 	_, _ = w.out.Write(header) // Flush returns its error
 	return w
@@ -62,7 +66,10 @@ func appendWords(b []byte, values ...uint64) []byte {
 	return b
 }
 
-func appendText(b []byte, text dump.Text) []byte { return append(append(b, text...), 0) }
+// appendText appends a C string. A program may put a NUL in a name, which must not end that string.
+func appendText(b []byte, text dump.Text) []byte {
+	return append(append(b, strings.ReplaceAll(text.View(), "\x00", `\x00`)...), 0)
+}
 
 // appendRecord frames what body appends.
 func appendRecord(b []byte, kind uint32, time uint64, body func([]byte) []byte) []byte {
@@ -81,8 +88,8 @@ func (w *Writer) Load(code *dump.Observed) {
 		b = appendRecord(b, typeDebug, time, func(b []byte) []byte { return appendOwnLines(b, code) })
 	}
 	hasCalls := slices.ContainsFunc(code.Rows, func(row dump.Line) bool { return row.Call != nil })
-	if hasCalls {
-		b = appendRecord(b, typeInlined, time, func(b []byte) []byte { return appendInlined(b, code) })
+	if hasCalls || code.Script != nil {
+		b = appendRecord(b, typeInlined, time, func(b []byte) []byte { return w.appendInlined(b, code) })
 	}
 	loadAt := len(b)
 	b = appendRecord(b, typeLoad, time, func(b []byte) []byte {

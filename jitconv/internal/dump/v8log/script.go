@@ -3,7 +3,6 @@ package v8log
 import (
 	"cmp"
 	"path/filepath"
-	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -16,11 +15,8 @@ type script struct {
 	escaped           []byte
 	hasText           bool
 
-	ran *dump.Script
-	// lineStarts holds the offset of each line, in UTF-16 units.
-	lineStarts []int32
-	// original is set if the text was made in memory from another.
-	original *sourcemaps.Script
+	ran        *sourcemaps.Ran
+	lineStarts sourcemaps.LineStarts
 }
 
 // decode returns the script as it ran, or nil if the log lacks its text.
@@ -28,24 +24,15 @@ func (l *log) decode(s *script) *dump.Script {
 	if s == nil || !s.hasText {
 		return nil
 	}
-	if s.ran != nil {
-		return s.ran
+	if s.ran == nil {
+		text := string(appendUnescaped(make([]byte, 0, len(s.escaped)), s.escaped))
+		s.lineStarts = sourcemaps.NewLineStarts(text)
+		s.ran = l.maps.OpenRan(&dump.Script{
+			Location: cmp.Or(s.name, sourcemaps.NameInComment(text)), Text: text,
+			LogDir: filepath.Dir(l.dump.Path), LoadedAfter: s.loadedAfter,
+		})
 	}
-	text := string(appendUnescaped(make([]byte, 0, len(s.escaped)), s.escaped))
-	s.ran = &dump.Script{
-		Location: cmp.Or(s.name, sourcemaps.NameInComment(text)), Text: text,
-		LogDir: filepath.Dir(l.dump.Path), LoadedAfter: s.loadedAfter,
-	}
-	s.lineStarts = sourcemaps.LineStarts(text)
-	s.original = l.maps.OpenTranspiled(s.ran)
-	s.ran.Mapped = s.original != nil
-	return s.ran
-}
-
-// positionOf returns the line and column of an offset, which count from 1.
-func (s *script) positionOf(offset int) (line, column int) {
-	line = sort.Search(len(s.lineStarts), func(i int) bool { return int(s.lineStarts[i]) > offset })
-	return line, offset - int(s.lineStarts[line-1]) + 1
+	return s.ran.Script()
 }
 
 // A function is one whose offsets are to be turned into lines.
@@ -64,7 +51,7 @@ func (l *log) functionOf(c *code) function {
 		return f
 	}
 	f.file = dump.Text(runtimes.LocalPath(f.ran.Location))
-	if line, column := c.script.positionOf(c.start); named.Column > 0 {
+	if line, column := c.script.lineStarts.At(c.start); named.Column > 0 {
 		f.lineShift, f.columnShift = named.Line-line, named.Column-column
 	}
 	return f
@@ -80,14 +67,10 @@ func (f function) at(offset int) dump.Line {
 	if f.ran == nil || offset < 0 {
 		return dump.Line{File: f.file}
 	}
-	line, column := f.script.positionOf(offset)
+	line, column := f.script.lineStarts.At(offset)
 	if line == 1 {
 		column += f.columnShift
 	}
 	line += f.lineShift
-	if original := f.script.original; original != nil {
-		p := original.Position(line, column)
-		return dump.Line{File: dump.Text(p.File), Line: uint32(p.Line), Column: uint32(p.Column)}
-	}
-	return dump.Line{File: f.file, Line: uint32(max(line, 0)), Column: uint32(max(column, 0))}
+	return f.script.ran.InFile(dump.Line{File: f.file, Line: uint32(max(line, 0)), Column: uint32(max(column, 0))})
 }
