@@ -59,6 +59,8 @@ type Process struct {
 	Log *Log
 	// Tell gives the user a remark, once for all processes. The text follows the words "process PID".
 	Tell func(remark string)
+	// Warn says that the runtime has turned out not to be readable, and what to do instead.
+	Warn func(cause error)
 }
 
 // A Place says what code lies at an address. The zero value is that of all else.

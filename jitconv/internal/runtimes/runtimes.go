@@ -27,6 +27,8 @@ type Runtime struct {
 	// Frameless is set if frame pointers will not do for its stacks. Framed is set if its generated
 	// code keeps a frame record at the frame pointer, on every machine.
 	Frameless, Framed bool
+	// IsOpaque is set if it hides what the reader of its engine needs.
+	IsOpaque bool
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 

@@ -13,7 +13,7 @@ const V8 = "V8"
 
 var (
 	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):|^Builtins_`)
-	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))|/v8-log\.cjs:\d+:\d+$`) // the last is jitconv's own
+	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)
 	v8Kinds    = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
 )
 
@@ -54,8 +54,8 @@ func Respell(raw string, f Function) string {
 	return fmt.Sprintf("%s:%s%s %s:%d:%d", kind, tier, name, f.File, f.Line, f.Column)
 }
 
-// The marks of V8's two lowest tiers.
-const V8Interpreted, V8Baseline = "~", "^"
+// The marks of V8's tiers.
+const V8Interpreted, V8Baseline, V8Maglev, V8TurboFan = "~", "^", "+", "*"
 
 // V8Tier returns the mark of the tier in a name of V8's, or "".
 func V8Tier(raw string) string {

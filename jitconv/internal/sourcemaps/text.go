@@ -21,11 +21,15 @@ func newText(content string) *text {
 
 // linesOf returns the lines of a script with their ends, as JavaScript counts them. The last may be empty.
 func linesOf(content string) (lines []string) {
+	const separatorStart = 0xe2 // the first byte of U+2028 and of U+2029
 	start := 0
-	for i, r := range content {
+	for i := range len(content) {
+		if c := content[i]; c > '\r' && c != separatorStart {
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(content[i:])
 		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(content[i:], "\r\n") {
-			end := i + utf8.RuneLen(r)
-			lines, start = append(lines, content[start:end]), end
+			lines, start = append(lines, content[start:i+size]), i+size
 		}
 	}
 	return append(lines, content[start:])
@@ -39,6 +43,10 @@ func NewLineStarts(content string) (starts LineStarts) {
 	var offset int32
 	for _, line := range linesOf(content) {
 		starts = append(starts, offset)
+		if utf8.RuneCountInString(line) == len(line) { // as most lines are ASCII
+			offset += int32(len(line))
+			continue
+		}
 		for _, r := range line {
 			offset += int32(utf16.RuneLen(r))
 		}

@@ -68,6 +68,7 @@ func (s *Set) attach(p *Process, a *attempt, time uint64) (err error) {
 	target := &live.Process{
 		Memory: remote.Process(pid), Machine: arch.Host(), Symbols: a.symbols, Base: a.base, Log: p.Log,
 		Untabled: a.binary.Untabled(), Locate: func(addr uint64) live.Place { return p.locate(a, addr) },
+		Warn: func(cause error) { s.warn(p, a.Runtime, cause) },
 		Tell: func(remark string) {
 			if s.isNew(remark) {
 				s.output.Tell("process %d %s", pid, remark)
@@ -85,6 +86,7 @@ func (s *Set) attach(p *Process, a *attempt, time uint64) (err error) {
 	reader, err := a.layout.Attach(target)
 	if err == nil {
 		p.add(reader)
+		s.lastAttached = proc.Now()
 	}
 	return err
 }

@@ -7,10 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
+	v8 "github.com/jitconv/jitconv/jitconv/internal/live/v8"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -19,6 +23,7 @@ import (
 // known lists the runtimes that can be read from outside.
 var known = []*live.Runtime{
 	hotspot.Runtime,
+	v8.Runtime,
 }
 
 // CanRead reports whether there is a reader for a runtime, which may be nil.
@@ -26,7 +31,7 @@ func CanRead(r *runtimes.Runtime) bool { return readerOf(r) != nil }
 
 func readerOf(r *runtimes.Runtime) *live.Runtime {
 	for _, reader := range known {
-		if r != nil && reader.Engine == r.Engine {
+		if r != nil && reader.Engine == r.Engine && !r.IsOpaque {
 			return reader
 		}
 	}
@@ -51,6 +56,8 @@ type Set struct {
 	dumps map[int]int
 	// said holds the remarks and causes that the user has heard.
 	said map[string]bool
+	// lastAttached is when a reader was last attached, and lastWalked when a process with one was last sampled.
+	lastAttached, lastWalked uint64
 }
 
 // A build is a runtime in one binary.
@@ -83,6 +90,9 @@ func (s *Set) Of(process *procs.Process, time uint64) *Process {
 	s.examine(p, process.Files[p.examined:])
 	p.examined, p.hasRun = len(process.Files), true
 	p.waiting = slices.DeleteFunc(p.waiting, func(a *attempt) bool { return a.isDue(time) && s.try(p, a, time) })
+	if len(p.Readers) > 0 {
+		s.lastWalked = time
+	}
 	return p
 }
 
@@ -131,6 +141,19 @@ func (s *Set) Round(until uint64) (err error) {
 		}
 	}
 	return err
+}
+
+// Pause returns how long samples may wait before they are walked, or 0 if no reader is in a hurry. A runtime
+// soon frees the code that it has run, and a process that has just started is likely to end soon.
+func (s *Set) Pause() time.Duration {
+	const youth, whileYoung, whileBusy = dump.Second / 2, 2 * time.Millisecond, 10 * time.Millisecond
+	switch now := proc.Now(); {
+	case now < s.lastAttached+youth:
+		return whileYoung
+	case now < s.lastWalked+dump.Second:
+		return whileBusy
+	}
+	return 0
 }
 
 // Close finishes all dumps.

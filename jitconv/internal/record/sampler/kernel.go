@@ -187,7 +187,7 @@ func (s *kernelSource) followRunning() error {
 // Header implements [source].
 func (s *kernelSource) Header() *perfdata.Header { return s.header }
 
-func (s *kernelSource) run(to Sink, pause time.Duration) error {
+func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 	if err := describeExisting(s.config, s.header, !s.events[0].attr.ExcludeKernel, to.Record); err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func (s *kernelSource) run(to Sink, pause time.Duration) error {
 		if budget.update(now) {
 			s.events[1].setEnabled(!budget.isOff)
 		}
-		s.buffers.wait(stopped, pause)
+		s.buffers.wait(stopped, pause())
 	}
 }
 

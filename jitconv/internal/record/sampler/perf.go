@@ -161,7 +161,7 @@ func (s *perfSource) Header() *perfdata.Header { return s.stream.Header }
 
 // run sorts perf's records. perf empties one processor's buffer after another, so a record
 // is only known to be in order once a further round has ended.
-func (s *perfSource) run(to Sink, _ time.Duration) error {
+func (s *perfSource) run(to Sink, _ func() time.Duration) error {
 	var waiting []perfdata.Record
 	var newest, settled uint64
 	release := func(until uint64) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,7 +28,7 @@ type Sink interface {
 type source interface {
 	Header() *perfdata.Header
 	// run hands the records over until the source is stopped. It tries to end a round in each pause.
-	run(to Sink, pause time.Duration) error
+	run(to Sink, pause func() time.Duration) error
 	// Stop may be called while run is at work.
 	Stop()
 	Close()
@@ -44,6 +45,8 @@ type Sampler struct {
 	config Config
 	// counters count the CPU time of the threads that were there at the start, and of their descendants.
 	counters []int
+	// hurry is the longest pause between two rounds that the sink wants, or 0.
+	hurry atomic.Int64
 }
 
 // Open returns once samples are being taken. thread is the one that will become the command, or 0.
@@ -71,18 +74,21 @@ func Open(ctx context.Context, config Config, thread int, warn func(string, ...a
 
 // Run hands the records to a sink until the sampler is stopped, or the sink fails.
 func (s *Sampler) Run(to Sink) error {
-	// A runtime's code must be read before it is freed, and a stack while its thread still waits.
+	// A stack must be read while its thread still waits.
 	pause := 20 * time.Millisecond
 	if s.config.Wall && !MaySeeKernel() {
 		pause = 5 * time.Millisecond
 	}
 	q := newQueue(s.Header(), to)
-	err := cmp.Or(s.run(q, pause), q.close())
+	err := cmp.Or(s.run(q, func() time.Duration { return min(pause, cmp.Or(time.Duration(s.hurry.Load()), pause)) }), q.close())
 	if err != nil {
 		s.Stop()
 	}
 	return err
 }
+
+// Hurry has rounds follow one another within a pause. 0 ends that. It may be called while Run is at work.
+func (s *Sampler) Hurry(pause time.Duration) { s.hurry.Store(int64(pause)) }
 
 // startCounting counts CPU time apart from the samples, which may be of another event, or lack the kernel's share.
 func (s *Sampler) startCounting(thread int) {

@@ -29,6 +29,8 @@ type store struct {
 	binaries  *native.Binaries
 	keeper    *keeper
 	readers   *readers.Set
+	// hurry tells the sampler how soon the readers need the next round.
+	hurry func(pause time.Duration)
 	// walker is nil if this machine's stacks cannot be unwound. waits is nil unless waits are recorded.
 	walker *stacks.Walker
 	waits  *waits
@@ -75,6 +77,7 @@ func newStore(
 		processes: procs.NewLiveTracker(), keeper: &keeper{output.Create, map[native.File]*os.File{}},
 		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
 	}
+	s.hurry = func(time.Duration) {}
 	s.binaries.Held = s.keeper.pathOf
 	s.readers = readers.NewSet(s.binaries, output.Output)
 	if arch.Host().ABI != nil {
@@ -215,6 +218,7 @@ func (s *store) announceDump(p stacks.Process, at perfdata.Origin) {
 func (s *store) Round(until uint64) error {
 	const flushEvery = uint64(250 * time.Millisecond)
 	s.until = until
+	s.hurry(s.readers.Pause())
 	if s.waits != nil {
 		s.waits.lookFromOutside(until)
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -70,7 +69,7 @@ func Fuzz(f *testing.F, r *live.Runtime, paths ...string) {
 func makesSense(code *dump.Observed) bool {
 	isAscending := slices.IsSortedFunc(code.Rows, func(a, b dump.Line) int { return cmp.Compare(a.Offset, b.Offset) })
 	hasItsBytes := code.Bytes == nil || uint64(len(code.Bytes)) == code.Len()
-	return code.Lo < code.Hi && isAscending && hasItsBytes && !strings.Contains(code.Name, "\x00")
+	return code.Lo < code.Hi && isAscending && hasItsBytes
 }
 
 // patched returns a damaged copy of a capture. The patches aim at reads, since most bytes of a page are never read.

@@ -3,6 +3,7 @@ package livetest
 import (
 	"flag"
 	"testing"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 )
@@ -17,6 +18,8 @@ type Program struct {
 	Files []string
 	// Samples is how many to take.
 	Samples int
+	// Late is how long the program runs on between a sample and its walk.
+	Late time.Duration
 	// AArch64Root is set to run an AArch64 program under qemu-aarch64. It is the directory with the program's /lib.
 	AArch64Root string
 }

@@ -58,7 +58,16 @@ func record(t testing.TB, runtime *live.Runtime, p Program) *Capture {
 	r.walker = newWalker(runtime, c, &pagedMemory{pageAt: r.pageAt})
 	for range p.Samples {
 		time.Sleep(pause)
-		stop(t, thread, func(registers Registers) { c.Samples = append(c.Samples, r.take(t, registers)) })
+		stop(t, thread, func(registers Registers) {
+			if r.take(registers); p.Late == 0 {
+				r.complete(t)
+			}
+		})
+		if p.Late > 0 {
+			time.Sleep(p.Late)
+			stop(t, thread, func(Registers) { r.complete(t) })
+		}
+		c.Samples = append(c.Samples, r.sample)
 	}
 	return c
 }
@@ -80,14 +89,19 @@ func (p Program) prepare(t testing.TB) *exec.Cmd {
 	return command
 }
 
-// take walks the stack of a thread that has been stopped.
-func (r *recorder) take(t testing.TB, registers Registers) *Sample {
-	const longestStack, margin = 64 << 10, 64
-	sp := registers[r.process.Machine.ABI.SP]
+// take copies the stack of a thread that has been stopped.
+func (r *recorder) take(registers Registers) {
+	const longestStack = 64 << 10
 	stack := make([]byte, longestStack)
-	size, _ := r.memory.ReadAt(stack, int64(sp)) // most stacks end earlier
-	s := &Sample{Registers: registers, Stack: r.scrub(stack[:size]), Pages: map[uint64][]byte{}}
-	r.sample, r.fresh = s, map[uint64][]byte{}
+	size, _ := r.memory.ReadAt(stack, int64(registers[r.process.Machine.ABI.SP])) // most stacks end earlier
+	r.sample = &Sample{Registers: registers, Stack: r.scrub(stack[:size]), Pages: map[uint64][]byte{}}
+}
+
+// complete walks the sample that has been taken, and so gives that sample its pages and steps.
+func (r *recorder) complete(t testing.TB) {
+	const margin = 64
+	s := r.sample
+	r.fresh = map[uint64][]byte{}
 	walked, err := r.walk(s, func(c *unwind.Cursor) Step {
 		step := r.binaries.step(c)
 		s.Steps = append(s.Steps, step)
@@ -96,9 +110,9 @@ func (r *recorder) take(t testing.TB, registers Registers) *Sample {
 	testenv.Check(t, err)
 	if walked.End == unwind.Whole && len(s.Steps) > 0 {
 		outermost := s.Steps[len(s.Steps)-1]
-		s.Stack = s.Stack[:min(outermost.SP-sp+margin, uint64(size))]
+		used := outermost.SP - s.Registers[r.process.Machine.ABI.SP]
+		s.Stack = s.Stack[:min(used+margin, uint64(len(s.Stack)))]
 	}
-	return s
 }
 
 // pageAt reads a page only once for each sample, since other threads run on and a replay has one version.

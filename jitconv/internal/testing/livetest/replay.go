@@ -25,7 +25,7 @@ func newWalker(r *live.Runtime, c *Capture, memory *pagedMemory) *walker {
 	w.process = &live.Process{
 		Memory: memory, Machine: arch.Named(c.Machine), Symbols: c.Symbols, Base: c.Base,
 		Untabled: c.Untabled, Locate: c.locate,
-		Log: live.NewLog(&w.log, w.now, w.clock), Tell: func(string) {},
+		Log: live.NewLog(&w.log, w.now, w.clock), Tell: func(string) {}, Warn: func(error) {},
 	}
 	return w
 }
