@@ -97,9 +97,4 @@ func (p *Plan) variable(name string) (value string) {
 // Close removes the run's temporary directory.
 func (p *Plan) Close() { p.Environment.Close() }
 
-// isWanted reports whether a runtime is the main one, or has been named by the user.
-func (p *Plan) isWanted(r *runtimes.Runtime) bool {
-	return r == p.runtime || p.Environment.IsRequested(r)
-}
-
 func (p *Plan) hasCommand() bool { return len(p.Environment.Command) > 0 }

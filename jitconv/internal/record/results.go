@@ -18,6 +18,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
+	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -168,8 +169,7 @@ func (s *Session) removeUnsampledBinaries(sampled *native.Binaries) {
 	s.dir.removeOwn(func(name string) bool { return strings.HasPrefix(name, native.KeptDir) && !isSampled[name] })
 }
 
-// warnOfUnswitched warns of each runtime that has a fair share of the samples, and whose
-// switch was left out because the switch changes the program.
+// warnOfUnswitched warns of each runtime that has a fair share of the samples, and needs a switch that was left out.
 func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bool) {
 	const fairShare = 20 // a twentieth of all samples
 	samples := map[*runtimes.Runtime]int{}
@@ -179,7 +179,7 @@ func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bo
 		}
 	}
 	for _, r := range runtimes.Switched() {
-		wasLeftOut := s.plan.hasCommand() && r.Switch.Changes != "" && !s.plan.isWanted(r)
+		wasLeftOut := s.plan.hasCommand() && !s.plan.Environment.Wants(r) && !readers.CanRead(r)
 		matters := samples[r] > 0 && samples[r]*fairShare >= replayed.Window.Samples
 		if wasLeftOut && matters {
 			const format = "%s ran without its log, so its functions have no names; add --runtime %s"

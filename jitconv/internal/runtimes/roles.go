@@ -57,7 +57,7 @@ func RoleOfNative(name string) Role {
 var (
 	v8Roles = roles{
 		dependency: re(`/node_modules/|/\.cache/deno/| (https?|jsr):`),
-		library:    re(` (node|ext):|/v8-log\.cjs$`),
+		library:    re(` (node|ext):`),
 		collector: re(`^v8::internal::(Heap::(CollectGarbage|CollectAll|PerformGarbageCollection|HandleGCRequest)|ScavengerCollector::|` +
 			`ConcurrentMarking::|IncrementalMarking(Job)?::|Sweeper::|ArrayBufferSweeper::|(Minor)?Mark(Compact|Sweep)Collector::|` +
 			`PageEvacuationJob::|PointersUpdatingJob::|ParallelClearingJob::|YoungGenerationMarking)`),

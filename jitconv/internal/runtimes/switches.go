@@ -23,6 +23,8 @@ type Switch struct {
 	// Changes says how the program then runs differently. Such a switch is only
 	// set on request, or if the command is that runtime.
 	Changes string
+	// OnlyOnRequest is set if the runtime is read from outside, so that not even its own command needs the switch.
+	OnlyOnRequest bool
 	// LogsInCurrentDir is set if no variable can send its log elsewhere.
 	LogsInCurrentDir bool
 	// HasSocket is set if .NET's diagnostics socket can turn the log on in a running process.
@@ -59,6 +61,11 @@ var Support, _ = fs.Sub(support, "support") // which is a valid name
 // Switched returns the runtimes that have a switch.
 func Switched() []*Runtime {
 	return slices.DeleteFunc(slices.Clone(table), func(r *Runtime) bool { return r.Switch == nil })
+}
+
+// IsSetUnasked reports whether a command gets the switch without a request. isMain says that it is the runtime.
+func (s *Switch) IsSetUnasked(isMain bool) bool {
+	return !s.OnlyOnRequest && (s.Changes == "" || isMain)
 }
 
 // IsProgram reports whether an executable with this base name is the runtime's, and no tool

@@ -4,16 +4,7 @@ package runtimes
 // addresses of their line rows, to suit a perf of before 2020.
 const LineBias = 0x40
 
-// V8DumpFlag has V8 write its jitdump, and V8LogFlags its own log.
-const (
-	V8DumpFlag = "--perf-prof"
-	V8LogFlags = "--log-code --log-source-position --log-source-code"
-)
-
-const (
-	nodeFlags = V8DumpFlag + " --interpreted-frames-native-stack"
-	denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
-)
+const denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
 
 // binary matches the whole file name of an executable or a library, with any version and suffix.
 func binary(names string) pattern {
@@ -25,11 +16,10 @@ var table = []*Runtime{
 	{
 		Engine: V8, program: binary(`node|nodejs|libnode`), Logging: "run node with --perf-prof",
 		Switch: &Switch{
-			Name: "node", LogsInCurrentDir: true, Probe: []string{"--version"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
-			Settings: [][]Variable{
-				{{"NODE_OPTIONS", nodeFlags + ` --require "` + FilesDir + `/v8-log.cjs"`, " "}},
-				{{"NODE_OPTIONS", nodeFlags, " "}},
-			},
+			Name: "node", OnlyOnRequest: true, LogsInCurrentDir: true, Probe: []string{"--version"},
+			ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
+			Settings: [][]Variable{{{"NODE_OPTIONS", "--perf-prof --interpreted-frames-native-stack", " "}}},
+			Changes:  "each process writes two files into its working directory while it runs, and fails where it cannot",
 		},
 		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, alwaysBiased: true, Framed: true,
 		label: v8Label, roles: v8Roles, syntax: javaScriptSyntax,
@@ -38,7 +28,7 @@ var table = []*Runtime{
 		falseLines: []string{"JS:^", "Eval:^", "Script:^", "Function:^", "LazyCompile:^"},
 	},
 	{
-		Engine: V8, program: binary(`deno|denort`), Logging: "run deno with --v8-flags=--perf-prof",
+		Engine: V8, program: binary(`deno|denort`), Logging: "run deno with --v8-flags=--perf-prof", IsOpaque: true,
 		Switch: &Switch{
 			Name: "deno", Probe: []string{"eval", "0"}, ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -41,6 +43,9 @@ type Environment struct {
 	Words []string
 
 	request Request
+	// main is the runtime that the command starts with, or nil, and executable is that runtime's.
+	main       *runtimes.Runtime
+	executable string
 	// home is empty if no place is safe. run is a directory in home.logs that lasts as long as the recording.
 	home home
 	run  string
@@ -52,7 +57,8 @@ func Prepare(ctx context.Context, request Request) (*Environment, error) {
 		Command: request.Command, Switched: map[*runtimes.Runtime]bool{},
 		Words: slices.Concat(request.Command, os.Environ()), request: request,
 	}
-	if len(e.Command) == 0 || request.NoSwitches {
+	e.main, e.executable = RuntimeOf(e.Command)
+	if len(e.Command) == 0 || request.NoSwitches || !slices.ContainsFunc(runtimes.Switched(), e.Wants) {
 		return e, nil
 	}
 	if err := e.moveIn(); err != nil {
@@ -81,7 +87,7 @@ func (e *Environment) moveIn() error {
 // LogDir returns the directory for runtimes that have nowhere else to log, or "".
 func (e *Environment) LogDir() string { return e.home.logs }
 
-// Close removes the run's directory, which tells surviving Node processes that the recording is over.
+// Close removes the run's directory.
 func (e *Environment) Close() { os.RemoveAll(e.run) }
 
 // expand fills in the directories in a variable's value.
@@ -95,20 +101,33 @@ func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
 	return slices.Contains(e.request.Runtimes, r.Switch.Name)
 }
 
+// Wants reports whether a runtime's switch is to be set. A runtime that is read from outside keeps its whole
+// environment. Any other command may be a launcher, so it gets the switches that change nothing for a program.
+func (e *Environment) Wants(r *runtimes.Runtime) bool {
+	isLeftAlone := e.main != nil && e.main.Switch.OnlyOnRequest && e.main.IsProgram(filepath.Base(e.Command[0]))
+	// A stack that is stored as the kernel took it lacks what a reader would add.
+	needsLog := r == e.main && e.request.FramePointers
+	return e.IsRequested(r) || needsLog || !isLeftAlone && r.Switch.IsSetUnasked(r == e.main)
+}
+
 const (
-	conflictWarning = "the switch for the log of %s is left out, since you have chosen how it compiles; for names, %s"
-	refusalWarning  = "%s does not accept the switch for its log, so its functions will have no names; " +
+	conflictWarning   = "the switch for the log of %s is left out, since you have chosen how it compiles; for names, %s"
+	unwritableWarning = "the log of %s is left off, since it goes into the working directory, which cannot be written to"
+	refusalWarning    = "%s does not accept the switch for its log, so its functions will have no names; " +
 		"try a newer version"
 )
 
 func (e *Environment) setSwitches(ctx context.Context) error {
-	main, executable := RuntimeOf(e.Command)
 	all := runtimes.Switched()
 	chosen, refused := make([][]runtimes.Variable, len(all)), make([]string, len(all))
 	var probes sync.WaitGroup
 	for i, r := range all {
 		s := r.Switch
-		if s.Changes != "" && r != main && !e.IsRequested(r) {
+		if !e.Wants(r) {
+			continue
+		}
+		if s.LogsInCurrentDir && unix.Access(".", unix.W_OK) != nil {
+			e.request.Warn(unwritableWarning, r.Engine)
 			continue
 		}
 		if s.ConflictsWith(append(os.Environ(), strings.Join(e.Command, " "))) {
@@ -116,8 +135,8 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 			continue
 		}
 		program, _ := exec.LookPath(s.Name) // a runtime that is not installed needs no probe
-		if r == main {
-			program = executable
+		if r == e.main {
+			program = e.executable
 		}
 		probes.Go(func() {
 			chosen[i] = e.firstAccepted(ctx, s, program)
@@ -128,7 +147,7 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 	}
 	probes.Wait()
 	for i, r := range all {
-		if refused[i] != "" && (r == main || e.IsRequested(r)) {
+		if refused[i] != "" && (r == e.main || e.IsRequested(r)) {
 			e.request.Warn(refusalWarning, refused[i])
 		}
 		if chosen[i] != nil {
@@ -143,9 +162,6 @@ func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	e.Switched[r] = true
 	if e.request.FramePointers && r.Switch.ForCallGraph != nil {
 		setting = r.Switch.ForCallGraph
-	}
-	if r.Switch.LogsInCurrentDir {
-		setting = e.guardNode(setting, r.IsProgram(filepath.Base(e.Command[0])))
 	}
 	for _, variable := range e.assignments(setting) {
 		name, _, _ := strings.Cut(variable, "=")
@@ -166,10 +182,8 @@ func (e *Environment) assignments(setting []runtimes.Variable) (all []string) {
 		case theirs == "":
 		case v.Separator == "":
 			continue
-		case v.Name == "PATH":
-			value += v.Separator + theirs
 		default:
-			value = theirs + v.Separator + strings.TrimPrefix(value, v.Separator)
+			value = theirs + v.Separator + value
 		}
 		all = append(all, v.Name+"="+value)
 	}
