@@ -54,7 +54,7 @@ func (r *reader) ruleInBuiltin(addr uint64) *unwind.Rule {
 
 // decodeCopy returns the copy of the builtins that an address lies in, or nil. A copy starts at a page, as they do.
 func (r *reader) decodeCopy(addr uint64) *code {
-	const compared, checked = 64, 1024
+	const compared, longestPadding = 64, 64 << 10
 	h := r.heap()
 	addr &^= compared - 1
 	wanted, original := h.Bytes(addr, compared), r.process.Untabled
@@ -70,11 +70,17 @@ func (r *reader) decodeCopy(addr uint64) *code {
 		if !bytes.Equal(piece.Data, wanted) {
 			continue
 		}
-		shift, h := piece.Addr-addr, r.heap()
-		if h.Require(bytes.Equal(h.Bytes(firstPage, checked), h.Bytes(firstPage-shift, checked))) {
-			h.note(firstPage-shift, compared)
-			span := interval.Range{Lo: firstPage - shift, Hi: original.Hi - shift}
-			return h.finish(&code{Range: span, kind: builtinCopy, toOriginal: shift})
+		shift := piece.Addr - addr
+		isCopied := func(page uint64) bool {
+			h := r.heap()
+			return bytes.Equal(h.Bytes(page, remote.PageSize), h.Bytes(page-shift, remote.PageSize)) && !h.Failed
+		}
+		for start := firstPage; start <= firstPage+longestPadding; start += remote.PageSize {
+			if isCopied(start) && isCopied(firstPage+fewestBuiltinBytes/2) {
+				h.note(start-shift, compared)
+				span := interval.Range{Lo: start - shift, Hi: original.Hi - shift}
+				return h.finish(&code{Range: span, kind: builtinCopy, toOriginal: shift})
+			}
 		}
 	}
 	return nil

@@ -25,6 +25,9 @@ const chainSource, churnSource = "testdata/chain.js", "testdata/churn.js"
 
 func TestRemakeCaptures(t *testing.T) {
 	livetest.NeedCapturing(t)
+	record := func(t *testing.T, p livetest.Program) {
+		livetest.Record(t, Runtime, filepath.Join("testdata", filepath.Base(t.Name())+".capture"), p)
+	}
 	chain := func(node, root string) livetest.Program {
 		return livetest.Program{
 			Command: []string{node, "--allow-natives-syntax", "--sparkplug-filter=quick", "--no-use-osr", "chain.js"},
@@ -34,17 +37,22 @@ func TestRemakeCaptures(t *testing.T) {
 	var newest string
 	for _, node := range Nodes(t) {
 		major, _, _ := strings.Cut(NewDir(t).Run(node, "--version"), ".")
-		livetest.Record(t, Runtime, "testdata/node"+major[1:]+".capture", chain(node, ""))
+		t.Run("node"+major[1:], func(t *testing.T) { record(t, chain(node, "")) })
 		newest = node
 	}
-	livetest.Record(t, Runtime, "testdata/churn.capture", livetest.Program{
-		Command: []string{newest, "--expose-gc", "--single-threaded-gc", "churn.js"},
-		Files:   []string{churnSource}, Samples: 40, Late: 5 * time.Millisecond,
+	t.Run("churn", func(t *testing.T) {
+		record(t, livetest.Program{
+			Command: []string{newest, "--expose-gc", "--single-threaded-gc", "churn.js"},
+			Files:   []string{churnSource}, Samples: 40, Late: 5 * time.Millisecond,
+		})
 	})
-	if root := os.Getenv("JITCONV_ARM64_NODE"); root != "" {
-		sysroot := filepath.Join(root, "aarch64-conda-linux-gnu/sysroot")
-		livetest.Record(t, Runtime, "testdata/node22-aarch64.capture", chain(filepath.Join(root, "bin/node"), sysroot))
-	}
+	t.Run("node24-aarch64", func(t *testing.T) {
+		root := os.Getenv("JITCONV_ARM64_ROOT")
+		if root == "" {
+			t.Skip("JITCONV_ARM64_ROOT is not set")
+		}
+		record(t, chain(filepath.Join(root, "usr/bin/node"), root))
+	})
 }
 
 // sourceStacks returns each stack that chain.js allows, by its innermost function.
@@ -78,15 +86,29 @@ func functionsIn(s livetest.Stack) (names []string) {
 	return names
 }
 
+func withoutBaselineLines(frames []string) (without []string) {
+	baselineLine := regexp.MustCompile(`(JS:\^.* line )\d+`)
+	for _, f := range frames {
+		without = append(without, baselineLine.ReplaceAllString(f, "${1}0"))
+	}
+	return without
+}
+
 func TestRealStacksAreThoseOfTheSource(t *testing.T) {
 	allowed := sourceStacks(t)
 	for _, path := range Glob(t, "testdata/node*.capture") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			stacks, err := livetest.Load(t, path).Replay(Runtime)
+			c := livetest.Load(t, path)
+			isStripped := c.Symbols[bytecodeSizesSymbol].Len() == 0
+			stacks, err := c.Replay(Runtime)
 			Check(t, err)
 			// exact counts the samples whose innermost function is on its marked line.
 			exact, hidden := map[string]int{}, 0
-			for i, s := range stacks {
+			// The first functions are needed to check the layout.
+			hasLine := func(f livetest.Frame) bool { return f.Line > 0 }
+			first := slices.IndexFunc(stacks, func(s livetest.Stack) bool { return slices.ContainsFunc(s.Frames, hasLine) })
+			Between(t, "the first sample with a line", float64(first), 0, 4)
+			for i, s := range stacks[first+1:] {
 				got := functionsIn(s)
 				if s.End != unwind.Whole || len(got) == 0 {
 					t.Fatalf("sample %d ends with %d in %v", i, s.End, s.Frames)
@@ -98,6 +120,9 @@ func TestRealStacksAreThoseOfTheSource(t *testing.T) {
 				}
 				name := func(frame string) string { return frame[:strings.LastIndex(frame, " line")] }
 				Equal(t, fmt.Sprint("the function of sample ", i), name(got[0]), name(want[0]))
+				if isStripped { // which costs baseline code its lines
+					want = withoutBaselineLines(want)
+				}
 				Equal(t, fmt.Sprint("the callers of sample ", i), got[1:], want[1:])
 				if got[0] == want[0] {
 					exact[innermost]++
@@ -195,10 +220,8 @@ func TestAStrippedBinaryLacksOnlyTheLinesOfBaselineCode(t *testing.T) {
 	maps.DeleteFunc(c.Symbols, func(name string, _ interval.Range) bool { return !strings.HasPrefix(name, constantPrefix) })
 	stripped, err := c.Replay(Runtime)
 	Check(t, err)
-	baselineLine := regexp.MustCompile(`(JS:\^.* line )\d+`)
 	for i := range whole {
-		want := baselineLine.ReplaceAllString(strings.Join(functionsIn(whole[i]), "\n"), "${1}0")
-		Equal(t, fmt.Sprint("sample ", i), strings.Join(functionsIn(stripped[i]), "\n"), want)
+		Equal(t, fmt.Sprint("sample ", i), functionsIn(stripped[i]), withoutBaselineLines(functionsIn(whole[i])))
 	}
 }
 

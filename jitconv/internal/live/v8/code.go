@@ -43,6 +43,8 @@ type code struct {
 	// replaced holds the code that was known at its addresses before.
 	replaced []*code
 	isLogged bool
+	// isPremature is set if the code was decoded before the encoding of positions was known.
+	isPremature bool
 }
 
 // describe gives the code its name and its rows. scopes starts with that of its own function.
@@ -76,6 +78,7 @@ func (h *heap) finish(c *code) *code {
 		return nil
 	}
 	c.observed.Range, c.facts = c.Range, h.facts
+	c.isPremature = c.kind.isFunction() && h.fit.positionShift == 0
 	c.first, c.seen = h.process.Log.Now(), h.looked
 	return c
 }

@@ -133,7 +133,8 @@ func (w *walk) confirmed(addr uint64, f *frame, decode func() *code) *code {
 	// The facts of unoptimised code would not show that its function has moved, or has left stale bytes behind.
 	isDoubted := c != nil && c.kind < optimised && !w.isWitnessed(c, f)
 	isRegExpAfterAll := c != nil && c.kind == stub && f.marker == w.regExpFrame
-	if c == nil || c.gone != 0 || isDoubted || isRegExpAfterAll {
+	canGainLines := c != nil && c.isPremature && w.fit.positionShift != 0
+	if c == nil || c.gone != 0 || isDoubted || isRegExpAfterAll || canGainLines {
 		c = w.learnOf(decode(), c)
 	}
 	if c == nil || c.isSure(w.Time) {
@@ -148,9 +149,13 @@ func (w *walk) confirmed(addr uint64, f *frame, decode func() *code) *code {
 	return found
 }
 
+func (c *code) isLike(other *code) bool {
+	return c.kind == other.kind && c.function == other.function && c.isPremature == other.isPremature
+}
+
 // learnOf adds code that has just been decoded, unless that is nil or nothing new. It returns the latest.
 func (r *reader) learnOf(fresh, old *code) *code {
-	if fresh == nil || old != nil && old.gone == 0 && old.kind == fresh.kind && old.function == fresh.function {
+	if fresh == nil || old != nil && old.gone == 0 && old.isLike(fresh) {
 		return old
 	}
 	r.known.Evict(fresh.Range, fresh, func(evicted interval.Entry[*code]) {

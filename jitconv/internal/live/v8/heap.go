@@ -102,4 +102,8 @@ func (r *reader) typeOf(o object) instanceType {
 	return noObject
 }
 
+// isMissing reports whether a field holds V8's way of saying "none". An object that the collector
+// is moving has no type for a moment, and must not be taken for that.
+func (r *reader) isMissing(o object) bool { return o.isSmi() || r.typeOf(o) == r.types.oddball }
+
 func (r *reader) isString(o object) bool { return r.typeOf(o) < r.types.firstNonString }

@@ -45,7 +45,7 @@ type layout struct {
 
 // types holds the InstanceType of each class. It is noType for one that this version lacks.
 type types struct {
-	firstNonString                                   instanceType
+	oddball, firstNonString                          instanceType
 	function, functionWrapper, scope, script, vector instanceType
 	bytecode, interpreterData, code, stream          instanceType
 	byteArray, trustedByteArray                      instanceType
@@ -137,6 +137,7 @@ func (c *constants) types() types {
 	optional := func(class string) instanceType { return instanceType(c.or("type_"+class, uint64(noType))) }
 	return types{
 		firstNonString: instanceType(c.need("FirstNonstringType")),
+		oddball:        need("Oddball"),
 		stream:         need("InstructionStream"), code: need("Code"),
 		function: need("SharedFunctionInfo"), functionWrapper: optional("SharedFunctionInfoWrapper"),
 		scope: need("ScopeInfo"), script: need("Script"), vector: need("FeedbackVector"),

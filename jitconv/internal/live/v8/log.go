@@ -33,6 +33,7 @@ func (w *walk) log(c *code, certainFrom uint64) {
 func (w *walk) logDoubts(c *code) {
 	switch {
 	case c.kind == builtinCopy:
+	case c.gone == 0 && w.process.Locate(c.Lo).IsLogged: // V8's own dump has no doubts
 	case c.gone == 0 && !c.isLogged:
 		w.log(c, c.first)
 	case c.gone != 0 && c.isLogged:

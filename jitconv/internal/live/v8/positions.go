@@ -54,11 +54,13 @@ func (h *heap) positionTableOf(bytecode object) []byte {
 	return h.tableIn(h.field(bytecode, h.bytecodePositions))
 }
 
-// tableIn returns the bytes in an array. A table that is missing is a Smi, or an object such as undefined.
+// tableIn returns the bytes in an array, which may be missing.
 func (h *heap) tableIn(o object) []byte {
-	if class := h.typeOf(o); class != h.types.byteArray && class != h.types.trustedByteArray {
+	if h.isMissing(o) {
 		return nil
 	}
+	class := h.typeOf(o)
+	h.Require(class == h.types.byteArray || class == h.types.trustedByteArray)
 	return h.bytesOf(o)
 }
 

@@ -69,12 +69,12 @@ func (h *heap) scriptText(key scriptKey) scriptText {
 	columnOffset := h.field(key.script, h.scriptName+scriptColumnOffset)
 	h.Require(key.id.isSmi() && lineOffset.isSmi() && columnOffset.isSmi())
 	s.lineOffset, s.columnOffset = lineOffset.smi(), columnOffset.smi()
-	// A function keeps its name although its script cannot be read.
-	source := h.heap()
-	if length := source.int32At(key.source, stringLength); length <= longestScript {
-		if text := source.text(key.source, 0, length); !source.Failed {
-			s.text = text
-		}
+	// A function keeps its name although its script is one that can never be read.
+	if h.isMissing(key.source) || !h.Require(h.isString(key.source)) || h.typeOf(key.source)&uncachedBit != 0 {
+		return s
+	}
+	if length := h.int32At(key.source, stringLength); length <= longestScript {
+		s.text = h.text(key.source, 0, length)
 	}
 	return s
 }

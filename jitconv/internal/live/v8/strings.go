@@ -22,11 +22,12 @@ const stringLength, stringFirst, stringSecond = 12, 16, 24
 // longestName is the most that is read of the name of a function or a script, in UTF-16 units.
 const longestName = 2048
 
-// name returns the start of a string, and "" for any other object.
+// name returns the start of a string, and "" for a name that is missing.
 func (h *heap) name(s object) string {
-	if !h.isString(s) {
+	if h.isMissing(s) {
 		return ""
 	}
+	h.Require(h.isString(s))
 	return h.text(s, 0, min(h.int32At(s, stringLength), longestName))
 }
 

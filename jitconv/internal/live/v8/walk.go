@@ -41,7 +41,7 @@ func (w *walk) leaveFrame() unwind.End { return w.Cursor.Step(w.frameRecord) }
 // leaveGenerated adds a frame in anonymous memory, and steps to its caller.
 func (w *walk) leaveGenerated(f *frame, place live.Place) unwind.End {
 	rule := w.ruleWithoutFrame(f)
-	if rule != nil || !f.isReturn && f.closure == 0 { // the function is being entered or left
+	if isHalfBuilt := f.fp-w.Cursor.SP() < closureSlot; rule != nil || !f.isReturn && isHalfBuilt {
 		closure, _ := w.Cursor.Get(w.machine.closure)
 		*f = frame{pc: f.pc, closure: object(closure)}
 	}
@@ -53,7 +53,9 @@ func (w *walk) leaveGenerated(f *frame, place live.Place) unwind.End {
 		*f = w.current()
 		return w.leaveBuiltin(f, f.pc+c.toOriginal)
 	case c.kind == stub: // such as a copy of the interpreter's entry
-		w.keepLogged(c)
+		if !place.IsLogged { // V8's own dump has a better name
+			w.keepLogged(c)
+		}
 		*f = w.current()
 		return w.leaveBuiltin(f, f.pc)
 	default:

@@ -79,6 +79,9 @@ func (f *Finder) checkFit(src *Source, s *Symbols) error {
 			return err
 		}
 	}
+	if src.IsObserved && untimed == nil { // its times are exact, and it may have nothing but bytecode
+		return nil
+	}
 	// V8 logs its builtins, which are in a real file and so tell nothing.
 	outsideFiles := func(r dump.Region) bool { return !p.EverFiled(r.Addr) }
 	if !holdsCodeOf(p, src) && slices.ContainsFunc(src.Regions, outsideFiles) {

@@ -28,8 +28,9 @@ func TestLiveNodeIsNotHarmed(t *testing.T) {
 console.error("started");
 new Worker("console.log('ready')", {eval: true, execArgv: process.execArgv});
 setTimeout(() => {}, 20000);`
+	const surroundings = `console.log(process.env, require("fs").readdirSync(".")); console.error(process.execArgv);`
 	for _, node := range Nodes(t) {
-		for name, script := range map[string]string{"alone": waitingJS, "with a worker": worker} {
+		for name, script := range map[string]string{"alone": waitingJS, "with a worker": worker, "its surroundings": surroundings} {
 			t.Run(node+" "+name, func(t *testing.T) {
 				files := map[string]string{"app.cjs": script}
 				checkHarmless(t, program{command: []string{node, "app.cjs"}, files: files})
@@ -192,7 +193,7 @@ root();`))
 	Between(t, "the share with a root", foldedShare(t, dir.Path(usualRecording), `root.*spin`, `JS:.spin`), 0.98, 1)
 }
 
-func TestLiveNodeThatSurvivesAddsNothingAndCanStartNode(t *testing.T) {
+func TestLiveNodeThatSurvivesWithItsLogAddsNothingAndCanStartNode(t *testing.T) {
 	NeedRecording(t)
 	Need(t, "node")
 	command := Command(t)
@@ -206,7 +207,7 @@ setInterval(() => {
   process.exit();
 }, 100);
 setTimeout(process.exit, 30000);`))
-	_, said := dir.Output(command, "record", "--", "sh", "-c", "node daemon.js > /dev/null 2>&1 &")
+	_, said := dir.Output(command, "record", "--runtime", "node", "--", "sh", "-c", "node daemon.js > /dev/null 2>&1 &")
 	Contains(t, said, "is still running, and goes on writing", dir.Path("jit-"))
 	dump := Glob(t, dir.Path("jitconv.out/jit-*.dump"))[0]
 	size := len(ReadFile(t, dump))

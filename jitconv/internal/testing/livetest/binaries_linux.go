@@ -29,11 +29,12 @@ type mapping struct {
 	binary *native.Binary
 }
 
-func binariesOf(t testing.TB, pid int, machine *arch.Machine) *binaries {
+// binariesOf takes the path of a list in the format of /proc/PID/maps.
+func binariesOf(t testing.TB, pid int, list string, machine *arch.Machine) *binaries {
 	files := native.NewBinaries("", native.Kernel{})
 	t.Cleanup(func() { testenv.Check(t, files.Close()) })
 	b := &binaries{machine: machine}
-	for line := range strings.Lines(string(testenv.ReadFile(t, fmt.Sprintf("/proc/%d/maps", pid)))) {
+	for line := range strings.Lines(string(testenv.ReadFile(t, list))) {
 		var m mapping
 		var access, skip string
 		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &m.Lo, &m.Hi, &access, &m.offset, &skip, &skip, &m.path)

@@ -48,7 +48,7 @@ func (c *Capture) locate(addr uint64) (place live.Place) {
 		if !m.Contains(addr) {
 			continue
 		}
-		if place = m.Value; place.InBinary != 0 {
+		if place = m.Value; !place.IsGenerated {
 			place.InBinary += addr - m.Lo
 		}
 	}

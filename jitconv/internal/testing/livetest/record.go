@@ -21,6 +21,7 @@ type Program struct {
 	// Late is how long the program runs on between a sample and its walk.
 	Late time.Duration
 	// AArch64Root is set to run an AArch64 program under qemu-aarch64. It is the directory with the program's /lib.
+	// Only that program knows which of its memory is executable. It may copy /proc/self/maps to a file named maps.
 	AArch64Root string
 }
 

@@ -3,6 +3,7 @@ package livetest
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,7 +52,12 @@ func record(t testing.TB, runtime *live.Runtime, p Program) *Capture {
 	}
 	thread := busiestThread(t, pid)
 
-	r := &recorder{memory: remote.Process(pid), binaries: binariesOf(t, pid, machine), stored: map[uint64][]byte{}}
+	list := filepath.Join(command.Dir, "maps")
+	if _, err := os.Stat(list); err != nil {
+		list = fmt.Sprintf("/proc/%d/maps", pid)
+	}
+	r := &recorder{memory: remote.Process(pid), stored: map[uint64][]byte{}}
+	r.binaries = binariesOf(t, pid, list, machine)
 	r.private = privateTexts(t, command.Dir, p.AArch64Root, r.binaries)
 	c := &Capture{Machine: machine.Name}
 	r.binaries.describe(t, runtime, c)

@@ -53,7 +53,7 @@ func (w *walker) walk(s *Sample, leaveNative func(*unwind.Cursor) Step) (result 
 		}
 	}
 	w.clock += betweenSamples
-	cursor := unwind.NewCursor(w.process.Machine, s.Registers[w.process.Machine.ABI.SP])
+	cursor := unwind.NewCursor(w.process.Machine, 0) // qemu has no stack at the top of the address space
 	s.Registers.copyTo(cursor)
 	cursor.Start(s.Stack)
 	stack := &live.Stack{Cursor: cursor, Time: w.now()}

@@ -2,7 +2,7 @@
 const shapes = Array.from({ length: 40 }, (_, i) => ({ ["k" + i]: i, x: i }));
 
 function leaf(sum, i) {
-  return (Math.imul(sum, 31) + shapes[i % 40].x) % 1000003; // leaf, which is inlined, and calls a builtin without a frame
+  return (Math.imul(sum, 31) + shapes[i % 40].x) % 1000003; // leaf, to a builtin without a frame
 }
 
 function hot(count) {
@@ -30,8 +30,14 @@ function main() {
     [9000].map(quick); // main, through a builtin
     größe(4000); // main, to the interpreter
     /^(a+)+b/.test("aaaaaaaaaaaaaac"); // main, to a pattern
-    if (round === 50) require("fs").writeSync(1, "ready\n");
+    if (round === 50) announce();
   }
+}
+
+function announce() {
+  const fs = require("fs");
+  fs.writeFileSync("maps", fs.readFileSync("/proc/self/maps"));
+  fs.writeSync(1, "ready\n");
 }
 
 %NeverOptimizeFunction(main);
