@@ -2,12 +2,13 @@ VERSION   := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' jitconv/cli/versi
 PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
 JDKS      ?= 11 21
+NODES     ?= 22 24
 # The commit of the last release. The benchmark compares with it, and CI checks the API against it.
 RELEASED  := ae6e30e
 
 export CGO_ENABLED = 0
 
-.PHONY: build test test-arm64 test-jdks bench fuzz dist clean
+.PHONY: build test test-arm64 test-jdks test-nodes bench fuzz dist clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -22,10 +23,14 @@ test-arm64:
 		env -i HOME="$$HOME" PATH="$$tools" GOCACHE="$$(go env GOCACHE)" GOMODCACHE="$$(go env GOMODCACHE)" \
 			CGO_ENABLED=0 GOARCH=arm64 JITCONV_EMULATOR="$$tools/qemu-aarch64" go test -short -vet=off -exec qemu-aarch64 $(TESTFLAGS) ./...
 
-# The JVM's tests, on the versions between those that CI has. It needs micromamba.
+# The JVM's and Node's tests, on the versions between those that CI has. They need micromamba.
 test-jdks:
 	for version in $(JDKS); do test -d bin/jdk$$version || micromamba create -y -q -p $(CURDIR)/bin/jdk$$version -c conda-forge openjdk=$$version || exit; done
 	JITCONV_OTHER_JAVA=$$(echo $(JDKS:%=$(CURDIR)/bin/jdk%/bin/java) | tr ' ' :) go test -run TestLiveJVM ./jitconv/internal/testing/e2e
+
+test-nodes:
+	for version in $(NODES); do test -d bin/node$$version || micromamba create -y -q -p $(CURDIR)/bin/node$$version -c conda-forge nodejs=$$version || exit; done
+	JITCONV_OTHER_NODE=$$(echo $(NODES:%=$(CURDIR)/bin/node%/bin/node) | tr ' ' :) go test -run 'TestLive.*(Node|Inlined)' ./jitconv/internal/testing/e2e
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build bin/released/jitconv

@@ -151,3 +151,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAScriptIsPlacedAsInItsFile(t *testing.T) {
+	Equal(t, "after a wrapper", Place("😀(=>{a\nb", 0, -6), "a\nb")
+	Equal(t, "after a wrapper's lines", Place("x\r\ny\na\nb", -2, 0), "a\nb")
+	Equal(t, "within a page", Place("a\nb", 2, 3), "\n\n   a\nb")
+	Equal(t, "past its first line", Place("ab\nc", 0, -9), "\nc")
+	Equal(t, "past its end", Place("a\nb", -5, 0), "")
+}

@@ -39,7 +39,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	// A record of a later version leaves the lines that perf reads.
 	const versionAt = 16
 	data := out.Bytes()
-	data[bytes.Index(data, []byte("\x00\x00cj"))+versionAt] = 2
+	data[bytes.Index(data, []byte("\x00\x00cj"))+versionAt] = 3
 	d = read(t, &dumptest.Jitdump{Buffer: dumptest.Buffer{Data: data}})
 	testenv.Equal(t, "plain rows", d.Details.AppendLines(nil, &d.Regions[1]), []dump.Line{rows[0], {Offset: 2, File: "A.java", Line: 4}})
 	testenv.Contains(t, d.Warnings.List()[0].Message, "upgrade")
