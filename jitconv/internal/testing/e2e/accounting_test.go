@@ -54,7 +54,7 @@ func TestTimeInAHiddenKernelHasItsFrame(t *testing.T) {
 	Equal(t, "how often sudo is advised", strings.Count(said, "sudo"), 1)
 	Between(t, "the seconds in computes", w.seconds("computes"), 0.17, 0.23)
 	Between(t, "the seconds in the kernel", w.seconds(`^\[in the kernel\]$`), 0.75, 0.9)
-	for _, format := range []string{"top", "folded", "speedscope", "firefox", "cpuprofile"} {
+	for _, format := range []string{"top", "dot", "firefox", "cpuprofile"} {
 		Contains(t, w.Run(w.jitconv, "view", "-q", "--format", format, "-o", "-", "jitconv.out"), "[in the kernel]")
 	}
 

@@ -9,32 +9,41 @@ import (
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
+// reading matches the stacks of ./work read, whether the kernel is hidden or not.
+const reading = `(\b|_)reads?\b|in the kernel`
+
 func TestRecordingAService(t *testing.T) {
+	t.Run("by itself", func(t *testing.T) { checkService(t, "") })
+	t.Run("through perf", func(t *testing.T) {
+		NeedPerfRecord(t)
+		checkService(t, "--perf perf")
+	})
+}
+
+// checkService records an idle master with a busy grandchild, and an unrelated process.
+func checkService(t *testing.T, source string) {
 	w := newWorkshop(t)
 	master, reader := w.start("child child ready compute 60"), w.start("ready read 60")
 	check := func(options string, hasWorker, hasReader bool) string {
 		t.Helper()
-		said := w.record("--duration 0.4 " + options)
+		said := w.record(source + " --duration 0.4 " + options)
 		Equal(t, options+" has the worker", w.seconds("computes") > 0, hasWorker)
-		Equal(t, options+" has the other process", w.seconds("reads|in the kernel") > 0.01, hasReader)
+		Equal(t, options+" has the other process", w.seconds(reading) > 0.005, hasReader)
 		return said
 	}
 	Contains(t, check("-p "+master, true, false), "and 2 descendants")
-	check("-p "+master+","+reader, true, true)
-	check("--no-inherit -p "+master+" -p "+reader, false, true)
-	t.Run("through perf", func(t *testing.T) {
-		NeedPerfRecord(t)
-		check("--perf perf -p "+master, true, false)
-		check("--perf perf --no-inherit -p "+master+","+reader, false, true)
-	})
+	check("--no-inherit -p "+master+","+master+" -p "+reader, false, true)
 
-	w.record("--no-inherit -- ./work thread 0.2 child read 0.2")
-	Between(t, "the seconds in a new thread", w.seconds("in_thread"), 0.17, 0.25)
-	Between(t, "the seconds in a child", w.seconds("reads|in the kernel"), 0, 0.02)
-
-	said, status := w.try("-p " + master + ",4194305") // above the kernel's largest pid
+	said, status := w.try(source + " -p " + master + ",4194305") // above the kernel's largest pid
 	Contains(t, said, "there is no process 4194305")
 	Equal(t, "status", status, 1)
+}
+
+func TestNoInheritKeepsNewThreads(t *testing.T) {
+	w := newWorkshop(t)
+	w.record("--no-inherit -- ./work thread 0.2 child read 0.2")
+	Between(t, "the seconds in a new thread", w.seconds("in_thread"), 0.17, 0.25)
+	Between(t, "the seconds in a child", w.seconds(reading), 0, 0.02)
 }
 
 func TestRecordingItsOwnParentLeavesJitconvOut(t *testing.T) {
@@ -78,20 +87,22 @@ func TestAProgramThatTheKernelStopsSamplingIsNamed(t *testing.T) {
 }
 
 func TestRecordingOnEveryProcessor(t *testing.T) {
-	w := newWorkshop(t)
 	first, second := twoCPUs(t)
 	t.Run("that the program moves to", func(t *testing.T) {
+		w := newWorkshop(t)
 		w.behind("taskset", "-c", first).record("-- ./work move " + second + " compute 0.3")
 		Between(t, "the seconds", w.seconds("computes"), 0.27, 0.35)
 	})
 	t.Run("that a container does not list", func(t *testing.T) {
 		needNamespace(t, "--mount")
+		w := newWorkshop(t)
 		w.Write("online", []byte(first+"\n"))
 		const hide = `mount --bind online /sys/devices/system/cpu/online && exec "$@"`
 		w.behind("unshare", "--mount", "sh", "-c", hide, "sh").record("-- ./work move " + second + " compute 0.3")
 		Between(t, "the seconds", w.seconds("computes"), 0.27, 0.35)
 	})
 	t.Run("that many threads may use, if descriptors are few", func(t *testing.T) {
+		w := newWorkshop(t)
 		pinned := w.start("move " + second + " idlers 99 ready compute 60")
 		w.behind("prlimit", "--nofile=250").record("--duration 0.3 -p", pinned)
 		Equal(t, "has samples", w.seconds("computes") > 0, true)

@@ -138,7 +138,7 @@ func (w workshop) behind(wrapper ...string) workshop {
 // start runs ./work in the background, and returns the pid of its first process once it is ready.
 func (w workshop) start(steps string) string {
 	w.t.Helper()
-	process, _ := startBehind(w.t, w.Dir, slices.Concat(w.asUser, []string{"./work"}, strings.Fields(steps))...)
+	process, _ := startBehind(w.t, w.Dir, slices.Concat(w.asUser, []string{w.Path("work")}, strings.Fields(steps))...)
 	return strconv.Itoa(process.Pid)
 }
 
