@@ -33,7 +33,7 @@ int main(int count, char **args) {
 }`
 
 const (
-	switchesInARun  = 150_000
+	switchesInARun  = 100_000
 	betweenSwitches = 10 * time.Microsecond
 )
 
@@ -52,12 +52,13 @@ func switchingRows(b bench) ([]row, error) {
 		return nil, err
 	}
 	const record = "record -q -o out --runtime none"
-	const perf = "perf record -q -N -e cpu-clock -F 999 -g -o out/perf.data"
+	const perf = "perf record -q -N --no-bpf-event -e cpu-clock -F 999 -g -o out/perf.data"
 	jobs := []job{
 		command("alone", "sh -c"),
 		b.own("jitconv record", record+" -- sh -c"),
 		b.own("jitconv record --wall", record+" --wall -- sh -c"),
 		command("perf record -g", perf+" -- sh -c"),
+		command("perf, --switch-events", perf+" --switch-events -- sh -c"),
 	}
 	times, sizes := make([][]time.Duration, len(jobs)), make([]int64, len(jobs))
 	for range b.runs {
