@@ -293,7 +293,7 @@ func TestNamesOfMoreRuntimes(t *testing.T) {
 func TestJemallocProfile(t *testing.T) {
 	const heapV2 = "heap_v2/1\n  t*: 3: 96 [0: 0]\n  t0: 3: 96 [0: 0]\n@ 0x1008 0x1018\n  t*: 3: 96 [0: 0]\n  t0: 3: 96 [0: 0]\n\nMAPPED_LIBRARIES:\n1000-2000 rwxp 00000000 00:00 0\n"
 	symbols := []jitconv.Symbols{{Path: NewDir(t).Write("perf-7.map", []byte("1000 10 leaf\n1010 10 caller\n"))}}
-	Equal(t, "stacks", folded(t, fromBytes([]byte(heapV2)), jitconv.ProfileOptions{Symbols: symbols}), []string{"caller;leaf 3"})
+	Equal(t, "stacks", folded(t, fromBytes([]byte(heapV2)), jitconv.ProfileOptions{Symbols: symbols}), []string{"caller;leaf 96"})
 }
 
 func TestALineThatLostItsAddress(t *testing.T) {

@@ -1,13 +1,14 @@
 package jitconv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/inject"
 	"github.com/jitconv/jitconv/jitconv/internal/perfcache"
-	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/fleet"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 )
 
@@ -52,23 +53,56 @@ func Inject(ctx context.Context, recording Input, out Output, options InjectOpti
 	if out.Path == "" && out.Writer == nil {
 		return nil, errNoOutput
 	}
-	data, err := perfdata.Open(ctx, files.Input(recording))
+	found, err := fleet.Single(ctx, files.Input(recording))
 	if err != nil {
 		return nil, err
 	}
-	session, err := replay.Open(ctx, data, replayOptions(options.Symbols, options.SymFS, TableOptions{}))
-	if err != nil {
+	defer found.Close()
+	if err := files.CheckOutput(files.Output(out), found.Given...); err != nil {
 		return nil, err
 	}
-	defer session.Close()
+	only := found.Members[0]
+	report, err := inject.File(ctx, only.Input, options.forReplay(), options.forOutput(files.Output(out)))
+	if err != nil {
+		return nil, only.ShowError(err)
+	}
+	report.Show(only.Show)
+	report.Warnings = append(report.Warnings, found.Missed()...)
+	return exportReport(report, files.Output(out).Name()), nil
+}
 
-	run := inject.Options{Output: files.Output(out), SymsDir: options.SymsDir, AllCode: options.AllCode, Stacks: inject.Stacks(options.Stacks)}
-	if !options.NoBuildIDCache {
+// InjectAll is [Inject] for the files among inputs, and for the recordings in the directories and tar
+// files. It writes NAME.jit.data for each NAME.data, in a tree under outputDir that mirrors the inputs,
+// or else beside them. options.SymsDir gets such a tree too.
+//
+// A recording that fails stops no other: its entry in [Report.Recordings] has the error. The error
+// that is returned is for bad options, for finding no recording, and for cancellation.
+func InjectAll(
+	ctx context.Context, inputs []string, outputDir string, options InjectOptions, many FleetOptions,
+) (*Report, error) {
+	found, err := many.find(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer found.Close()
+	report, err := inject.Fleet(ctx, found, inject.FleetOptions{
+		Options: options.forOutput(files.Output{}), Replay: options.forReplay(),
+		Dir: outputDir, Jobs: many.Jobs, OnDone: many.tell,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return exportReport(report, cmp.Or(outputDir, found.Name)), nil
+}
+
+func (o InjectOptions) forReplay() replay.Options {
+	return replayOptions(o.Symbols, o.SymFS, TableOptions{})
+}
+
+func (o InjectOptions) forOutput(out files.Output) inject.Options {
+	run := inject.Options{Output: out, SymsDir: o.SymsDir, AllCode: o.AllCode, Stacks: inject.Stacks(o.Stacks)}
+	if !o.NoBuildIDCache {
 		run.Caches = perfcache.Defaults()
 	}
-	report, err := inject.Run(ctx, session, run)
-	if err != nil {
-		return nil, err
-	}
-	return exportReport(report, files.Output(out).Name()), nil
+	return run
 }

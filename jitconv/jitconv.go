@@ -8,6 +8,7 @@
 //   - [Convert] and [ConvertAll] write tables as ELF files.
 //   - [Inject] rewrites a perf recording so that perf names every JIT frame.
 //   - [Profile] turns a recording into a pprof profile.
+//   - [InjectAll] and [ProfileAll] do the same for trees and archives of recordings.
 //   - [ConvertSession] stands in for OProfile's opjitconv.
 //
 // Formats are told by content, and gzip, zstd, xz and bzip2 are undone. A tar

@@ -10,6 +10,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/fleet"
 )
 
 // ProfileOptions adjust [Profile]. The zero value gives a pprof profile.
@@ -55,6 +56,34 @@ type ProfileOptions struct {
 // existing pprof profile it names the JIT addresses from options.Symbols, and
 // changes nothing else unless the options shape it.
 func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) (*Report, error) {
+	only, err := fleet.Single(ctx, files.Input(in))
+	if err != nil {
+		return nil, err
+	}
+	defer only.Close()
+	return writeProfile(ctx, only, out, options, FleetOptions{})
+}
+
+// ProfileAll writes one profile for the recordings and profiles among inputs, and for the recordings in
+// the directories and tar files. Each recording is named from its own files, and its samples get the labels
+// host and recording. docs/fleet.md has the rules.
+//
+// A recording that fails stops no other: its entry in [Report.Recordings] has the error. The error
+// that is returned is for bad options, for having no recording that can be used, and for cancellation.
+func ProfileAll(
+	ctx context.Context, inputs []string, out Output, options ProfileOptions, many FleetOptions,
+) (*Report, error) {
+	found, err := many.find(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer found.Close()
+	return writeProfile(ctx, found, out, options, many)
+}
+
+func writeProfile(
+	ctx context.Context, in *fleet.Fleet, out Output, options ProfileOptions, many FleetOptions,
+) (*Report, error) {
 	if out.Path == "" && out.Writer == nil {
 		return nil, errNoOutput
 	}
@@ -68,7 +97,7 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 	if err := files.CheckOutput(files.Output(out)); err != nil { // rather now than after long work
 		return nil, err
 	}
-	result, err := pipeline.Load(ctx, files.Input(in), pipeline.Options{
+	result, err := pipeline.Load(ctx, in, pipeline.Options{
 		Build: assemble.Options{
 			Options: replayOptions(options.Symbols, options.SymFS, table), NativeLines: options.Inline,
 			Event: options.Event, OneEvent: options.Format == FormatFolded,
@@ -77,11 +106,13 @@ func Profile(ctx context.Context, in Input, out Output, options ProfileOptions) 
 			SourceMaps: options.SourceMaps, MergeVersions: options.MergeVersions, NoInline: options.NoInline,
 			From: options.From, OnlyJIT: options.OnlyJIT,
 		},
+		KeepLabels: options.Format != FormatFolded, Jobs: many.Jobs, OnDone: many.tell,
 	})
-	if err == nil {
-		err = pipeline.Write(ctx, files.Output(out), result, format)
-	}
 	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	if err := pipeline.Write(ctx, files.Output(out), result.Result, format); err != nil {
 		return nil, err
 	}
 	return exportReport(result.Report, files.Output(out).Name()), nil

@@ -48,6 +48,33 @@ type Report struct {
 	// Stacks is set if jitconv unwound stack dumps.
 	Stacks   *StackReport `json:"stacks,omitempty"`
 	Warnings []Warning    `json:"warnings"`
+	// Recordings is set by [ProfileAll] and [InjectAll]. The fields above then hold the sums.
+	Recordings []RecordingReport `json:"recordings,omitempty"`
+}
+
+// A RecordingReport is the outcome for one among several recordings.
+type RecordingReport struct {
+	Input string `json:"input"`
+	// Output is the recording that [InjectAll] has written for it.
+	Output string `json:"output,omitempty"`
+	// Host is the name of the machine, if the recording has it.
+	Host string `json:"host,omitempty"`
+	// Status is StatusConverted, StatusFailed, or StatusSkipped if it has none of the samples that were asked for.
+	Status  Status `json:"status"`
+	Samples int    `json:"samples"`
+	// Err is set for StatusFailed, and Error is its text.
+	Err   error  `json:"-"`
+	Error string `json:"error,omitempty"`
+}
+
+func exportOutcome(o replay.Outcome) RecordingReport {
+	r := RecordingReport{Input: o.Input, Output: o.Output, Host: o.Host, Status: StatusConverted, Samples: o.Samples}
+	if o.Err != nil {
+		r.Status, r.Err, r.Error = StatusFailed, o.Err, o.Err.Error()
+	} else if o.IsSkipped {
+		r.Status = StatusSkipped
+	}
+	return r
 }
 
 // An UnsampledReport gives the CPU time that no sample covers, by its cause. That time is part of CPUSeconds, and
@@ -96,7 +123,7 @@ type ProcessReport struct {
 	// callers, for want of frame pointers or because it is too deep.
 	ShortChains int `json:"short_chains,omitempty"`
 	// HiddenFrames says which of the program's functions its runtime keeps out of
-	// all stacks, even those that count as whole. It is usually empty.
+	// stacks, however they are recorded. It is usually empty.
 	HiddenFrames string `json:"hidden_frames,omitempty"`
 	// Causes says why samples are uncertain or unnamed, and what to do.
 	Causes []string `json:"causes,omitempty"`
@@ -104,6 +131,8 @@ type ProcessReport struct {
 	// files that Inject wrote. A forked child shares its parent's.
 	Symbols []string `json:"symbols,omitempty"`
 	Written []string `json:"written,omitempty"`
+	// Recording says which of [Report.Recordings] it is in, if there are any.
+	Recording string `json:"recording,omitempty"`
 }
 
 func init() {
@@ -128,6 +157,9 @@ func exportReport(r *replay.Report, output string) *Report {
 	}
 	if unsampled != (UnsampledReport{}) {
 		report.Unsampled = &unsampled
+	}
+	for _, outcome := range r.Recordings {
+		report.Recordings = append(report.Recordings, exportOutcome(outcome))
 	}
 	if r.Stacks.Total() > 0 {
 		report.Stacks = new(StackReport(r.Stacks))

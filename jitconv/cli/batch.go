@@ -15,7 +15,7 @@ import (
 func convertBatch(ctx context.Context, con *console, inputs []string, options jitconv.BatchOptions) error {
 	defer runtime.KeepAlive(make([]byte, 32<<20)) // a ballast, or collecting garbage takes most of a processor
 
-	progress := progressBar{con: con}
+	progress := progressBar{con: con, verb: "converting"}
 	options.OnDone = func(conversion *jitconv.Conversion, total int) {
 		con.report(conversion)
 		progress.step(total)
@@ -73,7 +73,11 @@ func addStats(a, b jitconv.Stats) jitconv.Stats {
 
 // A progressBar draws on a terminal, and keeps messages above itself.
 type progressBar struct {
-	con      *console
+	con *console
+	// verb says what is being done.
+	verb string
+	// done counts the recordings so far.
+	done     int
 	progress *mpb.Progress
 	bar      *mpb.Bar
 }
@@ -85,7 +89,8 @@ func (p *progressBar) step(total int) {
 	if p.progress == nil {
 		p.progress = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 		p.bar = p.progress.AddBar(int64(total), mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.CountersNoUnit("converting %d/%d")), mpb.AppendDecorators(decor.Percentage()))
+			mpb.PrependDecorators(decor.CountersNoUnit(p.verb+" %d/%d")),
+			mpb.AppendDecorators(decor.Percentage()))
 		p.con.messages = p.progress
 	}
 	p.bar.Increment()
@@ -95,6 +100,6 @@ func (p *progressBar) stop() {
 	if p.progress != nil {
 		p.bar.Abort(true) // which does nothing to a full bar
 		p.progress.Wait()
-		p.con.messages = os.Stderr
+		p.progress, p.con.messages = nil, os.Stderr
 	}
 }

@@ -78,8 +78,10 @@ func TestTheExamplesInTheHelpWork(t *testing.T) {
 				dir.Write(name, dump)
 			}
 			dir.Write("perf.data", ReadFile(t, Fixture("postgres/perf.data")))
-			dir.Write("before/perf.data", ReadFile(t, Fixture("postgres/perf.data")))
 			dir.Write("hosts.tar.gz", dumptest.Gzip(dumptest.Tar(dumptest.Member{Name: "a/jit-1.dump", Data: dump})))
+			for _, name := range []string{"before", "hosts/a", "hosts/b"} {
+				dir.Write(name+"/perf.data", ReadFile(t, Fixture("postgres/perf.data")))
+			}
 			dir.Write("oprofile_data/samples/current/stamp", nil)
 			t.Setenv("PERF_BUILDID_DIR", dir.Path("cache"))
 			_, examples, _ := strings.Cut(dir.Run("jitconv", command, "--help"), "Example")

@@ -52,24 +52,14 @@ func (c *console) tell(format string, args ...any) {
 // warn prints warnings, and notes if the user wants them. A kind of problem that many
 // files have is told once.
 func (c *console) warn(warnings []jitconv.Warning) {
-	type problem struct {
-		kind string
-		note bool
-	}
-	files, told := map[problem]int{}, map[problem]bool{}
+	var own []diag.Warning
 	for _, w := range warnings {
-		if w.File != "" {
-			files[problem{w.Kind, w.Note}]++
-		}
+		place := diag.Place{Offset: w.Offset, Line: w.Line, Function: w.Function}
+		own = append(own, diag.Warning{
+			Kind: diag.Kind(w.Kind), File: w.File, Place: place, Message: w.Message, Count: w.Count, Note: w.Note,
+		})
 	}
-	for _, w := range warnings {
-		text, p := w.String(), problem{w.Kind, w.Note}
-		if others := files[p] - 1; w.File != "" && others > 1 {
-			if told[p] {
-				continue
-			}
-			told[p], text = true, fmt.Sprintf("%s; likewise in %d other files", text, others)
-		}
+	for w, text := range diag.Condense(own) {
 		if !w.Note {
 			c.tell("warning: %s", text)
 			c.warned = true

@@ -66,13 +66,17 @@ func chooseFormat(c *cli.Context, formats ...*format) (*format, error) {
 func (c *console) tellOfThread(p *profile.Profile) {
 	tree := calls.New(p)
 	if busiest := tree.Busiest(); len(tree.Tracks) > 1 && !c.quiet {
-		c.tell("wrote the busiest of %d threads, %d (%s); --tid picks another", len(tree.Tracks), busiest.TID, busiest.Name)
+		name := busiest.Name
+		if busiest.Recording != "" {
+			name += " in " + busiest.Recording
+		}
+		c.tell("wrote the busiest of %d threads, %d (%s); --tid picks another", len(tree.Tracks), busiest.TID, name)
 	}
 }
 
 // writeProfile loads a profile and writes it in a format. It returns the report to print.
 func writeProfile(
-	c *cli.Context, con *console, in files.Input, options pipeline.Options, f *format,
+	c *cli.Context, con *console, paths []string, options pipeline.Options, f *format,
 ) (*jitconv.Report, error) {
 	output, err := outputAt(c, cmp.Or(c.String("output"), f.usualOutput), f == pprofFormat)
 	if err != nil {
@@ -82,17 +86,18 @@ func writeProfile(
 	if err := files.CheckOutput(out); err != nil { // rather now than after long work
 		return nil, err
 	}
-	result, err := loadProfile(c, in, options, f)
+	result, err := loadProfile(c, con, paths, options, f)
 	if err != nil {
 		return nil, err
 	}
+	defer result.Close()
 	write := f.write
 	if f == htmlFormat {
 		var shown *page.Page
 		shown, result.Perm = withSources(c, page.New(result.Profile, result.Report), result.Perm)
 		write = shown.Format
 	}
-	if err := pipeline.Write(c.Context, out, result, write); err != nil {
+	if err := pipeline.Write(c.Context, out, result.Result, write); err != nil {
 		return nil, err
 	}
 	switch {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
@@ -20,16 +20,19 @@ import (
 func pprofCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pprof",
-		Usage:     "turn a recording into a pprof profile or folded stacks, with names",
-		UsageText: "jitconv pprof [OPTIONS] [perf.data | DIR | PROFILE]",
+		Usage:     "turn one recording or many into a pprof profile or folded stacks, with names",
+		UsageText: "jitconv pprof [OPTIONS] [perf.data | DIR | ARCHIVE | PROFILE]...",
 		Description: `From a recording it makes a self-contained profile, with JIT, native and kernel
 frames named. In a pprof profile it names the JIT addresses from --symbols.
 --keep, --start and --end apply only where a dump's times cannot be used.
+Several inputs, a tree or a tar file make one profile, whose samples have the
+labels host and recording.
 
-Example:
+Examples:
   perf record -k mono -g node --perf-prof app.js
   jitconv pprof
-  go tool pprof -top perf.pb.gz`,
+  go tool pprof -top perf.pb.gz
+  jitconv pprof hosts -o fleet.pb.gz`,
 		Flags: profileFlags(
 			option("output", "write to `PATH`, or - for standard output (default: perf.pb.gz, or a name to suit the format)", "o"),
 			option("format", "write `FORMAT`: pprof (the default), folded, firefox or cpuprofile; -o NAME.folded and -o NAME.cpuprofile pick theirs"),
@@ -42,7 +45,8 @@ Example:
 
 // profileFlags returns a command's own flags, among those of all that make a profile.
 func profileFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat([]cli.Flag{option("input", "read `FILE`, record's directory, or - for standard input (default: perf.data)", "i")}, own, selectionFlags(), []cli.Flag{
+	input := option("input", "read `FILE`, a directory, or - for standard input (default: perf.data)", "i")
+	return slices.Concat([]cli.Flag{input}, own, selectionFlags(), []cli.Flag{
 		option("from", "start each stack at the outermost function that matches `REGEXP`, and drop the others"),
 		toggle("only-jit", "keep only the program's own functions; other time goes to their callers"),
 		option("event", "use only the samples of the event `NAME`", "e"),
@@ -50,6 +54,7 @@ func profileFlags(own ...cli.Flag) []cli.Flag {
 		noInlineFlag(),
 		symbolsFlag(),
 		symFSFlag(),
+		recordingJobsFlag(),
 		toggle("verbose", "list the files that were read, and print notes", "v"),
 	}, tableFlags(), reportFlags())
 }
@@ -66,17 +71,16 @@ func replayOptions(c *cli.Context) (options replay.Options, err error) {
 }
 
 // profileOptions reads the flags that profileFlags adds.
-func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, err error) {
-	in, err := recordingAt(c)
-	if err != nil {
-		return files.Input{}, options, err
+func profileOptions(c *cli.Context) (paths []string, options pipeline.Options, err error) {
+	if paths, err = recordingPaths(c); err != nil {
+		return nil, options, err
 	}
 	options.Build = assemble.Options{NativeLines: c.Bool("inline"), Event: c.String("event")}
 	if options.Build.Options, err = replayOptions(c); err != nil {
-		return files.Input{}, options, err
+		return nil, options, err
 	}
 	if options.Build.Selection, err = selectionOptions(c); err != nil {
-		return files.Input{}, options, err
+		return nil, options, err
 	}
 	options.Shape = shape.Options{
 		NoInline:      c.Bool("no-inline"),
@@ -86,14 +90,14 @@ func profileOptions(c *cli.Context) (_ files.Input, options pipeline.Options, er
 	}
 	if c.IsSet("from") {
 		if options.Shape.From, err = regexp.Compile(c.String("from")); err != nil {
-			return files.Input{}, options, usagef("--from: %v", err)
+			return nil, options, usagef("--from: %v", err)
 		}
 	}
-	return files.Input(in), options, nil
+	return paths, options, nil
 }
 
 func runPprof(c *cli.Context) error {
-	in, options, err := profileOptions(c)
+	paths, options, err := profileOptions(c)
 	if err != nil {
 		return err
 	}
@@ -103,9 +107,9 @@ func runPprof(c *cli.Context) error {
 	}
 	bulk.PrepareHeap(48 << 20)
 	con := newConsole(c)
-	report, err := writeProfile(c, con, in, options, f)
+	report, err := writeProfile(c, con, paths, options, f)
 	if err != nil {
 		return err
 	}
-	return con.finish(con.summarize(report))
+	return con.finish(cmp.Or(con.summarize(report), failures(report)))
 }

@@ -101,14 +101,18 @@ func newApp() *cli.App {
 	onUsageError := func(_ *cli.Context, err error, _ bool) error { return usageError{err} }
 	app := &cli.App{
 		Name:      "jitconv",
-		Usage:     "profile JIT-compiled programs, with every function named",
+		Usage:     "turn JIT dumps and maps into ELF files, so that perf and pprof name generated code",
 		UsageText: "jitconv COMMAND [OPTIONS] [ARGUMENTS]",
-		Description: `Example:
-  jitconv record -- node app.js
+		Description: `Examples:
+  jitconv convert jit-1234.dump      one dump, as an ELF file
+  jitconv inject perf.data           a recording, for perf report -i perf.jit.data
+  jitconv convert hosts -o symbols   every dump and map in a directory
+  jitconv record -- node app.js      all of that and a flame graph, in one step
 
 The exit status is 0 when done, perhaps with warnings; 1 on failure; 2 for wrong usage.`,
 		Commands: []*cli.Command{
-			recordCommand(), viewCommand(), injectCommand(), pprofCommand(), framesCommand(), convertCommand(), infoCommand(), lookupCommand(), oprofileCommand(), generateCommand(),
+			convertCommand(), injectCommand(), pprofCommand(), viewCommand(), recordCommand(),
+			infoCommand(), lookupCommand(), framesCommand(), oprofileCommand(), generateCommand(),
 		},
 		Flags:                     []cli.Flag{toggle("version", "print the version")},
 		Action:                    runWithoutCommand,

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -12,8 +13,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
@@ -71,7 +70,27 @@ func parseIDs(name, list string) (ids []int, err error) {
 
 // loadProfile loads a profile, and readies it for a format. It adds a warning if --start and --end have done nothing,
 // since they are easily taken for a selection of samples.
-func loadProfile(c *cli.Context, in files.Input, options pipeline.Options, f *format) (*assemble.Result, error) {
+func loadProfile(
+	c *cli.Context, con *console, paths []string, options pipeline.Options, f *format,
+) (*pipeline.Result, error) {
+	in, err := findRecordings(c, paths...)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	if c.IsSet("diff-base") {
+		if options.Base, err = findRecordings(c, c.String("diff-base")); err != nil {
+			return nil, err
+		}
+		defer options.Base.Close()
+	}
+	if !in.IsSingle {
+		defer runtime.KeepAlive(make([]byte, 32<<20)) // a ballast, as each recording leaves only garbage
+	}
+	progress := progressBar{con: con, verb: "reading"}
+	defer progress.stop()
+	options.OnDone = func(outcome replay.Outcome, total int) { progress.stepPast(outcome.Err, total) }
+	options.Jobs, options.KeepLabels = c.Int("jobs"), f == pprofFormat
 	options.Build.KeepTimes, options.Build.OneEvent = f.hasTimes, f == foldedFormat
 	var hasTable atomic.Bool
 	tableOptions := options.Build.Table

@@ -29,11 +29,25 @@ func (c *console) summarize(report *jitconv.Report) error {
 		shortChains += p.ShortChains
 	}
 	c.line("%s: %s, %s with JIT code%s", report.Output, count(report.Samples, "sample"), grouped(jit), also(report.Lost, "more lost"))
+	if slices.ContainsFunc(report.Recordings, func(r jitconv.RecordingReport) bool { return r.Err == nil }) {
+		c.listHosts(report)
+	} else {
+		c.listProcesses(report.Processes)
+	}
+	if flaws := also(unnamedCallers, "with an unnamed caller") + also(shortChains, "cut short"); flaws != "" {
+		c.line("JIT stacks: %s", strings.TrimPrefix(flaws, ", "))
+	}
+	c.tellStacks(report)
+	c.tellTimes(report)
+	return nil
+}
+
+func (c *console) listProcesses(processes []jitconv.ProcessReport) {
 	const row = "%9s  %-15s %9s %10s %9s"
-	if len(report.Processes) > 0 {
+	if len(processes) > 0 {
 		c.line(row, "PID", "COMMAND", "NAMED", "UNCERTAIN", "UNNAMED")
 	}
-	for _, p := range report.Processes {
+	for _, p := range processes {
 		pid := "-"
 		if p.PID != 0 {
 			pid = strconv.Itoa(p.PID)
@@ -49,12 +63,6 @@ func (c *console) summarize(report *jitconv.Report) error {
 			c.line("%9s  wrote %s", "", path)
 		}
 	}
-	if flaws := also(unnamedCallers, "with an unnamed caller") + also(shortChains, "cut short"); flaws != "" {
-		c.line("JIT stacks: %s", strings.TrimPrefix(flaws, ", "))
-	}
-	c.tellStacks(report)
-	c.tellTimes(report)
-	return nil
 }
 
 // tellStacks says how the unwound stacks end, and what runtimes keep out of all.

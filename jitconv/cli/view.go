@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
@@ -20,8 +19,8 @@ import (
 func viewCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "view",
-		Usage:     "show a recording or a profile as a flame graph, a list or a call graph",
-		UsageText: "jitconv view [OPTIONS] [perf.data | DIR | PROFILE]",
+		Usage:     "show recordings or a profile as a flame graph, a list or a call graph",
+		UsageText: "jitconv view [OPTIONS] [perf.data | DIR | ARCHIVE | PROFILE]...",
 		Description: `Takes what jitconv pprof takes, merges versions and applies source maps, and
 shows the result. By default it serves its page, and prints the address.
 
@@ -34,7 +33,7 @@ Examples:
 			option("format", "show `FORMAT`: web (the default), html, top, dot, firefox or cpuprofile; -o NAME.html, .dot or .cpuprofile picks its own"),
 			option("output", "write to `PATH` (default: a name to suit the format, or standard output for top and dot)", "o"),
 			option("http", "serve on `ADDRESS` (default: a free port on localhost)"),
-			option("diff-base", "show the change since the recording or profile at `PATH`"),
+			option("diff-base", "show the change since the recording, tree or profile at `PATH`"),
 			toggle("no-merge-versions", "keep the tiers of a function apart"),
 			toggle("no-source-maps", "keep the names in generated JavaScript"),
 			&cli.BoolFlag{Name: "merge-versions", Value: true, Hidden: true},
@@ -62,7 +61,7 @@ func viewFormat(c *cli.Context) (*format, error) {
 }
 
 func runView(c *cli.Context) error {
-	in, options, err := profileOptions(c)
+	paths, options, err := profileOptions(c)
 	if err != nil {
 		return err
 	}
@@ -71,21 +70,18 @@ func runView(c *cli.Context) error {
 		return err
 	}
 	options.Shape.SplitUpkeep = true
-	if c.IsSet("diff-base") {
-		options.Base = new(files.Input(inputAt(c.String("diff-base"))))
-	}
 	if f == webFormat {
-		return serve(c, in, options)
+		return serve(c, paths, options)
 	}
 	con := newConsole(c)
-	report, err := writeProfile(c, con, in, options, f)
+	report, err := writeProfile(c, con, paths, options, f)
 	if err != nil {
 		return err
 	}
 	if c.String("output") == standardStream {
-		return con.finish(con.summarizeInput(*report))
+		return con.finish(cmp.Or(con.summarizeInput(*report), failures(report)))
 	}
-	return con.finish(con.summarize(report))
+	return con.finish(cmp.Or(con.summarize(report), failures(report)))
 }
 
 // withSources adds the source of the sampled functions to a page, unless the user wants none.
@@ -104,7 +100,7 @@ func (c *console) summarizeInput(report jitconv.Report) error {
 	return c.summarize(&report)
 }
 
-func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
+func serve(c *cli.Context, paths []string, options pipeline.Options) error {
 	address := c.String("http")
 	if !strings.Contains(address, ":") {
 		address = ":" + address
@@ -119,14 +115,14 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 		return err
 	}
 	defer listener.Close()
-	result, err := loadProfile(c, in, options, webFormat)
+	con := newConsole(c)
+	result, err := loadProfile(c, con, paths, options, webFormat)
 	if err != nil {
 		return err
 	}
 	site := view.Site{BarePage: page.New(result.Profile, result.Report), Perm: result.Perm}
 	site.Page, _ = withSources(c, site.BarePage, result.Perm)
 	report := asReport(result.Report, fmt.Sprintf("http://%s/", listener.Addr()))
-	con := newConsole(c)
 	err = con.summarizeInput(*report)
 	if !con.json {
 		con.line("%s", report.Output)
@@ -137,5 +133,9 @@ func serve(c *cli.Context, in files.Input, options pipeline.Options) error {
 	if !con.quiet {
 		message("serving; press Ctrl-C to stop")
 	}
-	return view.Serve(c.Context, listener, site)
+	if err := view.Serve(c.Context, listener, site); err != nil || failures(report) == nil {
+		return err
+	}
+	message("%v", failures(report))
+	return exitStatus(exitFailed) // and not that of an interruption, which is how serving ends
 }

@@ -19,6 +19,9 @@ var (
 	ErrRefused     = errors.New("refused as unsafe")
 )
 
+// ErrNoMatch is for an input that has none of the samples which the user has selected.
+var ErrNoMatch = errors.New("no sample matches")
+
 // A classified error has a message of its own, and belongs to a class.
 type classified struct {
 	error

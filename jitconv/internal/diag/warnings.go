@@ -4,6 +4,7 @@ package diag
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -67,6 +68,34 @@ func (w Warning) String() string {
 func (w Warning) NoteIf(harmless bool) Warning {
 	w.Note = w.Note || harmless
 	return w
+}
+
+// Condense yields warnings with the line to show for each. A kind of problem that many files have is told once.
+func Condense(warnings []Warning) iter.Seq2[Warning, string] {
+	type problem struct {
+		kind Kind
+		note bool
+	}
+	return func(yield func(Warning, string) bool) {
+		files, told := map[problem]int{}, map[problem]bool{}
+		for _, w := range warnings {
+			if w.File != "" {
+				files[problem{w.Kind, w.Note}]++
+			}
+		}
+		for _, w := range warnings {
+			text, p := w.String(), problem{w.Kind, w.Note}
+			if others := files[p] - 1; w.File != "" && others > 1 {
+				if told[p] {
+					continue
+				}
+				told[p], text = true, fmt.Sprintf("%s; likewise in %d other files", text, others)
+			}
+			if !yield(w, text) {
+				return
+			}
+		}
+	}
 }
 
 // Warnings collects the problems of one file, each kind once.

@@ -71,6 +71,20 @@ func Open(ctx context.Context, src Input) (*Content, error) {
 	return FromFile(ctx, src.Path, f)
 }
 
+// OpenRaw opens a regular file, and leaves it compressed if it is.
+func OpenRaw(path string) (*Content, error) {
+	// Even opening a FIFO would disturb its writer.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, diag.InFile(path, cmp.Or(err, errIrregular))
+	}
+	f, err := OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return nil, diag.InFile(path, err)
+	}
+	defer f.Close()
+	return load(path, f)
+}
+
 // FromFile is Open for a regular file that is open already. The caller closes f.
 func FromFile(ctx context.Context, name string, f *os.File) (*Content, error) {
 	in, err := load(name, f)

@@ -56,8 +56,17 @@ func keepsStacks(ctx context.Context, session *replay.Session, wanted Stacks) (k
 	return why != "", why
 }
 
-// Run rewrites the session's recording. If it fails, it leaves nothing behind.
-func Run(ctx context.Context, session *replay.Session, options Options) (*replay.Report, error) {
+// File rewrites a recording. If it fails, it leaves nothing behind.
+func File(ctx context.Context, in files.Input, symbols replay.Options, options Options) (*replay.Report, error) {
+	recording, err := perfdata.Open(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	session, err := replay.Open(ctx, recording, symbols)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
 	job, err := NewJob(ctx, session, options)
 	if err != nil {
 		return nil, err
@@ -69,7 +78,7 @@ func Run(ctx context.Context, session *replay.Session, options Options) (*replay
 	return job.Finish(ctx)
 }
 
-// A Job is [Run] in steps, for a caller that has other work on the same session.
+// A Job is [File] in steps, for a caller that has other work on the same session.
 type Job struct {
 	rewriter
 	options Options

@@ -61,7 +61,9 @@ type Binaries struct {
 	// KeptIn is a directory that may have copies under their [File.KeptName], or "".
 	KeptIn string
 	// Held returns a path that is sure to lead to a file, or "". Held may be nil.
-	Held    func(File) string
+	Held func(File) string
+	// Kernels holds the symbols of the kernels that have been read.
+	Kernels *Kernels
 	kernel  Kernel
 	caches  []perfcache.Cache
 	known   map[File]*Binary
@@ -72,6 +74,7 @@ type Binaries struct {
 // perf's --symfs, or "".
 func NewBinaries(root string, kernel Kernel) *Binaries {
 	all := &Binaries{root: root, kernel: kernel, caches: perfcache.Defaults(), known: map[File]*Binary{}}
+	all.Kernels = new(Kernels)
 	if root != "" {
 		all.caches = slices.Insert(all.caches, 0, perfcache.Cache(filepath.Join(root, ".debug")))
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -61,6 +62,8 @@ func (k Kernel) isRunning() bool {
 // KernelSymbols is the symbol table of a kernel.
 type KernelSymbols struct {
 	symbols *symbolTable
+	// referenceAddr is where the table has the reference symbol, or 0.
+	referenceAddr uint64
 	// slide is how far the kernel has moved since the recorded boot.
 	slide uint64
 }
@@ -70,14 +73,45 @@ type KernelSymbols struct {
 func (all *Binaries) KernelSymbols(k Kernel) (symbols *KernelSymbols, err error) {
 	err = errOtherKernel
 	if k.isRunning() {
-		symbols, err = k.read("/proc/kallsyms")
+		symbols, err = all.Kernels.read("/proc/kallsyms", k)
 	}
 	for i := 0; err != nil && i < len(all.caches); i++ {
-		if cached, err := k.read(all.caches[i].Path(k.BuildID, perfcache.Kallsyms)); err == nil {
+		if cached, err := all.Kernels.read(all.caches[i].Path(k.BuildID, perfcache.Kallsyms), k); err == nil {
 			return cached, nil
 		}
 	}
 	return symbols, err
+}
+
+// Kernels reads each kallsyms once, for any number of recordings. It is safe for concurrent use.
+type Kernels struct {
+	mutex sync.Mutex
+	known map[kallsyms]*KernelSymbols
+}
+
+// A kallsyms is such a file, and the symbol in it that tells how far the kernel has moved.
+type kallsyms struct{ path, reference string }
+
+func (all *Kernels) read(path string, k Kernel) (*KernelSymbols, error) {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	key := kallsyms{path, k.Reference}
+	if all.known[key] == nil {
+		table, err := k.read(path)
+		if err != nil {
+			return nil, err
+		}
+		if all.known == nil {
+			all.known = map[kallsyms]*KernelSymbols{}
+		}
+		all.known[key] = table
+	}
+	moved := *all.known[key]
+	moved.symbols = moved.symbols.share()
+	if moved.referenceAddr != 0 && k.ReferenceAddr != 0 {
+		moved.slide = moved.referenceAddr - k.ReferenceAddr
+	}
+	return &moved, nil
 }
 
 func (k Kernel) read(path string) (*KernelSymbols, error) {
@@ -93,12 +127,12 @@ func (k Kernel) read(path string) (*KernelSymbols, error) {
 // kernelFunctionKinds are the letters that mark code in kallsyms.
 const kernelFunctionKinds = "tTWw"
 
-func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
+func (k Kernel) parse(text io.Reader) (*KernelSymbols, error) {
 	const usualCount, usualLength, buffer = 1 << 17, 28, 64 << 10
 	table := new(KernelSymbols)
 	// names holds each function's letter, a blank, its name and a line break.
 	all, names := make([]bulk.Item, 0, usualCount), make([]byte, 0, usualCount*usualLength)
-	lines := bufio.NewScanner(kallsyms)
+	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, buffer), buffer)
 	for lines.Scan() {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
@@ -107,8 +141,8 @@ func (k Kernel) parse(kallsyms io.Reader) (*KernelSymbols, error) {
 		if err != nil || addr == 0 || len(rest) < 3 {
 			continue
 		}
-		if string(rest[2:]) == k.Reference && k.ReferenceAddr != 0 {
-			table.slide = addr - k.ReferenceAddr
+		if string(rest[2:]) == k.Reference {
+			table.referenceAddr = addr
 		}
 		if strings.IndexByte(kernelFunctionKinds, rest[0]) >= 0 {
 			all = append(all, bulk.Item{Key: addr, Value: uint64(len(names))})

@@ -36,6 +36,9 @@ func newSymbolTable(all []bulk.Item, decode func(bulk.Item) *symbol) *symbolTabl
 	return &symbolTable{all, decode, map[int]*symbol{}}
 }
 
+// share returns a table with the same symbols, for another goroutine. A lookup writes to its table.
+func (t *symbolTable) share() *symbolTable { return &symbolTable{t.order, t.decode, map[int]*symbol{}} }
+
 // symbols returns the functions in a kind of symbol table, or nil if there is none.
 func (img *image) symbols(kind elf.SectionType) *symbolTable {
 	data, section, modeBit := img.content.Data, img.SectionByType(kind), img.machine.ModeBit

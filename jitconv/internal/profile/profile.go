@@ -22,6 +22,9 @@ type Profile struct {
 	Samples Samples
 	// Names holds the functions that go by another name than the one they were given.
 	Names map[*Function]Name
+	// Labelled is set in a sum of recordings whose Samples tell threads apart only by name. It visits
+	// the same samples with all their labels, one recording at a time.
+	Labelled func(visit func([]Thread, *Samples)) error
 }
 
 // A Header says what the samples of a profile measure, and when.
@@ -195,7 +198,9 @@ type Thread struct {
 	PID, TID int
 	// Name is empty if it is unknown.
 	Name string
-	// Labels holds all that is written with its samples, those three included.
+	// Host and Recording say where it ran. They are only set in a sum of recordings.
+	Host, Recording string
+	// Labels holds all that is written with its samples, the fields above included.
 	Labels []Label
 }
 
@@ -208,9 +213,11 @@ type Label struct {
 
 // The keys of the labels that say what a thread is.
 const (
-	NameLabel = "comm"
-	PIDLabel  = "pid"
-	TIDLabel  = "tid"
+	NameLabel      = "comm"
+	PIDLabel       = "pid"
+	TIDLabel       = "tid"
+	HostLabel      = "host"
+	RecordingLabel = "recording"
 )
 
 // NewThread returns a thread of a recording. pprof takes -tagfocus=tid=7 for a number,
@@ -218,6 +225,18 @@ const (
 func NewThread(pid, tid int, name string) Thread {
 	labels := []Label{{Key: NameLabel, Text: name}, {Key: PIDLabel, Number: int64(pid)}, {Key: TIDLabel, Number: int64(tid)}}
 	return Thread{PID: pid, TID: tid, Name: name, Labels: labels}
+}
+
+// In returns the thread as one of a recording, unless it says where it ran already. host may be empty.
+func (t Thread) In(host, recording string) Thread {
+	t.Labels = slices.Clip(t.Labels)
+	if t.Host == "" && host != "" {
+		t.Host, t.Labels = host, append(t.Labels, Label{Key: HostLabel, Text: host})
+	}
+	if t.Recording == "" {
+		t.Recording, t.Labels = recording, append(t.Labels, Label{Key: RecordingLabel, Text: recording})
+	}
+	return t
 }
 
 // baseLabel marks the samples that have been subtracted, as pprof does.

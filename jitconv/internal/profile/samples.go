@@ -17,15 +17,18 @@ type Samples struct {
 	// values has width numbers for each.
 	values []int64
 	width  int
-	// sums holds the index in List of each sum.
-	sums map[Sample]int
+
+	// Most stacks belong to one thread. So firstSums holds the index of each stack's first
+	// sum plus one, and only the others need a map.
+	firstSums []int32
+	otherSums map[Sample]int32
 }
 
 // NewSamples returns an empty list of samples with width values, with room for so many.
 func NewSamples(width, expected int) Samples {
 	return Samples{
 		List: make([]Sample, 0, expected), values: make([]int64, 0, width*expected), width: width,
-		sums: map[Sample]int{},
+		otherSums: map[Sample]int32{},
 	}
 }
 
@@ -42,10 +45,21 @@ func (s *Samples) Add(sample Sample) []int64 {
 // Sum returns the values of the sum for a thread's stack, to be added to.
 func (s *Samples) Sum(thread int32, stack StackID) []int64 {
 	sum := Sample{Thread: thread, Stack: stack}
-	if i, known := s.sums[sum]; known {
-		return s.Values(i)
+	for int(stack) >= len(s.firstSums) {
+		s.firstSums = append(s.firstSums, 0)
 	}
-	s.sums[sum] = len(s.List)
+	first := s.firstSums[stack]
+	switch {
+	case first == 0:
+		s.firstSums[stack] = int32(len(s.List) + 1)
+	case s.List[first-1] == sum:
+		return s.Values(int(first - 1))
+	default:
+		if i, known := s.otherSums[sum]; known {
+			return s.Values(int(i))
+		}
+		s.otherSums[sum] = int32(len(s.List))
+	}
 	return s.Add(sum)
 }
 
@@ -55,6 +69,18 @@ func (s *Samples) AddTo(thread int32, stack StackID, values []int64) {
 	for i, value := range values {
 		sum[i] += value
 	}
+}
+
+// Widen gives each sample width values. The new ones are 0.
+func (s *Samples) Widen(width int) {
+	if width == s.width {
+		return
+	}
+	values := make([]int64, width*len(s.List))
+	for i := range s.List {
+		copy(values[i*width:], s.Values(i))
+	}
+	s.values, s.width = values, width
 }
 
 // WithoutTimes returns the samples as sums, if they have times.

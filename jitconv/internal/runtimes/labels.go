@@ -56,7 +56,7 @@ func without(expression string) func(Function) string {
 func v8Label(f Function) string {
 	kind, name, _ := strings.Cut(f.Name, ":")
 	switch {
-	case kind == "RegExp":
+	case kind == "RegExp", !v8Function.matches(f.Name): // the latter is from another tool
 		return f.Name
 	case f.Anonymous && f.Line > 0:
 		return fmt.Sprintf("%s:%d", name, f.Line)

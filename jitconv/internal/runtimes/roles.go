@@ -1,6 +1,9 @@
 package runtimes
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // A Role is what a function is to the user who reads a profile.
 type Role uint8
@@ -31,6 +34,9 @@ func ofEngine(engine string) *Runtime {
 // RoleOfGenerated returns that of one of an engine's functions.
 func RoleOfGenerated(engine string, f Function) Role {
 	r, text := ofEngine(engine), start(f.Name)+" "+f.File
+	if engine == JVM { // some profilers keep the slashes in the name of a class
+		text = strings.ReplaceAll(text, "/", ".")
+	}
 	switch {
 	case r.roles.dependency.matches(text):
 		return Dependency
@@ -60,7 +66,8 @@ var (
 		library:    re(` (node|ext):`),
 		collector: re(`^v8::internal::(Heap::(CollectGarbage|CollectAll|PerformGarbageCollection|HandleGCRequest)|ScavengerCollector::|` +
 			`ConcurrentMarking::|IncrementalMarking(Job)?::|Sweeper::|ArrayBufferSweeper::|(Minor)?Mark(Compact|Sweep)Collector::|` +
-			`PageEvacuationJob::|PointersUpdatingJob::|ParallelClearingJob::|YoungGenerationMarking)`),
+			`PageEvacuationJob::|PointersUpdatingJob::|ParallelClearingJob::|YoungGenerationMarking)|` +
+			`^(\(garbage collector\)|Garbage Collection)$`),
 		compiler: re(`^v8::internal::(Compiler::|Optimizing(Compile|TaskExec)|OptimizedCompilationJob::|compiler::|maglev::|baseline::|` +
 			`BackgroundCompileTask::|RegExpImpl::Compile|wasm::.*(Compil|Liftoff))`),
 	}

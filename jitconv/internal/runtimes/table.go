@@ -4,6 +4,9 @@ package runtimes
 // addresses of their line rows, to suit a perf of before 2020.
 const LineBias = 0x40
 
+// TrampolineArena is how much memory CPython maps for its trampolines at once. The callbacks of ctypes take less.
+const TrampolineArena = 64 << 10
+
 const denoFlags = "--interpreted-frames-native-stack,--log-code,--log-source-position,--log-source-code,--logfile=" + LogsDir + "/v8.log"
 
 // binary matches the whole file name of an executable or a library, with any version and suffix.

@@ -98,7 +98,7 @@ func pick(names []string, wanted string) (int, error) {
 	}); i >= 0 {
 		return i, nil
 	}
-	return 0, fmt.Errorf("it has no event %q, only %s", wanted, strings.Join(names, ", "))
+	return 0, diag.Errorf(diag.ErrNoMatch, "it has no event %q, only %s", wanted, strings.Join(names, ", "))
 }
 
 func namesOf(columns []column) (names []string) {
@@ -152,10 +152,9 @@ func selectValue(p *profile.Profile, options Options) ([]diag.Warning, error) {
 	if shown <= 0 {
 		return nil, nil
 	}
-	if names[0] != profile.SamplesValue { // as in a heap profile
-		if picked {
-			p.Counted = shown
-		}
+	// A count only stands for a value if the samples were taken by that value, which is not so for a heap.
+	if names[0] != profile.SamplesValue || p.Values[shown].Unit == "bytes" {
+		p.Counted = shown
 		return nil, nil
 	}
 	// The count of samples is that of all events together, so it only stands for a lone one.

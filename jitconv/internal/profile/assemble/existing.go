@@ -3,7 +3,6 @@ package assemble
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -61,7 +60,7 @@ func selectThreads(p *profile.Profile, selection *replay.Selection) error {
 		return frames, selection.HasThread(t.PID, t.TID)
 	})
 	if len(p.Samples.List) == 0 {
-		return errors.New("no sample has such a pid and tid among its labels")
+		return diag.Errorf(diag.ErrNoMatch, "no sample has such a pid and tid among its labels")
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ type importer struct {
 type importedFunction struct {
 	*pprof.Function
 	generated bool
+	// isInBinary is set if its location has an address in a mapping.
+	isInBinary bool
 }
 
 func importProfile(from *pprof.Profile) *profile.Profile {
@@ -72,11 +74,12 @@ func importHeader(from *pprof.Profile) profile.Header {
 
 func (im *importer) frameOf(l *pprof.Location) profile.Frame {
 	frame := profile.Frame{Address: l.Address, Mapping: im.mappings[l.Mapping], Folded: l.IsFolded}
-	generated := isGenerated(l)
+	generated, isInBinary := isGenerated(l), l.Mapping != nil && l.Address != 0
 	for _, line := range l.Line {
 		frame.Lines = append(frame.Lines, profile.Line{
-			Function: im.functionOf(importedFunction{line.Function, generated}), File: line.Function.Filename,
-			Line: int32(line.Line), Column: int32(line.Column), Start: int32(line.Function.StartLine),
+			Function: im.functionOf(importedFunction{line.Function, generated, isInBinary}),
+			File:     line.Function.Filename,
+			Line:     int32(line.Line), Column: int32(line.Column), Start: int32(line.Function.StartLine),
 		})
 	}
 	return frame
@@ -108,6 +111,10 @@ func (im *importer) functionOf(from importedFunction) *profile.Function {
 	f := profile.NewNative(givenName(from.Function), "", 0)
 	if from.generated {
 		f = profile.NewGenerated(f.Given, dump.Traits{})
+	} else if engine := runtimes.EngineOfSource(from.Name, from.Filename, from.isInBinary); engine != "" {
+		// A runtime's own profiler has named the function as its source does.
+		f = profile.NewNative(f.Given, runtimes.LocalPath(from.Filename), int(from.StartLine))
+		f.Runtime, f.Kind = engine, profile.Program
 	}
 	// An entry for lines from elsewhere has their file, and no start line. Python has no lines at all.
 	isHome := from.StartLine > 0 || strings.HasPrefix(from.Name, "py::")
@@ -125,6 +132,10 @@ func (im *importer) threadOf(sample *pprof.Sample) int32 {
 		switch l.Key {
 		case profile.NameLabel:
 			thread.Name = l.Text
+		case profile.HostLabel:
+			thread.Host = l.Text
+		case profile.RecordingLabel:
+			thread.Recording = l.Text
 		case profile.PIDLabel:
 			thread.PID = int(l.Number)
 		case profile.TIDLabel:

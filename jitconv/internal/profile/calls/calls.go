@@ -15,7 +15,8 @@ type Tree struct {
 	Sites     []Site
 	// Nodes has each after its parent.
 	Nodes []Node
-	// Tracks starts with the busiest thread of the busiest process, and keeps each process together.
+	// Tracks is in the order of hosts and recordings. Within a recording it starts with the busiest
+	// thread of the busiest process, and keeps each process together.
 	Tracks []*Track
 	// Value is what the samples measure.
 	Value profile.Value
@@ -72,6 +73,8 @@ const (
 // A Track is the samples of one thread.
 type Track struct {
 	profile.Thread
+	// Process is the name of its process's main thread, or else of the busiest.
+	Process string
 	Samples []Sample
 	// Busy is the sum of their weights, without waits.
 	Busy int64
@@ -113,6 +116,7 @@ func New(p *profile.Profile) *Tree {
 		}
 	}
 	b.sortTracks()
+	b.nameProcesses()
 	return b.Tree
 }
 
@@ -148,12 +152,13 @@ type stackKey struct {
 // addTracks returns the track for each of the profile's threads. One that has been renamed keeps its last name.
 func (b *builder) addTracks() (tracks []*Track) {
 	type identity struct {
-		pid, tid int
-		isBase   bool
+		process
+		tid    int
+		isBase bool
 	}
 	known := map[identity]*Track{}
 	for _, thread := range b.profile.Threads {
-		id := identity{thread.PID, thread.TID, thread.IsBase()}
+		id := identity{processOf(&thread), thread.TID, thread.IsBase()}
 		if known[id] == nil {
 			known[id] = &Track{}
 			b.Tracks = append(b.Tracks, known[id])
@@ -164,16 +169,39 @@ func (b *builder) addTracks() (tracks []*Track) {
 	return tracks
 }
 
+// A process is one of any recording.
+type process struct {
+	host, recording string
+	pid             int
+}
+
+func processOf(t *profile.Thread) process { return process{t.Host, t.Recording, t.PID} }
+
 func (b *builder) sortTracks() {
 	b.Tracks = slices.DeleteFunc(b.Tracks, func(t *Track) bool { return len(t.Samples) == 0 })
-	byProcess := map[int]int64{}
+	byProcess := map[process]int64{}
 	for _, t := range b.Tracks {
-		byProcess[t.PID] += t.Busy
+		byProcess[processOf(&t.Thread)] += t.Busy
 		slices.SortStableFunc(t.Samples, func(a, b Sample) int { return cmp.Compare(a.Time, b.Time) })
 	}
 	slices.SortStableFunc(b.Tracks, func(a, b *Track) int {
-		return cmp.Or(cmp.Compare(byProcess[b.PID], byProcess[a.PID]), cmp.Compare(a.PID, b.PID), cmp.Compare(b.Busy, a.Busy))
+		byOrigin := cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Recording, b.Recording))
+		busierProcess := cmp.Compare(byProcess[processOf(&b.Thread)], byProcess[processOf(&a.Thread)])
+		return cmp.Or(byOrigin, busierProcess, cmp.Compare(a.PID, b.PID), cmp.Compare(b.Busy, a.Busy))
 	})
+}
+
+// nameProcesses needs the tracks in their order.
+func (b *builder) nameProcesses() {
+	names := map[process]string{}
+	for _, t := range b.Tracks {
+		if _, isNamed := names[processOf(&t.Thread)]; !isNamed || t.TID == t.PID {
+			names[processOf(&t.Thread)] = t.Name
+		}
+	}
+	for _, t := range b.Tracks {
+		t.Process = names[processOf(&t.Thread)]
+	}
 }
 
 // leafOf returns the innermost node of a stack. A wait has one more, for the waiting itself.

@@ -16,18 +16,6 @@ func (t *Tree) Busiest() *Track {
 	return slices.MaxFunc(t.Tracks, func(a, b *Track) int { return cmp.Compare(a.Busy, b.Busy) })
 }
 
-// ProcessName returns that of a process's main thread, or else of its busiest.
-func (t *Tree) ProcessName(pid int) (name string) {
-	for _, track := range slices.Backward(t.Tracks) {
-		if track.TID == pid {
-			return track.Name
-		} else if track.PID == pid {
-			name = track.Name
-		}
-	}
-	return name
-}
-
 // Interval returns the usual weight of one sample on the processor.
 func (t *Tree) Interval() int64 {
 	var weight, count int64

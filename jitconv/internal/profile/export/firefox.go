@@ -2,9 +2,11 @@ package export
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
@@ -47,7 +49,7 @@ type firefoxThread struct {
 	ProcessType        string       `json:"processType"`
 	IsMainThread       bool         `json:"isMainThread"`
 	PID                string       `json:"pid"`
-	TID                int          `json:"tid"`
+	TID                cell         `json:"tid"`
 	ProcessStartupTime float64      `json:"processStartupTime"`
 	RegisterTime       float64      `json:"registerTime"`
 	ShutdownTime       *float64     `json:"processShutdownTime"`
@@ -122,7 +124,7 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 		interval = tree.Interval()
 	}
 	p := firefoxProfile{Meta: firefoxMeta{
-		Version: geckoVersion, PreprocessedVersion: firefoxVersion, Product: tree.ProcessName(tree.Tracks[0].PID),
+		Version: geckoVersion, PreprocessedVersion: firefoxVersion, Product: tree.Tracks[0].Process,
 		Interval: milliseconds(interval), StartTime: milliseconds(from.Start), Stackwalk: 1, Symbolicated: true,
 		SampleUnits: map[string]string{"time": "ms", "eventDelay": "ms", "threadCPUDelta": "µs"},
 	}}
@@ -133,8 +135,13 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 	for c, color := range colors {
 		p.Meta.Categories = append(p.Meta.Categories, firefoxCategory{profile.Category(c).String(), color, []string{"Other"}})
 	}
+	numbers := map[string]int32{}
+	var recordings []string
 	for _, track := range tree.Tracks {
-		thread := newFirefoxThread(tree, track)
+		thread := newFirefoxThread(track)
+		if track.Recording != "" {
+			thread.placeIn(track, profile.Intern(numbers, &recordings, track.Recording, track.Recording))
+		}
 		stackOf := thread.addStacks(tree, track)
 		thread.addSamples(tree, tree.Spans(track), stackOf, interval)
 		p.Threads = append(p.Threads, thread)
@@ -142,10 +149,10 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 	return json.NewEncoder(w).Encode(p)
 }
 
-func newFirefoxThread(tree *calls.Tree, track *calls.Track) *firefoxThread {
+func newFirefoxThread(track *calls.Track) *firefoxThread {
 	return &firefoxThread{
-		Name: track.Name, ProcessName: tree.ProcessName(track.PID), ProcessType: "default",
-		IsMainThread: track.PID == track.TID, PID: strconv.Itoa(track.PID), TID: track.TID,
+		Name: track.Name, ProcessName: track.Process, ProcessType: "default",
+		IsMainThread: track.PID == track.TID, PID: strconv.Itoa(track.PID), TID: integer(track.TID),
 		Samples:       newTable("stack", "time", "weight", "threadCPUDelta"),
 		Markers:       newTable("data", "name", "startTime", "endTime", "phase", "category"),
 		Stacks:        newTable("frame", "prefix", "category", "subcategory"),
@@ -154,6 +161,12 @@ func newFirefoxThread(tree *calls.Tree, track *calls.Track) *firefoxThread {
 		Resources:     newTable("lib", "name", "host", "type"),
 		NativeSymbols: newTable("libIndex", "address", "name", "functionSize"),
 	}
+}
+
+// placeIn tells a thread from those of other recordings, since the profiler takes equal ids for one process.
+func (t *firefoxThread) placeIn(track *calls.Track, recording int32) {
+	t.ProcessName = fmt.Sprintf("%s (%s)", track.Process, strings.TrimSpace(track.Host+" "+track.Recording))
+	t.PID, t.TID = fmt.Sprintf("%d.%d", track.PID, recording), fmt.Appendf(nil, `"%d.%d"`, track.TID, recording)
 }
 
 // addStacks returns the index of the stack for each of a track's nodes.

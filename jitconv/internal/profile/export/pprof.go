@@ -44,7 +44,11 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	for i := range p.Frames {
 		e.location(uint64(i+1), &p.Frames[i])
 	}
-	e.samples(p.Samples.WithoutTimes())
+	if p.Labelled == nil {
+		e.samples(p.Threads, p.Samples.WithoutTimes())
+	} else if err := p.Labelled(e.samples); err != nil {
+		return err
+	}
 	return e.out.Flush()
 }
 
@@ -117,9 +121,9 @@ func (e *encoder) function(line *profile.Line) uint64 {
 	return id
 }
 
-func (e *encoder) samples(samples *profile.Samples) {
-	labels := make([][]byte, len(e.profile.Threads))
-	for i, thread := range e.profile.Threads {
+func (e *encoder) samples(threads []profile.Thread, samples *profile.Samples) {
+	labels := make([][]byte, len(threads))
+	for i, thread := range threads {
 		for _, l := range thread.Labels {
 			label := e.fields(e.index(l.Key), e.index(l.Text), uint64(l.Number), e.index(l.Unit))
 			labels[i] = appendBytes(labels[i], sampleLabel, label)

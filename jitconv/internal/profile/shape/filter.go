@@ -78,7 +78,9 @@ func startFrom(p *profile.Profile, pattern *regexp.Regexp) error {
 	}
 	roots := rootsOf(p, matches)
 	if len(roots) == 0 {
-		return diag.Errorf(diag.ErrNoSymbols, "no function on a stack matches %q%s", pattern, suggest(names, pattern.String()))
+		const format = "no function on a stack matches %q%s"
+		mismatch := diag.Errorf(diag.ErrNoMatch, format, pattern, suggest(names, pattern.String()))
+		return diag.Errorf(diag.ErrNoSymbols, "%w", mismatch)
 	}
 	p.EditStacks(func(_ *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
 		for i, id := range slices.Backward(frames) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
+	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
@@ -75,13 +77,33 @@ func (a absence) explain(pid int) Cause {
 	return causeOf("%s was not found; copy it beside the recording, or give it with --symbols", "its dump "+a.recorded, "the dump of each")
 }
 
-// MissingDump says what became of a dump that the process mapped, unless there is no
-// such dump or a warning has told of it.
+// MissingDump says what became of a dump that the process mapped, or of the map of its trampolines,
+// unless there is no such file or a warning has told of it.
 func (s *Symbols) MissingDump() Cause {
+	if len(s.markers) == 0 && s.lacksMapOfTrampolines() {
+		const format = "%s was not found, so its functions are missing; " +
+			"copy it beside the recording, or give it with --symbols"
+		return causeOf(format, fmt.Sprintf("its map /tmp/perf-%d.map", s.Process.PID), "the map of each")
+	}
 	if len(s.markers) == 0 || s.absent.unreadable != nil {
 		return Cause{}
 	}
 	return s.absent.explain(s.Process.PID)
+}
+
+// lacksMapOfTrampolines reports whether a process has made trampolines, and has no file that names them.
+// Its samples need not show that, since trampolines are only callers.
+func (s *Symbols) lacksMapOfTrampolines() bool {
+	for range s.Sources {
+		return false
+	}
+	hasArena := func(p *procs.Process) bool {
+		return slices.ContainsFunc(slices.Collect(p.AnonymousCode()), func(r interval.Range) bool {
+			return r.Len() >= runtimes.TrampolineArena
+		})
+	}
+	r := s.Process.Runtime()
+	return r != nil && r.Trampolines && s.Process.InLineage(hasArena)
 }
 
 func (s *Symbols) fixCutShort() string {

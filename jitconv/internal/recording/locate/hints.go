@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // TakeHints lists the user's directories, and gives the user's files to processes.
@@ -19,14 +21,21 @@ func (f *Finder) TakeHints(ctx context.Context) error {
 			return err
 		}
 		if given.IsDir() {
-			if err := f.takeTree(hint, given.paths); err != nil {
+			if err := f.takeTree(hint, given); err != nil {
 				return err
 			}
+			continue
+		}
+		if f.isAnothers(hint.Path) {
 			continue
 		}
 		src, err := f.Files.open(ctx, given.Root)
 		if err != nil {
 			return err
+		}
+		if f.options.IsAnothers != nil {
+			f.offer(src, hint.PID)
+			continue
 		}
 		for _, s := range f.owners(src, hint.PID) {
 			if hint.PID != 0 {
@@ -42,15 +51,39 @@ func (f *Finder) TakeHints(ctx context.Context) error {
 	return nil
 }
 
-func (f *Finder) takeTree(hint Hint, paths []string) error {
+func (f *Finder) takeTree(hint Hint, given *listing) error {
 	if hint.PID != 0 {
 		return diag.InFile(hint.Path, errors.New("is a directory or an archive, and PID= takes a file"))
 	}
-	for _, path := range paths {
-		f.trees.add(path)
+	for _, path := range given.paths {
+		if !f.isAnothers(given.Show(path)) {
+			f.trees.add(path)
+		}
 	}
 	return nil
 }
+
+func (f *Finder) isAnothers(path string) bool {
+	return f.options.IsAnothers != nil && f.options.IsAnothers(path)
+}
+
+// offer lets the search find a file that may be for any of several recordings. It is then used only if it fits.
+func (f *Finder) offer(src *Source, pid int) {
+	f.trees.add(src.Path)
+	if pid = cmp.Or(pid, src.PID); pid == 0 {
+		f.Files.warn(diag.KindUnusedSymbols, src.Path, whichProcess+src.Path)
+		return
+	}
+	usualName := runtimes.DumpName(pid, 1)
+	if src.isMap() {
+		usualName = fmt.Sprintf("perf-%d.map", pid)
+	}
+	if !src.isV8Log() {
+		f.trees.byName[usualName] = append(f.trees.byName[usualName], src.Path)
+	}
+}
+
+const whichProcess = "not used: it is not clear which process it is for; say so with --symbols PID="
 
 // takeGuesses gives a process the files that seem to be its own. Files of one name,
 // such as two containers' jit-1.dump, exclude each other.
@@ -99,7 +132,7 @@ func (f *Finder) owners(src *Source, pid int) []*Symbols {
 			jits[0].Process.PID, f.checkFit(src, jits[0])))
 		return jits
 	}
-	f.Files.warn(diag.KindUnusedSymbols, src.Path, "not used: it is not clear which process it is for; say so with --symbols PID="+src.Path)
+	f.Files.warn(diag.KindUnusedSymbols, src.Path, whichProcess+src.Path)
 	return nil
 }
 

@@ -197,6 +197,9 @@ func (q *query) placesOf(recorded string) []peers {
 		copies = append(copies, withCompressed(filepath.Join(q.finder.window.Dir(), filepath.Join(parts[i:]...)))...)
 	}
 	places := []peers{q.finder.trees.byName[name], copies, withCompressed(recorded)}
+	if q.finder.options.IsAnothers != nil { // the user's files may be for another recording
+		places[0], places[1] = places[1], places[0]
+	}
 	if q.live != nil {
 		places = append(places, peers{filepath.Join(q.live.Root, rooted)})
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Symbols []Hint
 	// Table gives the options for a dump whose times cannot be used.
 	Table func(*dump.Dump) (resolve.Options, error)
+	// IsAnothers is set if Symbols is for several recordings. It tells the files that are for another one.
+	IsAnothers func(path string) bool
 
 	shared *listings
 }

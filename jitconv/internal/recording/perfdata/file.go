@@ -125,6 +125,21 @@ func Read(ctx context.Context, in *files.Content) (*File, error) {
 	return f, nil
 }
 
+// Peek returns the header of the recording in a regular file. It returns nil if that is unreadable,
+// or is a compressed file, which would have to be unpacked whole.
+func Peek(path string) *Header {
+	in, err := files.OpenRaw(path)
+	if err != nil {
+		return nil
+	}
+	defer in.Close()
+	f := &File{Header: *NewHeader(path), Content: in}
+	if files.Guard(in.Verify, f.readHeader) != nil {
+		return nil
+	}
+	return &f.Header
+}
+
 // Close releases the recording.
 func (f *File) Close() error { return f.Content.Close() }
 

@@ -10,6 +10,10 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
+// callersLost explains the short call chains that no way of recording would mend.
+const callersLost = "the generated code keeps no frame pointers, and only a jitdump has the bytes to unwind it by, " +
+	"so its callers are missing"
+
 // explainChains tells of the call chains from the kernel that lack callers. The summary
 // counts them all, and a warning needs many.
 func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls) {
@@ -26,8 +30,11 @@ func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls)
 	case runtime.Trampolines && t.deepest <= 1 && !isUnwound:
 		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+fix, true)
 	case runtime.OwnStacks:
-	case fix == "": // the summary still counts them
+	case fix == "": // so there is nothing to warn of, and the summary gives the cause
 		summary.ShortChains += t.broken
+		if isMany(t.broken, jit) {
+			summary.HiddenFrames = cmp.Or(summary.HiddenFrames, callersLost)
+		}
 	default:
 		add("missing callers", t.broken, "some code keeps no frame pointer; "+fix, isMany(t.broken, jit))
 	}

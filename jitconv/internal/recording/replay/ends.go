@@ -21,6 +21,15 @@ type Stacks struct {
 // Total returns the number of stacks.
 func (s Stacks) Total() int { return s.Whole + s.Cut + s.MissingBinary + s.NoUnwindInfo + s.OtherStack }
 
+// Add adds other's counts.
+func (s *Stacks) Add(other Stacks) {
+	s.Whole += other.Whole
+	s.Cut += other.Cut
+	s.MissingBinary += other.MissingBinary
+	s.NoUnwindInfo += other.NoUnwindInfo
+	s.OtherStack += other.OtherStack
+}
+
 // An endTally also keeps what explains the stacks that are not whole.
 type endTally struct {
 	Stacks

@@ -18,6 +18,7 @@ type Summary struct {
 	UnnamedCallers, ShortChains        int
 	HiddenFrames                       string
 	Causes, Symbols, Written           []string
+	Recording                          string
 }
 
 // A summaryOf is a Summary that is being made, and its process.
@@ -30,6 +31,8 @@ type summaryOf struct {
 type Report struct {
 	// Input is what messages call the recording.
 	Input string
+	// Host is the name of the recorded machine, or "".
+	Host string
 	// Program names the main process and its script. Other arguments may be secrets, and are left out.
 	Program                  string
 	Samples, Lost, Throttles int
@@ -45,6 +48,17 @@ type Report struct {
 	Main     *procs.Process
 	Stacks   Stacks
 	Warnings []diag.Warning
+	// Recordings is only set in the sum of several reports.
+	Recordings []Outcome
+}
+
+// An Outcome is what became of one among several recordings.
+type Outcome struct {
+	Input, Output, Host string
+	Samples             int
+	// IsSkipped is set if it has none of the samples that were asked for.
+	IsSkipped bool
+	Err       error
 }
 
 // PublishReport returns a report as a *jitconv.Report. The library sets this variable. The command,
@@ -54,8 +68,8 @@ var PublishReport func(r *Report, output string) any
 // Report sums up. Call it last: line records are only checked as they are used.
 func (s *Session) Report() *Report {
 	report := &Report{
-		Input: s.Recording.Content.Name,
-		Lost:  s.lostSamples(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
+		Input: s.Recording.Content.Name, Host: s.Recording.Hostname(),
+		Lost: s.lostSamples(), Throttles: s.losses.Throttles, Stacks: s.ends.Stacks,
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -73,6 +72,7 @@ func (s *Session) errNoneSelected() error {
 		processes = append(processes, p.String())
 	}
 	length := time.Duration(s.Window.Last - s.Window.First).Seconds()
-	return diag.InFile(s.Recording.Content.Name, fmt.Errorf("no sample is selected; they run from %s to %s (+%.3fs), in %s",
+	const format = "no sample is selected; they run from %s to %s (+%.3fs), in %s"
+	return diag.InFile(s.Recording.Content.Name, diag.Errorf(diag.ErrNoMatch, format,
 		dump.FormatTime(s.Window.First), dump.FormatTime(s.Window.Last), length, diag.List(processes)))
 }

@@ -7,6 +7,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -72,6 +73,8 @@ type Options struct {
 	// a job which needs little of it, or goes through it in order.
 	ReleaseDumps bool
 	Selection    Selection
+	// Kernels, unless it is nil, shares the kernels' symbols with other sessions.
+	Kernels *native.Kernels
 }
 
 // Open makes the first pass over a recording, and takes it over.
@@ -91,6 +94,7 @@ func Open(ctx context.Context, recording *perfdata.File, options Options) (*Sess
 	s.buildIDs = recording.BuildIDs()
 	s.Kernel = native.Kernel{BuildID: s.buildIDs[native.KernelPath], Hostname: recording.Hostname(), Release: recording.OSRelease()}
 	s.Binaries = native.NewBinaries(options.SymFS, s.Kernel)
+	s.Binaries.Kernels = cmp.Or(options.Kernels, s.Binaries.Kernels)
 	s.Binaries.KeptIn = filepath.Join(s.Window.Dir(), native.KeptDir)
 	s.Finder = locate.NewFinder(s.Window, s.Processes.All, options.Options)
 	s.Finder.OnUse = func(src *locate.Source) {

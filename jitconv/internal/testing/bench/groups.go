@@ -30,6 +30,7 @@ func groups() []group {
 		{name: "shapes", prepare: shapeRows},
 		{name: "map", prepare: mapRows},
 		{name: "batch", prepare: batchRows},
+		{name: "fleet", prepare: fleetRows},
 		{name: "growth", prepare: growthRows},
 		{name: "inlined", prepare: inlinedRows},
 	}

@@ -11,6 +11,8 @@ type job struct {
 	// startsAtOutput leaves out the time until the command first prints. The program
 	// that it records prints only as it ends.
 	startsAtOutput bool
+	// isNew is set if the last release cannot do the job.
+	isNew bool
 }
 
 // with adds arguments, which may hold spaces, to a job of one command.
@@ -26,8 +28,8 @@ func (j job) then(next job) job {
 	return j
 }
 
-// isOwn reports whether a job runs jitconv, so that the last release can do the job too.
-func (b bench) isOwn(j job) bool { return j.commands[0][0] == b.jitconv }
+// isOwn reports whether a job runs jitconv, and the last release can do the job too.
+func (b bench) isOwn(j job) bool { return j.commands[0][0] == b.jitconv && !j.isNew }
 
 // by gives a job's first command to another build of jitconv.
 func (j job) by(program string) job {

@@ -17,6 +17,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/assemble"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/fleet"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -270,7 +271,9 @@ public class Main extends ClassLoader {
 	for _, java := range all {
 		dir.Run(command, "record", "--force", "--", java, "-XX:+UseSerialGC", "Main")
 		options := pipeline.Options{Build: assemble.Options{KeepTimes: true}}
-		result, err := pipeline.Load(t.Context(), files.Input{Path: dir.Path(usualRecording)}, options)
+		recording, err := fleet.Single(t.Context(), files.Input{Path: dir.Path(usualRecording)})
+		Check(t, err)
+		result, err := pipeline.Load(t.Context(), recording, options)
 		Check(t, err)
 		p, certain := result.Profile, 0
 		for _, sample := range p.Samples.List {

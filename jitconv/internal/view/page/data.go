@@ -55,12 +55,14 @@ type nodes struct {
 }
 
 type track struct {
-	Name    string `json:"name"`
-	Process string `json:"process"`
-	PID     int    `json:"pid"`
-	TID     int    `json:"tid"`
-	IsBase  bool   `json:"isBase"`
-	Length  int    `json:"length"`
+	Name      string `json:"name"`
+	Process   string `json:"process"`
+	Host      string `json:"host"`
+	Recording string `json:"recording"`
+	PID       int    `json:"pid"`
+	TID       int    `json:"tid"`
+	IsBase    bool   `json:"isBase"`
+	Length    int    `json:"length"`
 }
 
 func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
@@ -72,11 +74,16 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		Warnings: []string{}, Functions: []function{}, Sites: append([]calls.Site{}, tree.Sites...), Tracks: []track{},
 	}
 	if busiest := tree.Busiest(); busiest != nil {
-		d.Title = cmp.Or(diag.Escape(tree.ProcessName(busiest.PID)), d.Title)
+		d.Title = cmp.Or(diag.Escape(busiest.Process), d.Title)
 	}
-	for _, w := range report.Warnings {
+	for _, outcome := range report.Recordings {
+		if outcome.Err != nil {
+			d.Warnings = append(d.Warnings, "left out: "+diag.Escape(outcome.Err.Error()))
+		}
+	}
+	for w, text := range diag.Condense(report.Warnings) {
 		if !w.Note {
-			d.Warnings = append(d.Warnings, w.String())
+			d.Warnings = append(d.Warnings, text)
 		}
 	}
 	for _, process := range report.Processes {
@@ -89,7 +96,10 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 	}
 	d.addFunctions(tree)
 	for _, t := range tree.Tracks {
-		d.Tracks = append(d.Tracks, track{diag.Escape(t.Name), diag.Escape(tree.ProcessName(t.PID)), t.PID, t.TID, t.IsBase(), len(t.Samples)})
+		d.Tracks = append(d.Tracks, track{
+			Name: diag.Escape(t.Name), Process: diag.Escape(t.Process), Host: diag.Escape(t.Host),
+			Recording: diag.Escape(t.Recording), PID: t.PID, TID: t.TID, IsBase: t.IsBase(), Length: len(t.Samples),
+		})
 	}
 	return d
 }

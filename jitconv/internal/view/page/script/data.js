@@ -32,6 +32,8 @@
  * @typedef {object} Track The samples of one thread, in time order.
  * @property {string} name
  * @property {string} process
+ * @property {string} host Empty if it is unknown.
+ * @property {string} recording Empty unless the profile is a sum of recordings.
  * @property {number} pid
  * @property {number} tid
  * @property {boolean} isBase Whether it is from the earlier run of a comparison. Its weights are then negative.
@@ -112,6 +114,9 @@ export const TIERS = ["", "interpreted", "baseline", "optimised"];
 export const WAITING = profile.categories.indexOf("waiting");
 export const isTime = profile.unit === "nanoseconds";
 export const hasWaits = profile.nodes.category.includes(WAITING);
+
+/** The paths of the recordings that the profile is the sum of, if it is one. */
+export const recordings = new Set(profile.tracks.map((track) => track.recording).filter(Boolean));
 
 /** The time of each track's samples, in microseconds. */
 export const times = profile.tracks.map((track) => {

@@ -1,15 +1,25 @@
 // What was recorded, and what the colours and marks mean.
 
-import { profile } from "script/data.js";
+import { profile, recordings } from "script/data.js";
 import { element, find } from "script/dom.js";
 import { brief, categoryColour, count, inFull, share, swatch } from "script/format.js";
 import { MICROSECONDS } from "script/selection.js";
 
 /** @import {Selection} from "script/selection.js" */
 
+/** Says what a sum of recordings is made of, or returns "". */
+function describeSum() {
+  if (recordings.size === 0 || profile.isComparison) return "";
+  const hosts = new Set(profile.tracks.map((track) => track.host).filter(Boolean));
+  const origin = hosts.size > 0 ? ` from ${count(hosts.size, "host")}` : "";
+  const times = profile.hasTimes && recordings.size > 1 ? ", each timed from its own start" : "";
+  return count(recordings.size, "recording") + origin + times;
+}
+
 export function drawHeader() {
   const facts = [
     profile.isComparison ? "change between two runs" : "",
+    describeSum(),
     profile.duration > 0 ? `${(profile.duration / MICROSECONDS).toFixed(2)} s` : "",
     profile.samples > 0 ? `${count(profile.samples, "sample")} of ${profile.value}` : profile.value,
     profile.start > 0 ? new Date(profile.start).toLocaleString() : "",

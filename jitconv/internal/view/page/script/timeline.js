@@ -1,6 +1,6 @@
 // The threads, and picking them or a stretch of time.
 
-import { WAITING, profile } from "script/data.js";
+import { WAITING, profile, recordings } from "script/data.js";
 import { element, find, findInput } from "script/dom.js";
 import { amount } from "script/format.js";
 import { paintLane } from "script/lanes.js";
@@ -12,6 +12,7 @@ import { readState, update } from "script/state.js";
 
 const seconds = profile.duration / MICROSECONDS;
 const timeline = find("#timeline");
+const list = find("#tracks");
 const inputs = { from: findInput("#from"), to: findInput("#to") };
 
 /** The row of each track. @type {HTMLElement[]} */
@@ -43,11 +44,9 @@ export function buildTimeline() {
   timeline.hidden = profile.isComparison || (!profile.hasTimes && profile.tracks.length < 2);
   find("#range").hidden = !profile.hasTimes;
   if (timeline.hidden) return;
-  const processes = Map.groupBy(profile.tracks.keys(), (index) => profile.tracks[index].pid);
-  for (const [pid, tracks] of processes) {
-    if (processes.size > 1) find("#tracks").append(picker("process", tracks, `${profile.tracks[tracks[0]].process} (${pid})`));
-    for (const index of tracks) find("#tracks").append((rows[index] = trackRow(index)));
-  }
+  timeline.classList.toggle("of-many", recordings.size > 0);
+  if (recordings.size > 0) addHosts();
+  else addProcesses([...profile.tracks.keys()]);
   drawAxis();
   for (const [name, input] of Object.entries(inputs)) {
     input.addEventListener("change", () => {
@@ -57,10 +56,46 @@ export function buildTimeline() {
   }
 }
 
+function addHosts() {
+  for (const [host, onHost] of Map.groupBy(profile.tracks.keys(), (index) => profile.tracks[index].host)) {
+    addHeading("host", onHost, host || "unknown host");
+    for (const [recording, tracks] of Map.groupBy(onHost, (index) => profile.tracks[index].recording)) {
+      addHeading("recording", tracks, recording);
+      addProcesses(tracks);
+    }
+  }
+}
+
+/** @param {number[]} all The tracks of one recording. */
+function addProcesses(all) {
+  const processes = Map.groupBy(all, (index) => profile.tracks[index].pid);
+  for (const [pid, tracks] of processes) {
+    if (processes.size > 1) list.append(picker("process", tracks, `${profile.tracks[tracks[0]].process} (${pid})`));
+    for (const index of tracks) list.append((rows[index] = trackRow(index)));
+  }
+}
+
+/**
+ * Adds the row that stands for a host or a recording.
+ * @param {string} className
+ * @param {number[]} tracks
+ * @param {string} text
+ */
+function addHeading(className, tracks, text) {
+  const busy = tracks.reduce((sum, index) => sum + busyTimeOf(index), 0);
+  list.append(picker(className, tracks, element("span", "name", text), element("span", "faint", amount(busy))));
+}
+
+/** @param {number} index A track's. */
+function busyTimeOf(index) {
+  const { weight, node } = profile.tracks[index];
+  return weight.reduce((sum, each, i) => (profile.nodes.category[node[i]] === WAITING ? sum : sum + each), 0);
+}
+
 /** @param {number} index */
 function trackRow(index) {
   const track = profile.tracks[index];
-  const busy = track.weight.reduce((sum, weight, i) => (profile.nodes.category[track.node[i]] === WAITING ? sum : sum + weight), 0);
+  const busy = busyTimeOf(index);
   const name = element("span", "name", track.name || "thread", element("span", "faint", ` ${track.tid}`));
   const row = element("div", "track", picker("", [index], name, element("span", "faint number", amount(busy))));
   if (profile.hasTimes) {
@@ -84,8 +119,10 @@ function picker(className, tracks, ...children) {
   made.title = "Click to pick, and again to undo that";
   made.addEventListener("click", () => {
     const picked = readState().tracks;
-    const others = picked.filter((index) => !tracks.includes(index));
-    update({ tracks: tracks.every((index) => picked.includes(index)) ? others : [...others, ...tracks] });
+    const own = new Set(tracks);
+    const others = picked.filter((index) => !own.has(index));
+    const wereAllPicked = new Set(picked).size - new Set(others).size === own.size;
+    update({ tracks: wereAllPicked ? others : [...others, ...tracks] });
   });
   return made;
 }
