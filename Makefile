@@ -3,12 +3,15 @@ PLATFORMS := linux-amd64 linux-arm64 linux-riscv64 darwin-arm64
 FUZZTIME  ?= 5m
 JDKS      ?= 11 21
 NODES     ?= 22 24
+# The versions of CPython that its reader knows, and those that also have a free-threaded build to test.
+PYTHONS   := 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15
+THREADED  := 3.13t 3.14t
 # The commit of the last release. The benchmark compares with it, and CI checks the API against it.
 RELEASED  := ae6e30e
 
 export CGO_ENABLED = 0
 
-.PHONY: build test test-arm64 test-jdks test-nodes bench fuzz dist clean
+.PHONY: build test test-arm64 test-jdks test-nodes test-pythons python-offsets bench fuzz dist clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -31,6 +34,19 @@ test-jdks:
 test-nodes:
 	for version in $(NODES); do test -d bin/node$$version || micromamba create -y -q -p $(CURDIR)/bin/node$$version -c conda-forge nodejs=$$version || exit; done
 	JITCONV_OTHER_NODE=$$(echo $(NODES:%=$(CURDIR)/bin/node%/bin/node) | tr ' ' :) go test -run 'TestLive.*(Node|Inlined)' ./jitconv/internal/testing/e2e
+
+bin/python%/bin/python:
+	micromamba create -y -q -p $(CURDIR)/bin/python$* -c conda-forge 'python=$(*:t=).*$(if $(filter %t,$*),=*_cp$(subst .,,$*))'
+
+# CPython's tests, on all versions. It needs micromamba.
+test-pythons: $(patsubst %,bin/python%/bin/python,$(PYTHONS) $(THREADED))
+	JITCONV_OTHER_PYTHON=$$(echo $(abspath $^) | tr ' ' :) go test -run 'Python|Interpreter|Headers' \
+		./jitconv/internal/live/cpython ./jitconv/internal/testing/e2e
+
+# For a new version of CPython, add it to PYTHONS and run this.
+python-offsets: $(PYTHONS:%=bin/python%/bin/python)
+	jitconv/internal/live/cpython/generator/generate $^ > bin/table.go
+	mv bin/table.go jitconv/internal/live/cpython
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build bin/released/jitconv

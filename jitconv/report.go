@@ -117,6 +117,8 @@ type ProcessReport struct {
 	Named     int `json:"named"`
 	Uncertain int `json:"uncertain"`
 	Unnamed   int `json:"unnamed"`
+	// Unread counts those of the unnamed whose frames jitconv record could not read in time.
+	Unread int `json:"unread,omitempty"`
 	// UnnamedCallers counts those of the named with an unnamed JIT frame further up.
 	UnnamedCallers int `json:"unnamed_callers,omitempty"`
 	// ShortChains counts the JIT samples whose call chain from the kernel lacks

@@ -22,9 +22,10 @@ func (c *console) summarize(report *jitconv.Report) error {
 	if c.quiet {
 		return nil
 	}
-	jit, unnamedCallers, shortChains := 0, 0, 0
+	var jit, unread, unnamedCallers, shortChains int
 	for _, p := range report.Processes {
 		jit += p.Named + p.Unnamed
+		unread += p.Unread
 		unnamedCallers += p.UnnamedCallers
 		shortChains += p.ShortChains
 	}
@@ -36,6 +37,9 @@ func (c *console) summarize(report *jitconv.Report) error {
 	}
 	if flaws := also(unnamedCallers, "with an unnamed caller") + also(shortChains, "cut short"); flaws != "" {
 		c.line("JIT stacks: %s", strings.TrimPrefix(flaws, ", "))
+	}
+	if unread > 0 {
+		c.line("unread frames: %.1f%% of the samples with JIT code", 100*float64(unread)/float64(jit))
 	}
 	c.tellStacks(report)
 	c.tellTimes(report)

@@ -81,10 +81,15 @@ func (p *Process) Address(symbol string) uint64 {
 	return 0
 }
 
-// A Reader reads one runtime in one process. It is not safe for concurrent use.
+// A Reader reads one runtime in one process. Each is either a [StackReader] or a [HeapReader].
 type Reader interface {
-	// Owns reports whether the frame at an address is the reader's to walk.
+	// Owns reports whether the frame at an address is the runtime's.
 	Owns(pc uint64) bool
+}
+
+// A StackReader walks frames that lie on the native stack. It is not safe for concurrent use.
+type StackReader interface {
+	Reader
 	// Walk adds the frames from the stack's cursor on, as long as they are the reader's. It returns
 	// [unwind.More] with the cursor at the native frame that has called them.
 	Walk(*Stack) unwind.End

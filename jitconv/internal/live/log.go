@@ -20,6 +20,8 @@ type Log struct {
 
 	dump  Dump
 	marks map[string]uint64
+	// bytecodeSize is that of all [Code] which has been logged.
+	bytecodeSize uint64
 }
 
 // NewLog returns a log that writes to a dump.

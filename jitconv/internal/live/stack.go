@@ -12,6 +12,8 @@ type Stack struct {
 	Frames []Frame
 	// HasGap is set if a mark among the frames stands for missing ones.
 	HasGap bool
+	// LacksHeap is set if a mark stands for the frames on an interpreter's heap.
+	LacksHeap bool
 }
 
 // A Frame is an address in a call chain. An interpreted function's address lies in its bytecode.
@@ -19,13 +21,17 @@ type Frame struct {
 	Addr uint64
 	// IsReturn is set if a call returns to the address. The call itself then ends just before it.
 	IsReturn bool
+	// SP and FP are the cursor's stack pointer and frame pointer when the frame was added.
+	SP, FP uint64
 }
 
 // Reset empties the stack for a sample that was taken at a time.
-func (s *Stack) Reset(time uint64) { s.Time, s.Frames, s.HasGap = time, s.Frames[:0], false }
+func (s *Stack) Reset(time uint64) { *s = Stack{Cursor: s.Cursor, Time: time, Frames: s.Frames[:0]} }
 
 // Add adds the next outer frame.
-func (s *Stack) Add(addr uint64, isReturn bool) { s.Frames = append(s.Frames, Frame{addr, isReturn}) }
+func (s *Stack) Add(addr uint64, isReturn bool) {
+	s.Frames = append(s.Frames, Frame{addr, isReturn, s.Cursor.SP(), s.Cursor.FP()})
+}
 
 // Word returns a word in the sample's copy of the stack, or 0.
 func (s *Stack) Word(addr uint64) uint64 {

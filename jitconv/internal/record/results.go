@@ -179,7 +179,8 @@ func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bo
 		}
 	}
 	for _, r := range runtimes.Switched() {
-		wasLeftOut := s.plan.hasCommand() && !s.plan.Environment.Wants(r) && !readers.CanRead(r)
+		isRead := readers.CanRead(r) && (!r.HeapFrames || s.plan.Sampling.CanTap())
+		wasLeftOut := s.plan.hasCommand() && !s.plan.Environment.Wants(r) && !isRead
 		matters := samples[r] > 0 && samples[r]*fairShare >= replayed.Window.Samples
 		if wasLeftOut && matters {
 			const format = "%s ran without its log, so its functions have no names; add --runtime %s"

@@ -15,6 +15,8 @@ const MaxRead = 32 << 20
 type Reader struct {
 	Memory Memory
 	Failed bool
+	// Scratch spares allocations. Results are cut from its spare capacity as long as that lasts.
+	Scratch []byte
 }
 
 // Require fails the reader unless a condition holds, and reports whether all is still well.
@@ -28,11 +30,20 @@ func (r *Reader) Bytes(addr, size uint64) []byte {
 	if !r.Require(size <= MaxRead && int64(addr) > 0) {
 		return nil
 	}
-	data := make([]byte, size)
+	data := r.allocate(int(size))
 	if n, _ := r.Memory.ReadAt(data, int64(addr)); !r.Require(n == len(data)) {
 		return nil
 	}
 	return data
+}
+
+func (r *Reader) allocate(size int) []byte {
+	start := len(r.Scratch)
+	if size == 0 || size > cap(r.Scratch)-start {
+		return make([]byte, size)
+	}
+	r.Scratch = r.Scratch[:start+size]
+	return r.Scratch[start : start+size : start+size]
 }
 
 // Number reads a field of the object at an address. It is 0 if the runtime lacks the field.

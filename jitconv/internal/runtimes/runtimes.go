@@ -29,6 +29,8 @@ type Runtime struct {
 	Frameless, Framed bool
 	// IsOpaque is set if it hides what the reader of its engine needs.
 	IsOpaque bool
+	// HeapFrames is set if its frames lie on the heap, where jitconv record reads them.
+	HeapFrames bool
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 
@@ -133,6 +135,9 @@ func AwaitsWork(functions []string) bool {
 	innermost := strings.Join(functions[:min(len(functions), telling)], "\n")
 	return slices.ContainsFunc(table, func(r *Runtime) bool { return r.idle.matches(innermost) })
 }
+
+// HasHeapFrames reports whether jitconv record reads an engine's frames from the heap.
+func HasHeapFrames(engine string) bool { return ofEngine(engine).HeapFrames }
 
 // HasOddStubs reports whether an engine also has stubs with any kind of name.
 func HasOddStubs(engine string) bool {

@@ -1,5 +1,8 @@
 package runtimes
 
+// CPython is the name of that engine.
+const CPython = "CPython"
+
 // LineBias is the size of an ELF header. V8 and LLVM (so Julia and PostgreSQL) add it to the
 // addresses of their line rows, to suit a perf of before 2020.
 const LineBias = 0x40
@@ -54,16 +57,17 @@ var table = []*Runtime{
 		dumpName: re(`^jit-\d+-(\d+)-\w+(?:\.|$)`), // jit-TID-PID-RANDOM, with ".dump" in some versions
 	},
 	{
-		Engine: "CPython", program: binary(`(lib)?python|python[\d.]*-dbg`), Logging: "run python with -X perf",
+		Engine: CPython, program: binary(`(lib)?python|python[\d.]*-dbg`), Logging: "run python with -X perf",
 		Switch: &Switch{
 			Name: "python", ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
+			OnlyOnRequest: true,
 			// Its map is written at once. Its dump is buffered, and a pool's workers are killed before they flush theirs.
 			Settings: [][]Variable{{{"PYTHONPERFSUPPORT", "1", ""}}},
 			// Other unwinders need the dump's records.
 			ForCallGraph: []Variable{{"PYTHON_PERF_JIT_SUPPORT", "1", ""}, {"PYTHONPERFSUPPORT", "1", ""}},
 			Changes:      "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
 		},
-		Callers: "record with --call-graph dwarf,32768", Trampolines: true, Frameless: true,
+		Callers: "record with --call-graph dwarf,32768", Trampolines: true, Frameless: true, HeapFrames: true,
 		hides: hiding{
 			what: "CPython 3.13 runs most calls of __init__ without a frame, so their time goes to the caller; 3.12 and 3.14 show them",
 			in:   re(`^(lib)?python3\.13`),

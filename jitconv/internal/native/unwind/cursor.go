@@ -124,6 +124,9 @@ func (c *Cursor) PC() uint64 { return c.values[c.abi.PC] }
 // SP returns the frame's stack pointer.
 func (c *Cursor) SP() uint64 { return c.values[c.abi.SP] }
 
+// FP returns the frame's frame pointer, which means nothing unless it is known.
+func (c *Cursor) FP() uint64 { return c.values[c.abi.FP] }
+
 // Step moves to the caller, or says why it cannot. It would sooner end a stack
 // early than invent a frame.
 func (c *Cursor) Step(rule *Rule) End {

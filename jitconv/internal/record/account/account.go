@@ -80,6 +80,13 @@ func (l *Ledger) Switch(s perfdata.Switch) {
 	}
 }
 
+// Excuse notes that jitconv itself has preempted a thread, which therefore only starves from a later time on.
+func (l *Ledger) Excuse(tid int, until uint64) {
+	if t := l.threads[tid]; t != nil && t.preempted != 0 {
+		t.preempted = until
+	}
+}
+
 // Sample notes a sample that covers so much time.
 func (l *Ledger) Sample(at perfdata.Origin, period uint64) {
 	t := l.Run(at)

@@ -84,9 +84,21 @@ func (s *Set) attach(p *Process, a *attempt, time uint64) (err error) {
 		}
 	}
 	reader, err := a.layout.Attach(target)
-	if err == nil {
+	switch reader := reader.(type) {
+	case live.StackReader:
 		p.add(reader)
 		s.lastAttached = proc.Now()
+	case live.HeapReader:
+		if p.Heap == nil && s.Watch != nil {
+			target.Locate = func(addr uint64) (place live.Place) {
+				if p.Owner(addr) == nil { // another runtime's code is not the interpreter's
+					place = p.locate(a, addr)
+				}
+				return place
+			}
+			p.Heap = live.NewHeap(reader, a.Engine, target)
+			s.Watch(p.process, reader)
+		}
 	}
 	return err
 }

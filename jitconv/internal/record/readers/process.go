@@ -12,7 +12,9 @@ import (
 
 // A Process is the readers of one process. Most processes have none.
 type Process struct {
-	Readers []live.Reader
+	Readers []live.StackReader
+	// Heap is nil unless the process has an interpreter whose frames lie on the heap.
+	Heap *live.Heap
 	// Log and dump are nil until a runtime has been found.
 	Log  *live.Log
 	dump *dumpFile
@@ -33,7 +35,10 @@ type Process struct {
 
 func (p *Process) hasMet(path string) bool { return slices.Contains(p.met, path) }
 
-func (p *Process) add(r live.Reader) {
+// HasAny reports whether the process has a reader of either kind.
+func (p *Process) HasAny() bool { return len(p.Readers) > 0 || p.Heap != nil }
+
+func (p *Process) add(r live.StackReader) {
 	const timeToSettle = dump.Second / 10 // a runtime that has just started is still writing its stubs
 	p.Readers = append(p.Readers, r)
 	if lister, canList := r.(live.Lister); canList {
@@ -42,7 +47,7 @@ func (p *Process) add(r live.Reader) {
 }
 
 // Owner returns the reader that walks the frame at an address, or nil.
-func (p *Process) Owner(pc uint64) live.Reader {
+func (p *Process) Owner(pc uint64) live.StackReader {
 	for _, r := range p.Readers {
 		if r.Owns(pc) {
 			return r

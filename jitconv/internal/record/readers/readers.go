@@ -11,6 +11,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/live/cpython"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
 	v8 "github.com/jitconv/jitconv/jitconv/internal/live/v8"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -24,6 +25,7 @@ import (
 var known = []*live.Runtime{
 	hotspot.Runtime,
 	v8.Runtime,
+	cpython.Runtime,
 }
 
 // CanRead reports whether there is a reader for a runtime, which may be nil.
@@ -47,6 +49,9 @@ type Output struct {
 
 // A Set holds the readers of all recorded processes. It is not safe for concurrent use.
 type Set struct {
+	// Watch starts the held reads of a process. It is nil if the way of sampling allows none.
+	Watch func(*procs.Process, live.HeapReader)
+
 	output   Output
 	binaries *native.Binaries
 	// builds holds the runtimes in each binary that has been examined. Most binaries have none.

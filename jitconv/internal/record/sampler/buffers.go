@@ -85,6 +85,8 @@ func (b *buffers) mapAll(inUse []int, spareSize int) error {
 	return nil
 }
 
+func (b *buffers) ownerOn(cpu int) int { return b.owners[slices.Index(b.cpus, cpu)] }
+
 // wait returns once some ring is filling, a descriptor can be read, or the time is up.
 func (b *buffers) wait(other int, longest time.Duration) {
 	watched := []unix.PollFd{{Fd: int32(other), Events: unix.POLLIN}}

@@ -32,6 +32,7 @@ type kernelSource struct {
 	// stopped becomes readable once stopping is closed.
 	stopped, stopping *os.File
 	isStopping        atomic.Bool
+	taps              taps
 }
 
 // An openedEvent has a descriptor for each thread and processor.
@@ -40,6 +41,12 @@ type openedEvent struct {
 	attr        perfdata.Attr
 	descriptors []int
 	ids         []uint64
+	// onCPU holds the descriptors by their processor.
+	onCPU map[int][]int
+}
+
+func newOpenedEvent(name string, attr perfdata.Attr) *openedEvent {
+	return &openedEvent{name: name, attr: attr, onCPU: map[int][]int{}}
 }
 
 // openKernel starts to sample a thread that is about to become the command, or else what config says.
@@ -53,6 +60,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 		return nil, config.explain(err)
 	}
 	s := &kernelSource{config: config, buffers: buffers, header: perfdata.NewHeader("the recording")}
+	s.taps.nudges = make(chan struct{}, 1)
 	if s.stopped, s.stopping, err = os.Pipe(); err == nil {
 		err = s.open(thread, warn)
 	}
@@ -74,7 +82,7 @@ func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
 		attr := sampling.attr
 		attr.Type, attr.Config, attr.Frequency = software, contextSwitches, 0
 		attr.Tracks, attr.BuildIDs, attr.Switches, attr.ExcludeUser = false, false, false, false
-		s.events = append(s.events, &openedEvent{name: "context-switches", attr: attr})
+		s.events = append(s.events, newOpenedEvent("context-switches", attr))
 	}
 	switch {
 	case s.config.All:
@@ -97,6 +105,7 @@ func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, err
 	c := s.config
 	attr, _ := eventNamed(c.event())
 	attr.Frequency, attr.Tracks, attr.BuildIDs, attr.Switches = uint64(c.frequency()), true, true, c.needsSwitches()
+	attr.Switches = attr.Switches || c.CanTap() && !c.All // a tap cannot add them to threads that run
 	attr.WithCPU, attr.Inherit, attr.AtExec = c.All, !c.All, !c.All && len(c.PIDs) == 0
 	attr.OnlyThreads, attr.CountsLosses = c.NoInherit, true
 	if limit := proc.Setting("perf_event_max_sample_rate", math.MaxInt); c.frequency() > limit {
@@ -105,7 +114,7 @@ func (s *kernelSource) chooseEvent(warn func(string, ...any)) (*openedEvent, err
 		attr.Frequency = uint64(limit)
 	}
 	s.askForStacks(&attr)
-	e := &openedEvent{name: c.event(), attr: attr}
+	e := newOpenedEvent(c.event(), attr)
 	for {
 		trial := e.attr
 		trial.AtExec = true // jitconv never execs, so the trial takes no samples
@@ -149,7 +158,7 @@ func (s *kernelSource) follow(tid int) error {
 			if err != nil {
 				return err
 			}
-			e.descriptors = append(e.descriptors, descriptor)
+			e.descriptors, e.onCPU[cpu] = append(e.descriptors, descriptor), append(e.onCPU[cpu], descriptor)
 			id, err := redirect(descriptor, s.buffers.owners[i])
 			if err != nil {
 				return err
@@ -200,7 +209,7 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 		visit = s.charging(&budget, visit)
 	}
 	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
-	for {
+	for started := time.Now(); ; {
 		isLast, now := s.isStopping.Load(), proc.Now()
 		mayHaveLost := isLast || s.buffers.mayHaveOverflowed()
 		err := all.drain(now, visit)
@@ -213,7 +222,13 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 		if budget.update(now) {
 			s.events[1].setEnabled(!budget.isOff)
 		}
-		s.buffers.wait(stopped, pause())
+		// An interpreter is not read until the sink knows of it, so the first rounds are short.
+		longest := min(pause(), time.Millisecond+time.Since(started)/10)
+		if s.taps.open.Load() > 0 {
+			s.taps.wait(longest)
+		} else {
+			s.buffers.wait(stopped, longest)
+		}
 	}
 }
 

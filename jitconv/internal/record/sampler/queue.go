@@ -65,10 +65,14 @@ func (q *queue) Record(r *perfdata.Record) error {
 // Round implements [Sink].
 func (q *queue) Round(until uint64) error {
 	q.current.until = until
+	// Short rounds must not use up the batches while the other sink is busy, so they join the next.
+	if len(q.filled) > 0 && len(q.current.records) < batchSize {
+		return q.err()
+	}
 	q.filled <- q.current
 	select {
 	case q.current = <-q.free:
-		q.current.records = q.current.records[:0]
+		*q.current = batch{records: q.current.records[:0]}
 	default:
 		q.current = new(batch)
 	}
@@ -84,6 +88,7 @@ func (q *queue) err() error {
 
 // close returns once all has been handed over.
 func (q *queue) close() error {
+	q.filled <- q.current
 	close(q.filled)
 	<-q.done
 	return q.err()

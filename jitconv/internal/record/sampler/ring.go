@@ -29,15 +29,21 @@ func (r *ring) peek() []byte {
 	// Records are multiples of 8 bytes, so a header never wraps.
 	rest := r.data[tail&uint64(len(r.data)-1):]
 	size := int(binary.NativeEndian.Uint16(rest[sizeAt:]))
-	switch {
-	case size < headerSize || size%headerSize != 0 || uint64(size) > available:
+	if size < headerSize || size%headerSize != 0 || uint64(size) > available {
 		r.tail.Add(available) // nothing tells where the next record starts
 		return nil
-	case size <= len(rest):
+	}
+	return r.bytesAt(tail, size, &r.joined)
+}
+
+// bytesAt returns the bytes at a position. It puts them together in joined if they wrap round the end.
+func (r *ring) bytesAt(position uint64, size int, joined *[]byte) []byte {
+	rest := r.data[position&uint64(len(r.data)-1):]
+	if size <= len(rest) {
 		return rest[:size]
 	}
-	r.joined = append(append(r.joined[:0], rest...), r.data[:size-len(rest)]...)
-	return r.joined
+	*joined = append(append((*joined)[:0], rest...), r.data[:size-len(rest)]...)
+	return *joined
 }
 
 // drop hands the room of the first record back to the kernel.

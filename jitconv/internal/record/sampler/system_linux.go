@@ -37,6 +37,22 @@ func setEnabled(event int, isEnabled bool) {
 	_ = unix.IoctlSetInt(event, request, 0) // neither request can fail for an open event
 }
 
+// signalOnSample has the kernel send SIGIO to a thread at each of an event's samples, or to nobody if thread is 0.
+func signalOnSample(event, thread int) error {
+	const oneThread = 0 // F_OWNER_TID
+	owner := struct{ kind, id int32 }{oneThread, int32(thread)}
+	_, _, errno := unix.Syscall(unix.SYS_FCNTL, uintptr(event), unix.F_SETOWN_EX, uintptr(unsafe.Pointer(&owner)))
+	if errno != 0 {
+		return errno
+	}
+	flags := unix.O_ASYNC
+	if thread == 0 {
+		flags = 0
+	}
+	_, err := unix.FcntlInt(uintptr(event), unix.F_SETFL, flags)
+	return err
+}
+
 // mapRing gives an event a ring of so many bytes, and returns the memory to unmap.
 func mapRing(event, size int) (*ring, []byte, error) {
 	page := os.Getpagesize()

@@ -16,4 +16,6 @@ func redirect(int, int) (uint64, error) { return 0, errNotLinux }
 
 func setEnabled(int, bool) {}
 
+func signalOnSample(int, int) error { return errNotLinux }
+
 func mapRing(int, int) (*ring, []byte, error) { return nil, nil, errNotLinux }

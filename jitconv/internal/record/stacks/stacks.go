@@ -25,6 +25,8 @@ type Walker struct {
 type Process struct {
 	*procs.Process
 	Readers *readers.Process
+	// ReadHeap returns the thread's frames on the heap. The cursor stands at its innermost native frame.
+	ReadHeap func(*unwind.Cursor) live.Reading
 }
 
 // NewWalker returns a walker that takes unwind rules from binaries.
@@ -40,7 +42,7 @@ func (w *Walker) ChainOf(s *perfdata.Sample, p Process, words []byte) perfdata.C
 	chain := s.StartChain(words)
 	kernel, user := s.SplitChain()
 	hasCopy := w.startAt(s)
-	if hasCopy && (s.NeedsUnwinding() || len(p.Readers.Readers) > 0 || w.lacksFramePointers(p.Process)) {
+	if hasCopy && (s.NeedsUnwinding() || p.Readers.HasAny() || w.lacksFramePointers(p.Process)) {
 		ending := w.walk(p)
 		if ending == perfdata.Cut && len(s.Stack) < s.StackLimit() {
 			ending = perfdata.Untouched
@@ -61,6 +63,9 @@ func (w *Walker) ChainOf(s *perfdata.Sample, p Process, words []byte) perfdata.C
 	chain.End(ending)
 	return chain
 }
+
+// LacksHeap reports whether the last chain lacks an interpreter's frames.
+func (w *Walker) LacksHeap() bool { return w.stack.LacksHeap }
 
 // framesIn counts the frames in one part of a chain, which starts with a marker.
 func framesIn(part []byte) int { return max(len(part)/8-1, 0) }

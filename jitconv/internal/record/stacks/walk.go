@@ -14,8 +14,25 @@ var endings = [...]perfdata.Ending{
 // mostFrames is as many as a sample can store.
 const mostFrames = 8000
 
-// walk adds the frames from the cursor's on. Native code and a runtime's may call each other many times.
+// walk adds all frames of the stack that the cursor has been started at.
 func (w *Walker) walk(p Process) perfdata.Ending {
+	stack, end := &w.stack, unwind.More
+	if heap := p.Readers.Heap; heap != nil {
+		end = heap.Walk(stack, p.ReadHeap(stack.Cursor), func() unwind.End { return w.walkOn(p) })
+	} else {
+		end = w.walkOn(p)
+	}
+	if end == unwind.Cut && p.Readers.HasAny() {
+		stack.Add(p.Readers.Log.Mark(live.TooDeep, stack.Time), true)
+	}
+	if end == unwind.Whole && stack.HasGap {
+		return perfdata.Gapped
+	}
+	return endings[end]
+}
+
+// walkOn adds the frames from the cursor's on. Native code and a runtime's may call each other many times.
+func (w *Walker) walkOn(p Process) unwind.End {
 	stack, end := &w.stack, unwind.More
 	for end == unwind.More {
 		if len(stack.Frames) > mostFrames {
@@ -26,13 +43,7 @@ func (w *Walker) walk(p Process) perfdata.Ending {
 			end = w.leaveNative(p)
 		}
 	}
-	if end == unwind.Cut && len(p.Readers.Readers) > 0 {
-		stack.Add(p.Readers.Log.Mark(live.TooDeep, stack.Time), true)
-	}
-	if end == unwind.Whole && stack.HasGap {
-		return perfdata.Gapped
-	}
-	return endings[end]
+	return end
 }
 
 // leaveNative adds the cursor's frame, and steps to its caller.

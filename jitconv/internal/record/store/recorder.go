@@ -49,6 +49,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 		return nil, err
 	}
 	s.hurry = source.Hurry
+	s.holdWith(source.Taps())
 	s.notes.SmallBuffers = source.HasSmallBuffers
 	if thread != 0 { // the record of the command's exec will show that it is being sampled
 		s.detached[proc.ProcessOf(thread)] = output.Program
@@ -67,7 +68,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	})
 	go func() {
 		defer close(r.Ended)
-		if err := cmp.Or(source.Run(s), s.finish()); err != nil {
+		if err := cmp.Or(source.Run(s.held), s.held.Close(), s.finish()); err != nil {
 			output.Warn("sampling has ended early: %v; the samples so far are kept, and the program runs on", err)
 		}
 		if shortfall := s.waits.shortfall(time.Since(started)); shortfall != "" {

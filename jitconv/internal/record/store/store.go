@@ -9,8 +9,11 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
+	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/record/account"
+	"github.com/jitconv/jitconv/jitconv/internal/record/held"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
@@ -31,6 +34,8 @@ type store struct {
 	readers   *readers.Set
 	// hurry tells the sampler how soon the readers need the next round.
 	hurry func(pause time.Duration)
+	// held hands the records to the store.
+	held *held.Reads
 	// walker is nil if this machine's stacks cannot be unwound. waits is nil unless waits are recorded.
 	walker *stacks.Walker
 	waits  *waits
@@ -80,6 +85,7 @@ func newStore(
 	s.hurry = func(time.Duration) {}
 	s.binaries.Held = s.keeper.pathOf
 	s.readers = readers.NewSet(s.binaries, output.Output)
+	s.held = held.New(s, output.Warn)
 	if arch.Host().ABI != nil {
 		s.walker = stacks.NewWalker(s.binaries)
 	}
@@ -121,6 +127,7 @@ func (s *store) Record(r *perfdata.Record) error {
 		if s.waits != nil {
 			s.waits.take(moved)
 		}
+		s.excuseHeldRead(moved)
 		return s.failure
 	}
 	if procs.Concerns(r.Type) {
@@ -183,6 +190,7 @@ func (s *store) storeSample(r *perfdata.Record) {
 		return
 	}
 	p := s.sampled(at.PID, at.Time)
+	p.ReadHeap = func(*unwind.Cursor) live.Reading { return s.held.ReadingOf(sample) }
 	if !event.IsCompleted() {
 		s.walker.Observe(sample, p)
 		s.announceDump(p, at)
@@ -193,7 +201,7 @@ func (s *store) storeSample(r *perfdata.Record) {
 	s.words = chain.Words
 	s.announceDump(p, at)
 	if s.waits != nil && event == s.waits.event {
-		s.waits.beginWith(at, chain)
+		s.waits.beginWith(at, chain, s.walker.LacksHeap())
 	} else {
 		s.writeChain(event, at, sample.Period, chain)
 	}

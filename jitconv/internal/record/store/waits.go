@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
@@ -52,12 +54,13 @@ func (w *waits) begin(o perfdata.Origin) *wait {
 }
 
 // beginWith notes the stack of a thread that is about to leave the processor.
-func (w *waits) beginWith(o perfdata.Origin, chain perfdata.Chain) {
+// A stack that is incomplete is looked for again while the thread waits.
+func (w *waits) beginWith(o perfdata.Origin, chain perfdata.Chain, isIncomplete bool) {
 	if o.TID <= 0 { // an idle processor, or a thread that has ended
 		return
 	}
 	chain.Words = slices.Clone(chain.Words)
-	w.open[o.TID] = &wait{Origin: o, chain: chain}
+	w.open[o.TID] = &wait{Origin: o, chain: chain, mayLook: isIncomplete}
 }
 
 // beginExisting notes the threads of running processes that are waiting already.
@@ -159,6 +162,9 @@ func (w *waits) lookFromOutside(now uint64) {
 			continue
 		}
 		p := w.sampled(waiting.PID, now)
+		p.ReadHeap = func(c *unwind.Cursor) live.Reading {
+			return w.held.ReadBlocked(perfdata.Origin{PID: waiting.PID, TID: waiting.TID, Time: now}, c)
+		}
 		waiting.chain = w.walker.ChainOfBlocked(p, sp, pc, stack, now)
 		waiting.lookedAt = proc.Now()
 		w.announceDump(p, perfdata.Origin{PID: waiting.PID, TID: waiting.TID, Time: now})

@@ -20,6 +20,8 @@ type Cause struct {
 	General string
 	// IsUsual is set if it costs even a good recording a few samples.
 	IsUsual bool
+	// IsEven is set if it hits all functions alike, so that even a fair share of samples can be spared.
+	IsEven bool
 }
 
 // plainCause returns a cause that names no file.
@@ -36,6 +38,14 @@ func (s *Symbols) readTheJVM() string {
 // cameTooLate is the cause of what is missing from a dump that jitconv has written.
 var cameTooLate = usual(plainCause("the runtime freed their code, or ended, before jitconv could look at it; " +
 	"a less busy machine makes that rarer"))
+
+// wasNotHeld is the cause of the samples whose interpreted frames are unknown.
+func wasNotHeld() Cause {
+	cause := usual(plainCause("their thread ran on before jitconv had read its frames; " +
+		"sudo or a less busy machine makes that rarer"))
+	cause.IsEven = true
+	return cause
+}
 
 func usual(c Cause) Cause {
 	c.IsUsual = true
@@ -170,6 +180,8 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 			return causeOf("%s is cut short; "+s.fixCutShort(), src.Path, "each dump")
 		case src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable:
 			return plainCause("their code lies outside --start and --end")
+		case src.HasHeapFrames():
+			return wasNotHeld()
 		case src.IsObserved:
 			return cameTooLate
 		case src.cursor != nil && src.First > f.window.end:

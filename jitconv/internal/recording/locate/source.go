@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
@@ -55,6 +56,14 @@ func (src *Source) useTimeline() {
 	if src.CutShort && !src.keepsCode() {
 		src.trustedUntil = src.Last
 	}
+}
+
+// HasHeapFrames reports whether jitconv record has written the source from an interpreter's heap.
+func (src *Source) HasHeapFrames() bool {
+	isFromHeap := func(r dump.Region) bool {
+		return runtimes.HasHeapFrames(src.Traits(&r).Runtime)
+	}
+	return slices.ContainsFunc(src.Regions, isFromHeap)
 }
 
 // keepsCode reports whether the source is from a runtime that never reuses an address.

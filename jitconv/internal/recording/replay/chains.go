@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -25,7 +26,9 @@ func (s *Session) explainChains(summary *summaryOf, t *tally, short *shortfalls)
 		}
 	}
 	isUnwound := s.dumped[summary.PID] > 0 || s.ends.Total() > 0
-	summary.HiddenFrames = runtime.HiddenFrames(summary.process.Programs(), isUnwound)
+	if !slices.ContainsFunc(slices.Collect(s.Finder.Of(summary.process).Sources), (*locate.Source).HasHeapFrames) {
+		summary.HiddenFrames = runtime.HiddenFrames(summary.process.Programs(), isUnwound)
+	}
 	switch fix := s.fixForCallers(summary, runtime); {
 	case runtime.Trampolines && t.deepest <= 1 && !isUnwound:
 		add("", jit, "its functions only show as callers, and its interpreter has no frame pointers; "+fix, true)

@@ -115,11 +115,13 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 	case perfdata.Switched:
 		t.OtherStack++
 	case perfdata.Lost:
-		last := new(Site)
+		last := new(Frame)
 		if len(s.Frames) > 0 {
-			last = &s.Frames[len(s.Frames)-1].Site
+			last = s.Frames[len(s.Frames)-1]
 		}
-		t.countLost(ctx, session, last)
+		if !last.isUnread { // such a stack is told of as unread
+			t.countLost(ctx, session, &last.Site)
+		}
 	}
 }
 

@@ -12,13 +12,13 @@ import (
 // A Summary is the outcome for one process. It converts to the library's ProcessReport,
 // which describes its fields.
 type Summary struct {
-	PID                                int
-	Comm                               string
-	Samples, Named, Uncertain, Unnamed int
-	UnnamedCallers, ShortChains        int
-	HiddenFrames                       string
-	Causes, Symbols, Written           []string
-	Recording                          string
+	PID                                 int
+	Comm                                string
+	Samples, Named, Uncertain, Unnamed  int
+	Unread, UnnamedCallers, ShortChains int
+	HiddenFrames                        string
+	Causes, Symbols, Written            []string
+	Recording                           string
 }
 
 // A summaryOf is a Summary that is being made, and its process.
@@ -128,7 +128,7 @@ func (s *Session) summarize(p *procs.Process, t *tally, short *shortfalls) (summ
 	summary.process = p
 	summary.Summary = Summary{
 		PID: p.PID, Comm: p.Name(), Samples: t.samples, Named: t.named, Unnamed: t.unnamed, UnnamedCallers: t.unnamedCallers,
-		Written: s.Written[p],
+		Unread: t.unread, Written: s.Written[p],
 	}
 	ownsSymbols := false // unlike a child on its way to an exec
 	for src := range symbols.Sources {

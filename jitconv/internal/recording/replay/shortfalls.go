@@ -37,7 +37,16 @@ func (all *shortfalls) add(summary *summaryOf, kind diag.Kind, state string, sam
 		summary.Causes = append(summary.Causes, cause.Text)
 	}
 	short.samples += samples
-	short.matters = short.matters || !cause.IsUsual || isNoticeable(samples, summary.Named+summary.Unnamed)
+	short.matters = short.matters || matters(cause, samples, summary.Named+summary.Unnamed)
+}
+
+// matters reports whether a cause that has hit so many samples is worth a warning.
+func matters(cause locate.Cause, count, of int) bool {
+	const sparedShare, spared = 5, 100 // one in so many, and as many as a process may lose while it starts
+	if cause.IsEven && (count*sparedShare < of || count < spared) {
+		return false
+	}
+	return !cause.IsUsual || isNoticeable(count, of)
 }
 
 func (s *shortfall) warning() diag.Warning {

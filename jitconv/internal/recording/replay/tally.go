@@ -15,6 +15,8 @@ type tally struct {
 	samples, named, unnamed int
 	// interpreted counts those of the unnamed that only show a JVM's interpreter.
 	interpreted int
+	// unread counts those of the unnamed in which a mark stands for frames that could not be read.
+	unread int
 	// uncertain counts those of the named in which some frame may have another function's name.
 	uncertain map[*locate.Source]int
 	// unnamedCallers counts those of the named with an unnamed frame further up.
@@ -65,6 +67,9 @@ func (t *tally) countShortfalls(s *Sample) {
 	innermost := slices.IndexFunc(s.Frames, func(f *Frame) bool { return f.isJIT })
 	if s.Frames[innermost].isInterpreter {
 		t.interpreted++
+	}
+	if s.Frames[innermost].isUnread {
+		t.unread++
 	}
 	if isUnnamed(s.Frames[innermost]) || s.Frames[innermost].isInterpreter {
 		t.unnamed++

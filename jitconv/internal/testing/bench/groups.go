@@ -25,6 +25,7 @@ func groups() []group {
 		{name: "record-java", prepare: recordJavaRows},
 		{name: "sampling", prepare: samplingRows},
 		{name: "switching", prepare: switchingRows},
+		{name: "python", prepare: pythonRows},
 		{name: "recording", prepare: recordingRows},
 		{name: "dump", prepare: dumpRows},
 		{name: "shapes", prepare: shapeRows},

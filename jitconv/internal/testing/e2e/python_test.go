@@ -1,9 +1,16 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/jitconv/jitconv/jitconv"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -47,6 +54,144 @@ if __name__ == "__main__":
 `))
 	dir.Run(Command(t), "record", "--strict", "--", Python(t), "pool.py")
 	checkShare(t, dir, "py::<module>.*py::worker.*py::square_all", 0.3)
+}
+
+// pythonStacks returns a recording's folded stacks.
+func pythonStacks(t *testing.T, recording string) string {
+	t.Helper()
+	folded, _ := exportOf(t, recording, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
+	return string(folded)
+}
+
+// onlyPython leaves the names of Python's functions in folded stacks, without their files, and the frames of zlib.
+func onlyPython(folded string) string {
+	var short strings.Builder
+	kept := regexp.MustCompile(`py::([^:;]*)|(adler32)| (\d+\n)`)
+	for _, match := range kept.FindAllStringSubmatch(folded, -1) {
+		if match[3] != "" {
+			short.WriteString(" " + match[3])
+		} else {
+			short.WriteString(match[1] + match[2] + ";")
+		}
+	}
+	return short.String()
+}
+
+func checkPythonShapes(t *testing.T, recording string) {
+	t.Helper()
+	folded := pythonStacks(t, recording)
+	Between(t, "the unread share", Share(t, folded, `\[unread CPython frames\]`, ""), 0, 0.5)
+	named := regexp.MustCompile(`(?m)^(adler32;)* \d+\n`).ReplaceAllString(onlyPython(folded), "")
+	// Each stack that matches the first pattern must also match the second.
+	for whole, want := range map[string]string{
+		"(?:left|right)_inner;": "^<module>;repeat;calls;(?:left;left_inner|right;right_inner);(?:leaf;)?",
+		"adler32;":              "^<module>;repeat;split;checksum;adler32;",
+		"callback;.*spin;":      `^<module>;repeat;callback;key;(?:Point\.)?__init__;spin;`,
+		"generator;.*spin;":     "^<module>;repeat;generator;relay;numbers;spin;",
+		"coroutine;.*spin;":     "^<module>;repeat;coroutine;run;.*_run;task;step;spin;",
+		"deep;.*spin;":          "^<module>;repeat;(?:deep;){501}spin;",
+		"made_.*spin;":          "^<module>;repeat;reuse;(?:made_even;even|made_odd_;odd);spin;",
+		"in_thread;":            `^(?:Thread\.)?_bootstrap;.*run;repeat;in_thread;`,
+		"in_child;":             "^<module>;repeat;in_child;",
+	} {
+		Between(t, "the right share of "+whole, Share(t, named, want, whole), 0.95, 1)
+	}
+}
+
+func TestLivePythonShapes(t *testing.T) {
+	NeedRecording(t)
+	script := Root("jitconv/internal/testing/e2e/testdata/shapes.py")
+	for _, python := range Pythons(t) {
+		t.Run(python.Name, func(t *testing.T) {
+			dir := NewDir(t)
+			// Nothing tells jitconv that a shell is going to start Python.
+			said := recordWithoutPerf(t, dir, "--", "/bin/sh", "-c", `"$0" "$1"; exit`, python.Path, script)
+			Equal(t, "frames are said to be missing", strings.Contains(said, "missing frames"), false)
+			checkPythonShapes(t, dir.Path(usualRecording))
+		})
+	}
+	t.Run("with the JIT", func(t *testing.T) {
+		dir := NewDir(t)
+		recordWithoutPerf(t, dir, "--", "/usr/bin/env", "PYTHON_JIT=1", Pythons(t)[0].Path, script)
+		checkPythonShapes(t, dir.Path(usualRecording))
+	})
+	t.Run("as another user", func(t *testing.T) {
+		NeedRoot(t)
+		dir := NewDir(t)
+		command := dir.Write("jitconv", ReadFile(t, Command(t)))
+		Check(t, errors.Join(os.Chmod(command, 0o755), os.Chmod(dir.Path("."), 0o777), os.Chmod(dir.Path(".."), 0o755)))
+		cmd := dir.Command(command, "record", "--", Pythons(t)[0].Path, dir.Write("shapes.py", ReadFile(t, script)))
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		if said, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, said)
+		}
+		checkPythonShapes(t, dir.Path(usualRecording))
+	})
+	t.Run("in another pid namespace", func(t *testing.T) {
+		dir := NewDir(t)
+		if dir.Command("unshare", "--pid", "--fork", "true").Run() != nil {
+			t.Skip("needs the right to make a pid namespace")
+		}
+		dir.Run(Command(t), "record", "--", "unshare", "--pid", "--fork", Pythons(t)[0].Path, script)
+		checkPythonShapes(t, dir.Path(usualRecording))
+	})
+}
+
+func TestLiveRunningPythonHasItsLinesInPprofAndPerf(t *testing.T) {
+	NeedPerfRecord(t)
+	const script = `def planted(n):
+    while n: n -= 1
+print("ready", flush=True)
+while True:
+    planted(100000)
+`
+	for _, python := range Pythons(t) {
+		t.Run(python.Name, func(t *testing.T) {
+			dir := NewDir(t)
+			process, _ := startBehind(t, dir, python.Path, dir.Write("app.py", []byte(script)))
+			recordWithoutPerf(t, dir, "-p", strconv.Itoa(process.Pid), "--duration", "700ms")
+			Check(t, process.Kill())
+			p, _ := profileOf(t, dir.Path(usualRecording), jitconv.ProfileOptions{})
+			var lines strings.Builder
+			for _, sample := range p.Sample {
+				for _, location := range sample.Location {
+					if line := location.Line[0]; strings.HasSuffix(line.Function.Filename, "app.py") {
+						fmt.Fprintf(&lines, "%d;", line.Line)
+					}
+				}
+				fmt.Fprintf(&lines, " %d\n", sample.Value[0])
+			}
+			Between(t, "the planted line and its caller's", Share(t, lines.String(), "^2;5;", ""), 0.5, 1)
+			shown := dir.Run("perf", "script", "-i", "jitconv.out/perf.jit.data", "-F", "ip,sym,srcline",
+				"--hide-call-graph", "--no-inline", "--symbols", "py::planted:"+dir.Path("app.py"))
+			Contains(t, shown, "py::planted:", "app.py:2")
+		})
+	}
+}
+
+func TestLivePythonRecursesAsDeepAsWithoutRecord(t *testing.T) {
+	const script = `import sys
+sys.setrecursionlimit(30000)
+def down(n): return down(n - 1) if n else sum(range(300000))
+print(sum(down(20000) for _ in range(20)))
+print("done", file=sys.stderr)`
+	checkHarmless(t, program{command: []string{Python(t), "-c", script}})
+}
+
+func TestLivePythonsOwnSwitchIsOfferedAndWorks(t *testing.T) {
+	NeedRecording(t)
+	dir := NewDir(t)
+	const script = "def hot(): return sum(range(10**7))\nhot(); hot()"
+	command := []string{"--", "/bin/sh", "-c", `"$@"`, "sh", Python(t), "-c", script}
+	said := recordWithoutPerf(t, dir, append([]string{"-o", "without", "--call-graph", "dwarf"}, command...)...)
+	Contains(t, said, "add --runtime python")
+	recordWithoutPerf(t, dir, append([]string{"--call-graph", "dwarf", "--runtime", "python"}, command...)...)
+	checkShare(t, dir, "py::hot", 0.5)
+
+	recordWithoutPerf(t, dir, append([]string{"-o", "both", "--runtime", "python"}, command...)...)
+	folded := pythonStacks(t, dir.Path("both"))
+	Between(t, "the share of hot", Share(t, folded, "py::hot", ""), 0.5, 1)
+	Equal(t, "stacks that have it twice", Weight(t, folded, "py::hot.*py::hot"), 0)
 }
 
 func TestLivePythonWaitShowsWithWallAndIsHintedAtWithout(t *testing.T) {

@@ -24,21 +24,29 @@ func TestRecordBeforeItStarts(t *testing.T) {
 		if runtime.GOARCH == "arm64" || runtime.GOARCH == "riscv64" { // which have a link register
 			stacks = "unwound from copies"
 		}
-		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "NODE_OPTIONS=", "DOTNET_PerfMapEnabled=", stacks)
+		Contains(t, said, "JAVA_TOOL_OPTIONS='-Xmx1g -XX:", "DOTNET_PerfMapEnabled=", stacks)
 		Equal(t, "Node needs to write in /tmp", strings.Contains(said, "--perf-basic-prof"), false)
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
 	})
 	t.Run("reads a script's first line", func(t *testing.T) {
 		dir := NewDir(t)
+		php := executable(dir, "php", "#!/bin/sh\n")
+		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+php+"\n"))
+		Contains(t, said, "PHP_INI_SCAN_DIR=", "changes how it runs", "unwound from copies")
+	})
+	t.Run("sets Python's switch only on request", func(t *testing.T) {
+		dir := NewDir(t)
 		python := executable(dir, "python3", "#!/bin/sh\n")
-		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+python+"\n"))
-		Contains(t, said, "PYTHONPERFSUPPORT=1", "changes how it runs", "unwound from copies")
+		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", python)
+		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
+		said, _ = withEnvironment(t, dir, nil, command, "record", "--dry-run", "--runtime", "python", "--", "true")
+		Contains(t, said, "PYTHONPERFSUPPORT=1", "changes how it runs")
 	})
 	t.Run("finds the runtime, and leaves out only a switch that conflicts", func(t *testing.T) {
 		dir := NewDir(t)
-		ruby, python := executable(dir, "ruby", "#!/bin/sh\n"), executable(dir, "python3", "#!/bin/sh\n")
+		ruby := executable(dir, "ruby", "#!/bin/sh\n")
 		for line, want := range map[string]string{
-			"env -u FOO " + python:       "PYTHONPERFSUPPORT=1",
+			"env -u FOO " + ruby:         "RUBYOPT=",
 			ruby + " x --disable-jitter": "RUBYOPT=",
 			ruby + " --enable=zjit":      "is left out",
 			ruby + " --disable yjit":     "is left out",

@@ -33,6 +33,8 @@ import (
 type Capture struct {
 	// Machine is the processor's name in the package arch.
 	Machine string
+	// Thread is the id of the thread that was sampled.
+	Thread int
 	// Symbols, Base and Untabled are as in [live.Process].
 	Symbols  live.Symbols
 	Base     uint64

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,7 +60,7 @@ func record(t testing.TB, runtime *live.Runtime, p Program) *Capture {
 	r := &recorder{memory: remote.Process(pid), stored: map[uint64][]byte{}}
 	r.binaries = binariesOf(t, pid, list, machine)
 	r.private = privateTexts(t, command.Dir, p.AArch64Root, r.binaries)
-	c := &Capture{Machine: machine.Name}
+	c := &Capture{Machine: machine.Name, Thread: thread}
 	r.binaries.describe(t, runtime, c)
 	r.walker = newWalker(runtime, c, &pagedMemory{pageAt: r.pageAt})
 	for range p.Samples {
@@ -137,10 +138,13 @@ func (r *recorder) pageAt(start uint64) []byte {
 	return r.fresh[start]
 }
 
-// scrub overwrites each private text with as many x's.
+// scrub overwrites each private text with as many x's, also where it is a string of wchar_t.
 func (r *recorder) scrub(data []byte) []byte {
 	for _, text := range r.private {
-		data = bytes.ReplaceAll(data, []byte(text), bytes.Repeat([]byte("x"), len(text)))
+		for _, padding := range []string{"", "\x00\x00\x00"} {
+			spelled := strings.Join(strings.Split(text, ""), padding) + padding
+			data = bytes.ReplaceAll(data, []byte(spelled), bytes.Repeat([]byte("x"+padding), len(text)))
+		}
 	}
 	return data
 }

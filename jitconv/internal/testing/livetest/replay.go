@@ -16,12 +16,16 @@ type walker struct {
 	process *live.Process
 	// reader is nil until the first sample.
 	reader live.Reader
+	// heap and thread are nil unless that is a [live.HeapReader].
+	heap   *live.Heap
+	thread live.ThreadReader
+	tid    int
 	log    codeLog
 	clock  uint64
 }
 
 func newWalker(r *live.Runtime, c *Capture, memory *pagedMemory) *walker {
-	w := &walker{runtime: r, clock: dump.Second}
+	w := &walker{runtime: r, tid: c.Thread, clock: dump.Second}
 	w.process = &live.Process{
 		Memory: memory, Machine: arch.Named(c.Machine), Symbols: c.Symbols, Base: c.Base,
 		Untabled: c.Untabled, Locate: c.locate,
@@ -41,12 +45,15 @@ func (w *walker) attach() error {
 	if err == nil {
 		w.reader, err = layout.Attach(w.process)
 	}
+	if reader, isOnHeap := w.reader.(live.HeapReader); isOnHeap {
+		w.heap, w.thread = live.NewHeap(reader, w.runtime.Engine, w.process), reader.Follow(w.tid)
+	}
 	return err
 }
 
 // walk names a sample's frames. leaveNative moves the cursor past a frame that is not the reader's.
 func (w *walker) walk(s *Sample, leaveNative func(*unwind.Cursor) Step) (result Stack, err error) {
-	const betweenSamples, mostTurns = dump.Second / 100, 8000
+	const betweenSamples = dump.Second / 100
 	if w.reader == nil {
 		if err := w.attach(); err != nil {
 			return result, err
@@ -57,24 +64,46 @@ func (w *walker) walk(s *Sample, leaveNative func(*unwind.Cursor) Step) (result 
 	s.Registers.copyTo(cursor)
 	cursor.Start(s.Stack)
 	stack := &live.Stack{Cursor: cursor, Time: w.now()}
-	for turn := 0; result.End == unwind.More; turn++ {
-		switch {
-		case turn == mostTurns:
-			result.End = unwind.Cut
-		case w.reader.Owns(cursor.PC()):
-			named := len(stack.Frames)
-			result.End = w.reader.Walk(stack)
-			for _, f := range stack.Frames[named:] {
-				result.Frames = append(result.Frames, w.log.name(f)...)
-			}
-		default:
-			stack.Add(cursor.PC(), !cursor.Interrupted)
-			step := leaveNative(cursor)
-			result.Frames = append(result.Frames, Frame{Function: step.Function, Binary: step.Binary})
-			result.End = step.End
+	natives := map[live.Frame]Frame{}
+	walkOn := func() unwind.End { return w.walkOn(stack, leaveNative, natives) }
+	if w.heap != nil {
+		scratch := make([]byte, 8<<10)
+		moment := &live.Moment{Memory: w.process.Memory, Scratch: scratch[:0], Cursor: cursor, Time: stack.Time}
+		reading := w.thread.Read(moment)
+		clear(scratch)
+		result.End = w.heap.Walk(stack, reading, walkOn)
+	} else {
+		result.End = walkOn()
+	}
+	for _, f := range stack.Frames {
+		if native, isNative := natives[f]; isNative {
+			result.Frames = append(result.Frames, native)
+		} else {
+			result.Frames = append(result.Frames, w.log.name(f)...)
 		}
 	}
 	return result, nil
+}
+
+// walkOn adds the frames from the cursor's on, and puts the names of the native ones into natives.
+func (w *walker) walkOn(stack *live.Stack, leave func(*unwind.Cursor) Step, natives map[live.Frame]Frame) unwind.End {
+	const mostTurns = 8000
+	cursor := stack.Cursor
+	reader, isOnStack := w.reader.(live.StackReader)
+	for range mostTurns {
+		var end unwind.End
+		if isOnStack && reader.Owns(cursor.PC()) {
+			end = reader.Walk(stack)
+		} else {
+			stack.Add(cursor.PC(), !cursor.Interrupted)
+			added, step := stack.Frames[len(stack.Frames)-1], leave(cursor)
+			natives[added], end = Frame{Function: step.Function, Binary: step.Binary}, step.End
+		}
+		if end != unwind.More {
+			return end
+		}
+	}
+	return unwind.Cut
 }
 
 // repeatStep moves a cursor as the capture did. A native frame that the capture has not met loses the stack.

@@ -1,0 +1,75 @@
+package held
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+)
+
+// A pinned is the thread that reads on one processor.
+type pinned struct {
+	tap        *sampler.Tap
+	tid        int
+	isStopping atomic.Bool
+	stopped    chan struct{}
+
+	cursor    *unwind.Cursor
+	workspace workspace
+}
+
+// A turn is the time for which a pinned thread has had its processor, after a sample of some thread.
+type turn struct {
+	tid        int
+	start, end uint64
+	// process is nil if the thread belongs to none that is watched.
+	process *process
+	reading live.Reading
+}
+
+// startPinned returns once the thread may be signalled. processes holds a *process for each pid.
+func startPinned(tap *sampler.Tap, processes *sync.Map, finished chan<- turn) *pinned {
+	p := &pinned{tap: tap, stopped: make(chan struct{}), cursor: unwind.NewCursor(arch.Host(), proc.StackAddress())}
+	ready := make(chan struct{})
+	go func() {
+		defer close(p.stopped)
+		runtime.LockOSThread() // the thread ends with the goroutine, and its settings with it
+		p.tid = proc.ThreadID()
+		prepareThread(tap.CPU)
+		close(ready)
+		for awaitSignal(); !p.isStopping.Load(); awaitSignal() {
+			p.takeTurn(processes, finished)
+		}
+	}()
+	<-ready
+	return p
+}
+
+func (p *pinned) takeTurn(processes *sync.Map, finished chan<- turn) {
+	start := proc.Now()
+	sample := p.tap.Newest()
+	if sample == nil {
+		return
+	}
+	t := turn{tid: sample.TID, start: start}
+	if watched, isWatched := processes.Load(sample.PID); isWatched && p.cursor.StartAt(sample.Register, sample.Stack) {
+		t.process = watched.(*process)
+		t.reading = t.process.read(sample.Origin(), p.cursor, &p.workspace)
+	}
+	t.end = proc.Now()
+	select {
+	case finished <- t:
+	default: // the sink is far behind, and the sample goes without its frames
+	}
+}
+
+func (p *pinned) stop() {
+	p.isStopping.Store(true)
+	signalThread(p.tid)
+	<-p.stopped
+}

@@ -1,0 +1,71 @@
+package held
+
+import (
+	"sync"
+
+	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
+)
+
+// A process is one whose heap is read.
+type process struct {
+	*procs.Process
+	reader live.HeapReader
+	// hasOwnIDs is set if the process lives in another pid namespace.
+	hasOwnIDs bool
+	// threads holds a *thread for each tid.
+	threads sync.Map
+}
+
+// A thread is read by one goroutine at a time.
+type thread struct {
+	sync.Mutex
+	reader live.ThreadReader
+	habit  remote.Habit
+}
+
+func newProcess(p *procs.Process, reader live.HeapReader) *process {
+	return &process{Process: p, reader: reader, hasOwnIDs: procs.LiveOf(p.PID).InnerPID != p.PID}
+}
+
+func (p *process) thread(tid int) *thread {
+	known, isKnown := p.threads.Load(tid)
+	if !isKnown {
+		ownID := tid
+		if p.hasOwnIDs {
+			ownID = procs.LiveOf(tid).InnerPID
+		}
+		known, _ = p.threads.LoadOrStore(tid, &thread{reader: p.reader.Follow(ownID)})
+	}
+	return known.(*thread)
+}
+
+// A workspace is the memory that one goroutine needs for reading.
+type workspace struct {
+	memory  remote.Prefetcher
+	scratch [32 << 10]byte
+}
+
+// read reads a thread's frames. It never waits for another goroutine, since the thread may be waiting too.
+func (p *process) read(at perfdata.Origin, cursor *unwind.Cursor, w *workspace) live.Reading {
+	t := p.thread(at.TID)
+	if !t.TryLock() {
+		return live.Reading{}
+	}
+	defer t.Unlock()
+	w.memory.Start(remote.Process(at.TID), t.habit)
+	reading := t.reader.Read(&live.Moment{Memory: &w.memory, Scratch: w.scratch[:0], Cursor: cursor, Time: at.Time})
+	t.habit = w.memory.Habit(t.habit)
+	return reading
+}
+
+// ReadBlocked reads the frames of a thread now. The caller must find out whether the thread has stayed blocked.
+func (r *Reads) ReadBlocked(at perfdata.Origin, cursor *unwind.Cursor) live.Reading {
+	if p := r.watched[at.PID]; p != nil {
+		return p.read(at, cursor, new(workspace))
+	}
+	return live.Reading{}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// pythonRows prints how long a program of very short calls takes under each profiler, by its own clock.
+func pythonRows(b bench) ([]row, error) {
+	const rounds = "4000000"
+	python := cmp.Or(os.Getenv("JITCONV_PYTHON"), "python3")
+	program := []string{python, filepath.Join(filepath.Dir(b.churn), "calls.py"), rounds}
+	profilers := []job{
+		b.own("jitconv record", "record -q --force -o out --"),
+		command("py-spy, at its 100 Hz", "py-spy record -o spy.svg --"),
+		command("py-spy, at 999 Hz", "py-spy record -r 999 -o spy.svg --"),
+		command("py-spy --native, at 100 Hz", "py-spy record --native -o spy.svg --"),
+	}
+	ratios := make([][]float64, len(profilers))
+	for range b.runs {
+		for i, profiler := range profilers {
+			plain, err := b.secondsPrintedBy(program)
+			if err != nil {
+				return nil, err
+			}
+			profiled, err := b.secondsPrintedBy(profiler.with(program...).commands[0])
+			if err != nil {
+				return nil, err
+			}
+			ratios[i] = append(ratios[i], profiled/plain)
+		}
+	}
+	fmt.Printf("%-34s %s\n", "calls.py under", "its time, to that alone")
+	for i, profiler := range profilers {
+		slices.Sort(ratios[i])
+		fmt.Printf("%-34s %.2f\n", profiler.label, ratios[i][b.runs/2])
+	}
+	return nil, nil
+}
+
+// secondsPrintedBy runs a command, and returns the first line of its output that is a number.
+func (b bench) secondsPrintedBy(args []string) (float64, error) {
+	cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)
+	cmd.Dir = b.dir
+	output, err := cmd.Output() // py-spy may fail to wait for a program that has ended
+	for line := range strings.Lines(string(output)) {
+		if seconds, err := strconv.ParseFloat(strings.TrimSpace(line), 64); err == nil {
+			return seconds, nil
+		}
+	}
+	return 0, errors.Join(fmt.Errorf("%s has printed no time", cmd), err)
+}
