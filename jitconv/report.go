@@ -104,6 +104,9 @@ type StackReport struct {
 	// OtherStack counts those whose further callers are on another stack than the
 	// one that was copied, as for a signal handler that has its own.
 	OtherStack int `json:"other_stack,omitempty"`
+	// Gapped counts those that reach their thread's first function, but lack some frames
+	// on the way, as those of a virtual thread do once it has yielded.
+	Gapped int `json:"gapped,omitempty"`
 }
 
 // A ProcessReport is the outcome for one process. A sample is a JIT sample if it

@@ -82,7 +82,8 @@ func (c *console) tellStacks(report *jitconv.Report) {
 		whole = "reach their thread's start"
 	}
 	if s := report.Stacks; s != nil {
-		c.line("stacks: %s %s%s%s%s%s", grouped(s.Whole), whole, also(s.Cut, "larger than their stack dump"), also(s.OtherStack, "go on in another stack"),
+		c.line("stacks: %s %s%s%s%s%s%s", grouped(s.Whole), whole, also(s.Gapped, "with a gap"),
+			also(s.Cut, "larger than their stack dump"), also(s.OtherStack, "go on in another stack"),
 			also(s.MissingBinary, "end in a missing binary"), also(s.NoUnwindInfo, "end in code without unwind information"))
 	}
 	for _, text := range hidden {

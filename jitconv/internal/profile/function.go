@@ -76,7 +76,7 @@ func (n Name) Raw() string { return cmp.Or(n.System, n.Shown) }
 // Readable returns a C++, Rust or JVM name as perf shows it, and any other as it is.
 // raw may hold any bytes, and point into a mapped file.
 func Readable(raw string) Name {
-	raw = strings.Clone(raw)
+	raw = runtimes.FromModifiedUTF8(strings.Clone(raw))
 	shown := runtimes.DemangleJVM(raw)
 	if strings.HasPrefix(raw, "_") {
 		shown = native.Demangle(raw)

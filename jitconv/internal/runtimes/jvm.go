@@ -1,6 +1,10 @@
 package runtimes
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
 
 // JVM is the engine of Java and its kin.
 const JVM = "JVM"
@@ -107,4 +111,31 @@ func jvmType(s string) (name, rest string) {
 		return primitives[i] + brackets, element[1:]
 	}
 	return "", s
+}
+
+// FromModifiedUTF8 turns a JVM's text into UTF-8. A JVM writes a character beyond U+FFFF as its two
+// halves from UTF-16, of three bytes each. Valid UTF-8 never has those, and so stays as it is.
+func FromModifiedUTF8(text string) string {
+	const lead, halfSize = "\xed", 3
+	half := func(s string) rune {
+		if len(s) < halfSize || s[:1] != lead || utf8.RuneStart(s[1]) || utf8.RuneStart(s[2]) {
+			return 0
+		}
+		return 0xd000 | rune(s[1]&0x3f)<<6 | rune(s[2]&0x3f)
+	}
+	if !strings.Contains(text, lead) {
+		return text
+	}
+	var decoded strings.Builder
+	for text != "" {
+		whole := utf16.DecodeRune(half(text), half(text[min(halfSize, len(text)):]))
+		if whole == utf8.RuneError {
+			decoded.WriteByte(text[0])
+			text = text[1:]
+		} else {
+			decoded.WriteRune(whole)
+			text = text[2*halfSize:]
+		}
+	}
+	return decoded.String()
 }

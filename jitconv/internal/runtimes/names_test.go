@@ -54,3 +54,13 @@ func TestWhoMayHaveSnapshots(t *testing.T) {
 		testenv.Equal(t, programs, runtimes.MayHaveSnapshots(strings.Fields(programs)), want)
 	}
 }
+
+func TestFromModifiedUTF8(t *testing.T) {
+	const high, low = "\xed\xa0\xb5", "\xed\xb1\xa5" // as javac writes U+1D465
+	for raw, want := range map[string]string{
+		"X." + high + low + "()": "X.𝑥()", high + high + low: high + "𝑥", low + high: low + high,
+		high + low[:2]: high + low[:2], "힣é𝑥": "힣é𝑥",
+	} {
+		testenv.Equal(t, raw, runtimes.FromModifiedUTF8(raw), want)
+	}
+}

@@ -87,7 +87,8 @@ var table = []*Runtime{
 			ForCallGraph: []Variable{{"JAVA_TOOL_OPTIONS", JVMExactInlining + " -XX:+PreserveFramePointer", " "}},
 		},
 		shapes: []shape{parseJVM}, label: jvmLabel, roles: jvmRoles, tiers: jvmTiers, syntax: jvmSyntax,
-		idle:     re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|waitForReferencePendingList`),
+		idle: re(`ThreadPoolExecutor\.getTask\(|ForkJoinPool\.awaitWork\(|ReferenceQueue\.remove|` +
+			`waitForReferencePendingList|Unsafe\.park\(.*\s.*DelayScheduler\.loop\(`),
 		movable:  re(`^[^\s(]+ [^\s(]+\.[^\s(]+\(`),
 		function: re(`^(L[\w/$]+;.*\(|` + jvmMethodStart + `|StubRoutines|flush_icache_stub$)`),
 		stub:     re(`^[^(]*$|^StubRoutines`), oddStubs: true,

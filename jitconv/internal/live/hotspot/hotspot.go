@@ -55,6 +55,7 @@ type jvm struct {
 	// classes holds the pages of class metadata that have been read since the time classesRead.
 	classes     *remote.Cache
 	classesRead uint64
+	smaps       map[classID]smap
 
 	batch  remote.Batch
 	buffer []byte
@@ -66,7 +67,7 @@ func (l *layout) Attach(p *live.Process) (live.Reader, error) {
 		memory: p.Memory, base: p.Base, log: p.Log, layout: l, machine: newMachine(p.Machine, l.version),
 		blobs: interval.NewTree[*blob](), former: interval.NewTree[*blob](), blobNames: map[uint64]string{},
 		scanned: p.Log.Start, methods: map[uint64]*method{}, interpreted: interval.NewTree[*method](),
-		classes: remote.NewCache(p.Memory),
+		classes: remote.NewCache(p.Memory), smaps: map[classID]smap{},
 	}
 	if vm.machine == nil {
 		return nil, fmt.Errorf("jitconv does not know its frames on %s", p.Machine.Name)

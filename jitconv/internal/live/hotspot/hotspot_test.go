@@ -236,3 +236,19 @@ func TestAArch64FrameInstructions(t *testing.T) {
 		Equal(t, fmt.Sprintf("%#x", word), fmt.Sprint(decodeAArch64(order.AppendUint32(nil, word))), fmt.Sprint(want))
 	}
 }
+
+func TestEachKindOfMethodEntryIsKnown(t *testing.T) {
+	isEntry := map[string]bool{
+		"method entry point (kind = zerolocals)": true, "native method entry point (kind = native)": true,
+		"return entry points": false,
+	}
+	for description, want := range isEntry {
+		im := newImage(25)
+		size := im.sizes["InterpreterCodelet"]
+		codelet := im.object("InterpreterCodelet", values{"_size": size, "_description": im.text(description)})
+		queue := im.object("StubQueue", values{"_stub_buffer": codelet, "_queue_end": size})
+		im.set(0, "AbstractInterpreter", values{"_code": queue})
+		vm, _ := im.mustOpen(t)
+		Equal(t, description, vm.methodEntries().Contains(codelet), want)
+	}
+}

@@ -165,7 +165,8 @@ func (im *image) declareAll() {
 	im.declare("Method", "", "_constMethod")
 	im.declare("ConstMethod", "", "_constants _constMethod_size:int _code_size:u2 _name_index:u2 _signature_index:u2 _max_stack:u2 "+
 		either("_flags:u2", "_flags:u2", "_flags._flags:int"))
-	im.declare("ConstantPool", "", "_pool_holder "+either("", "_source_file_name_index:u2", "_source_file_name_index:u2"))
+	im.declare("ConstantPool", "", "_pool_holder _tags _length:int "+either("", "_source_file_name_index:u2", "_source_file_name_index:u2"))
+	im.declare("Array<u1>", "", "_length:int _data:u1")
 	im.declare("Klass", "", "_name")
 	im.declare("InstanceKlass", "Klass", either("_source_file_name_index:u2", "", ""))
 	im.declare("Symbol", "", "_length:u2 _body:u1")

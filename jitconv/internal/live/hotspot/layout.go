@@ -94,7 +94,8 @@ func (l *codeletLayout) methodEntries(r *remote.Reader, base uint64) *interval.S
 	end := codelet + r.Number(queue, l.end)
 	for i := 0; i < most && codelet < end && !r.Failed; i++ {
 		next := codelet + r.Number(codelet, l.size)
-		if strings.HasPrefix(r.Text(r.Number(codelet, l.description)), "method entry") && next > codelet {
+		// From JDK 21 on, the entry of a native method is a "native method entry point".
+		if strings.Contains(r.Text(r.Number(codelet, l.description)), "method entry") && next > codelet {
 			entries.Add(interval.Range{Lo: codelet, Hi: next})
 		}
 		codelet = next

@@ -26,6 +26,8 @@ type methodLayout struct {
 	holder, fileInPool       field
 	className, fileInClass   field
 	symbolLength, symbolText field
+	// A pool has an array with a tag for each slot. Only Kotlin's classes need these fields.
+	poolSlots, poolTags, tagsStart field
 }
 
 func newMethodLayout(t *tables) methodLayout {
@@ -45,6 +47,9 @@ func newMethodLayout(t *tables) methodLayout {
 		className:    t.field("Klass::_name"),
 		symbolLength: t.field("Symbol::_length"),
 		symbolText:   t.field("Symbol::_body"),
+		poolSlots:    t.optional("ConstantPool::_length"),
+		poolTags:     t.optional("ConstantPool::_tags"),
+		tagsStart:    t.optional("Array<u1>::_data"),
 	}
 	if !l.fileInPool.Exists() {
 		l.fileInClass = t.field("InstanceKlass::_source_file_name_index")
@@ -64,15 +69,19 @@ type method struct {
 	proof []remote.Piece
 }
 
-type line struct{ bci, number uint32 }
+type line struct {
+	bci, number uint32
+	file        string
+}
+
+func (l line) row() dump.Line { return dump.Line{File: dump.Text(l.file), Line: l.number} }
 
 // at returns the source position of a bytecode.
 func (m *method) at(bci uint32) dump.Line {
-	row := dump.Line{File: dump.Text(m.file)}
 	if after := sort.Search(len(m.lines), func(i int) bool { return m.lines[i].bci > bci }); after > 0 {
-		row.Line = m.lines[after-1].number
+		return m.lines[after-1].row()
 	}
-	return row
+	return dump.Line{File: dump.Text(m.file)}
 }
 
 // methodAt returns the method that was at an address at some look after a time, or nil.
@@ -139,12 +148,13 @@ func (r *methodReader) provenPointer(object uint64, f field) uint64 {
 func (r *methodReader) symbol(addr uint64, read func(addr, size uint64) []byte) string {
 	text := read(addr+r.symbolText.Offset, r.Number(addr, r.symbolLength))
 	r.Require(len(text) > 0 && bytes.IndexByte(text, 0) < 0)
-	return string(text)
+	return runtimes.FromModifiedUTF8(string(text))
 }
 
-func (r *methodReader) symbolInPool(pool, index uint64, read func(addr, size uint64) []byte) string {
+// inPool returns the address of the Symbol in one of a pool's slots.
+func (r *methodReader) inPool(pool, index uint64) uint64 {
 	const flagBit = 1 // JDK 8 sets this in some slots
-	return r.symbol(r.Pointer(pool+r.poolSize+index*wordSize)&^flagBit, read)
+	return r.Pointer(pool+r.poolSize+index*wordSize) &^ flagBit
 }
 
 // readMethod returns nil unless the address is a method's.
@@ -157,8 +167,8 @@ func (vm *jvm) readMethod(addr uint64) *method {
 	pool := r.provenPointer(constant, r.pool)
 	holder := r.Number(pool, r.holder)
 	class := r.symbol(r.provenPointer(holder, r.className), r.proven)
-	name := r.symbolInPool(pool, r.name.In(header), r.proven)
-	signature := r.symbolInPool(pool, r.signature.In(header), r.Bytes)
+	name := r.symbol(r.inPool(pool, r.name.In(header)), r.proven)
+	signature := r.symbol(r.inPool(pool, r.signature.In(header)), r.Bytes)
 	// The size of the code and those two indexes lie side by side.
 	r.proven(constant+r.codeSize.Offset, min(r.signature.Offset+r.signature.Size-r.codeSize.Offset, wordSize))
 
@@ -171,7 +181,11 @@ func (vm *jvm) readMethod(addr uint64) *method {
 	}
 	m.file = r.sourceFile(pool, holder, class)
 	if r.flags.In(header)&hasLines != 0 {
-		m.lines = decodeLines(unsigned5{r.Bytes(m.bytecodes.Hi, end-m.bytecodes.Hi), vm.layout.numberBias})
+		m.lines = decodeLines(unsigned5{r.Bytes(m.bytecodes.Hi, end-m.bytecodes.Hi), vm.layout.numberBias}, m.file)
+		inlined := vm.smapOf(r, pool, class, m.file)
+		for i, l := range m.lines {
+			m.lines[i] = inlined.resolve(l)
+		}
 	}
 	if r.Failed {
 		return nil
@@ -186,13 +200,13 @@ func (r *methodReader) sourceFile(pool, holder uint64, class string) string {
 		return ""
 	}
 	directory, _ := path.Split(class)
-	return directory + r.symbolInPool(pool, index, r.Bytes)
+	return directory + r.symbol(r.inPool(pool, index), r.Bytes)
 }
 
 // decodeLines reads a CompressedLineNumberTable. It holds differences, and a small pair of those fits one byte.
-func decodeLines(table unsigned5) (lines []line) {
+func decodeLines(table unsigned5, file string) (lines []line) {
 	const end, large, lineBits = 0, 255, 3
-	var last line
+	last := line{file: file}
 	for b := table.byte(); b != end; b = table.byte() {
 		if b == large {
 			last.bci += table.signed()
@@ -219,7 +233,9 @@ func (vm *jvm) logInterpreted(m *method, time uint64) {
 	code.Range = interval.Range{Lo: m.bytecodes.Lo, Hi: max(m.bytecodes.Hi, m.bytecodes.Lo+1) + 1}
 	for _, l := range m.lines {
 		if uint64(l.bci) < m.bytecodes.Len() {
-			code.Rows = append(code.Rows, dump.Line{Offset: uint64(l.bci), File: dump.Text(m.file), Line: l.number})
+			row := l.row()
+			row.Offset = uint64(l.bci)
+			code.Rows = append(code.Rows, row)
 		}
 	}
 	isReused := false

@@ -41,6 +41,19 @@ func (im *image) addMethod(class, name, descriptor string, first uint32) uint64 
 	return im.object("Method", values{"_constMethod": constant})
 }
 
+// setConstants gives a method's class a pool of texts. The first three are the method's name, descriptor and file.
+func (im *image) setConstants(method uint64, texts ...string) {
+	constant := order.Uint64(im.data[method-imageBase:])
+	former := order.Uint64(im.data[constant-imageBase:])
+	content := append(bytes.Clone(im.data[former-imageBase:][:im.sizes["ConstantPool"]]), words(0)...)
+	tags := make([]byte, im.fields["Array<u1>::_data"].Offset+1)
+	for _, text := range texts {
+		content, tags = append(content, words(im.symbol(text))...), append(tags, 1)
+	}
+	pool := im.set(im.add(content), "ConstantPool", values{"_tags": im.add(tags), "_length": uint64(len(texts) + 1)})
+	im.set(constant, "ConstMethod", values{"_constants": pool})
+}
+
 // dropSource makes a method one of a generated class, which has no file and no lines.
 func (im *image) dropSource(method uint64) {
 	constant := im.set(order.Uint64(im.data[method-imageBase:]), "ConstMethod", values{"_flags": 0})

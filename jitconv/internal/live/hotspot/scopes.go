@@ -102,10 +102,12 @@ func (vm *jvm) readScopes(r *remote.Reader, b *blob, header []byte) *scopeTables
 // Its row includes that end, since a sample has the address after the instruction that took the time.
 func (t *scopeTables) rows(m *method) (rows []dump.Line) {
 	start := m.at(0)
+	var previous dump.Line
 	add := func(row dump.Line, offset uint32) {
-		if len(rows) > 0 && rows[len(rows)-1].Call == row.Call && rows[len(rows)-1].Line == row.Line {
+		if len(rows) > 0 && row == previous {
 			return
 		}
+		previous = row
 		row.Offset = uint64(offset)
 		rows = append(rows, row)
 	}

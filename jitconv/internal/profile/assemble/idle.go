@@ -49,12 +49,21 @@ func kindsOfStacks(p *profile.Profile) []stackKind {
 	kinds := make([]stackKind, p.Stacks.Len())
 	var frames []profile.FrameID
 	var names []string
+	// A runtime's helper threads run only its library.
+	inLibrary := map[*profile.Function]bool{}
+	for _, f := range p.Functions() {
+		inLibrary[f] = isOwn(f) && runtimes.RoleOfGenerated(f.Runtime, f.Function) == runtimes.Library
+	}
 	for stack := range kinds {
 		frames, names = p.Stacks.Append(frames[:0], profile.StackID(stack)), names[:0]
 		for _, id := range frames {
 			for _, line := range p.Frame(id).Lines {
-				if isOwn(line.Function) {
-					kinds[stack], names = withOwnCode, append(names, line.Function.Given.Shown)
+				if !isOwn(line.Function) {
+					continue
+				}
+				names = append(names, line.Function.Given.Shown)
+				if !inLibrary[line.Function] {
+					kinds[stack] = withOwnCode
 				}
 			}
 		}

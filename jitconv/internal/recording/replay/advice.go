@@ -65,9 +65,9 @@ func (t *endTally) warnings() (warnings []diag.Warning) {
 			warnings = append(warnings, w.NoteIf(isNote || count*fairShare < t.Total()))
 		}
 	}
-	add(t.gapped, true, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
+	add(t.Gapped, true, "lack the frames that their virtual thread had when it last yielded; one frame marks that gap")
 	add(t.unused, true, "end at a page that was never touched, where the kernel stops copying")
-	cut := t.Cut - t.gapped - t.unused
+	cut := t.Cut - t.unused
 	if t.completed && isLargestDump(t.limit) {
 		add(cut, true, "are deeper than their copy; "+t.whyCut())
 	} else {

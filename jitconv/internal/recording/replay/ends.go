@@ -15,11 +15,13 @@ import (
 
 // Stacks counts the stacks that were unwound from stack dumps, by how they end.
 type Stacks struct {
-	Whole, Cut, MissingBinary, NoUnwindInfo, OtherStack int
+	Whole, Cut, MissingBinary, NoUnwindInfo, OtherStack, Gapped int
 }
 
 // Total returns the number of stacks.
-func (s Stacks) Total() int { return s.Whole + s.Cut + s.MissingBinary + s.NoUnwindInfo + s.OtherStack }
+func (s Stacks) Total() int {
+	return s.Whole + s.Cut + s.MissingBinary + s.NoUnwindInfo + s.OtherStack + s.Gapped
+}
 
 // Add adds other's counts.
 func (s *Stacks) Add(other Stacks) {
@@ -41,8 +43,6 @@ type endTally struct {
 	largest map[string]uint64
 	// limit is the size of the dumps that were asked for.
 	limit int
-	// gapped counts the cut stacks that only lack the earlier frames of a virtual thread.
-	gapped int
 	// unused counts those that jitconv record has found to end at a page which was never touched.
 	unused int
 	// untouched counts the cut stacks whose dump is shorter than that.
@@ -107,8 +107,7 @@ func (t *endTally) countCompleted(ctx context.Context, session *Session, s *Samp
 		t.Cut++
 		t.limit = s.Event.CopiedBytes()
 	case perfdata.Gapped:
-		t.Cut++
-		t.gapped++
+		t.Gapped++
 	case perfdata.Untouched:
 		t.Cut++
 		t.unused++
