@@ -39,9 +39,14 @@ func (p Process) ReadPieces(pieces []Piece) (whole int) {
 	return whole
 }
 
+// read keeps the call from Go's scheduler, whose monitor would then wake every 20 µs and disturb the program.
 func (p Process) read(local []unix.Iovec, remote []unix.RemoteIovec) (int, error) {
-	n, err := unix.ProcessVMReadv(int(p), local, remote, 0)
-	return max(n, 0), err
+	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(p),
+		uintptr(unsafe.Pointer(&local[0])), uintptr(len(local)), uintptr(unsafe.Pointer(&remote[0])), uintptr(len(remote)), 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func iovecOf(b []byte) unix.Iovec {

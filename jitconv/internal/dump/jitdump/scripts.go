@@ -26,10 +26,10 @@ func (w *Writer) declareScript(s *dump.Script, time uint64) uint32 {
 	w.scripts[key] = number
 	record := appendRecord(nil, typeScript, time, func(b []byte) []byte {
 		b = appendWords(append32(b, ownVersion, number), uint64(len(s.Text)))
-		b = appendText(appendText(b, dump.Text(s.Location)), dump.Text(s.LoadedAfter))
-		return append(b, s.Text...)
+		return appendText(appendText(b, dump.Text(s.Location)), dump.Text(s.LoadedAfter))
 	})
-	w.waiting = append(w.waiting, waitingRecords{time: time, records: record, loadAt: noLoad})
+	littleEndian.PutUint32(record[recordSizeAt:], uint32(len(record)+len(s.Text)))
+	w.waiting = append(w.waiting, waitingRecords{time: time, records: record, text: s.Text, loadAt: noLoad})
 	return number
 }
 

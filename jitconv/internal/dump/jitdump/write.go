@@ -34,11 +34,13 @@ type Writer struct {
 type waitingRecords struct {
 	time    uint64
 	records []byte
-	loadAt  int
-	traits  dump.Traits
+	// text ends the last record. It is kept apart since a script may be large.
+	text   string
+	loadAt int
+	traits dump.Traits
 }
 
-const noLoad = -1
+const noLoad, recordSizeAt = -1, 4
 
 var littleEndian = binary.LittleEndian
 
@@ -75,7 +77,7 @@ func appendText(b []byte, text dump.Text) []byte {
 func appendRecord(b []byte, kind uint32, time uint64, body func([]byte) []byte) []byte {
 	start := len(b)
 	b = body(appendWords(append32(b, kind, 0), time))
-	littleEndian.PutUint32(b[start+4:], uint32(len(b)-start))
+	littleEndian.PutUint32(b[start+recordSizeAt:], uint32(len(b)-start))
 	return b
 }
 
@@ -99,7 +101,7 @@ func (w *Writer) Load(code *dump.Observed) {
 		}
 		return append(b, code.Bytes...)
 	})
-	w.waiting = append(w.waiting, waitingRecords{time, b, loadAt, code.Traits})
+	w.waiting = append(w.waiting, waitingRecords{time: time, records: b, loadAt: loadAt, traits: code.Traits})
 	if code.CertainFrom > time {
 		w.limit(code, time, interval.Range{Lo: code.CertainFrom, Hi: math.MaxUint64})
 	}
@@ -146,7 +148,8 @@ func (w *Writer) Flush(until uint64) error {
 			littleEndian.PutUint64(event.records[event.loadAt+loadIndexAt:], index)
 			w.loads++
 		}
-		_, _ = w.out.Write(event.records) // Flush returns its error
+		_, _ = w.out.Write(event.records) // Flush returns their errors
+		_, _ = w.out.WriteString(event.text)
 		w.latest = event.time
 	}
 	w.waiting = slices.Delete(w.waiting, 0, due)

@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
@@ -86,18 +87,22 @@ func (h *heap) note(addr, size uint64) {
 	h.facts = append(h.facts, remote.Piece{Addr: addr, Data: h.Bytes(addr, size)})
 }
 
-// peek returns a field of what may be no object at all, or else 0.
+// peek returns the word at an offset in what may be no object at all, or else 0.
 func (r *reader) peek(o object, offset uint64) object {
-	probe := heap{Reader: remote.Reader{Memory: r.pages}}
-	return probe.field(o, offset)
+	if !o.isPointer() {
+		return 0
+	}
+	if _, err := r.pages.ReadAt(r.word[:], int64(o.at(offset))); err != nil {
+		return 0
+	}
+	return object(binary.LittleEndian.Uint64(r.word[:]))
 }
 
 // typeOf takes any word.
 func (r *reader) typeOf(o object) instanceType {
-	itsMap := r.peek(o, 0)
-	probe := remote.Reader{Memory: r.pages, Failed: !itsMap.isPointer()}
-	if class := probe.Number(itsMap.at(r.mapType), remote.Field{Size: 2}); !probe.Failed {
-		return instanceType(class)
+	// The type is followed by bits of which some are always set.
+	if fields := r.peek(r.peek(o, 0), r.mapType); fields != 0 {
+		return instanceType(uint16(fields))
 	}
 	return noObject
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
@@ -36,7 +37,7 @@ func (h *heap) text(s object, from, to uint64) string {
 	const mostParts = 1024 // V8 flattens a script before it compiles that script
 	t := &textReader{heap: h, partsLeft: mostParts}
 	t.add(s, from, to)
-	return string(t.text)
+	return dump.Borrow(t.text).View() // which nothing else refers to
 }
 
 // A textReader puts a string together from its parts.
@@ -75,9 +76,7 @@ func (t *textReader) add(s object, from, to uint64) {
 // addUnits adds a part of a flat string, whose units lie at an address.
 func (t *textReader) addUnits(addr uint64, class instanceType, from, to uint64) {
 	if class&oneByteBit != 0 {
-		for _, latin1 := range t.long(addr+from, to-from) {
-			t.text = utf8.AppendRune(t.text, rune(latin1))
-		}
+		t.text = appendLatin1(t.text, t.long(addr+from, to-from))
 		return
 	}
 	data := t.long(addr+2*from, 2*(to-from))
@@ -86,12 +85,23 @@ func (t *textReader) addUnits(addr uint64, class instanceType, from, to uint64) 
 	t.text = append(t.text, string(utf16.Decode(units))...)
 }
 
+// appendLatin1 appends one-byte units as UTF-8. The result may be the units themselves, since most scripts are ASCII.
+func appendLatin1(text, units []byte) []byte {
+	if len(text) == 0 && utf8.Valid(units) && utf8.RuneCount(units) == len(units) {
+		return units
+	}
+	text = slices.Grow(text, len(units))
+	for _, unit := range units {
+		text = utf8.AppendRune(text, rune(unit))
+	}
+	return text
+}
+
 // long is block for a text, which may be larger than any other object.
 func (t *textReader) long(addr, size uint64) []byte {
 	data := t.block(addr, min(size, remote.MaxRead))
 	for done := uint64(len(data)); done < size && !t.Failed; done = uint64(len(data)) {
 		data = append(data, t.block(addr+done, min(size-done, remote.MaxRead))...)
 	}
-	t.text = slices.Grow(t.text, len(data))
 	return data
 }

@@ -41,6 +41,7 @@ type reader struct {
 	functionIn map[object]object
 	looked     uint64
 	batch      remote.Batch
+	word       [remote.WordSize]byte
 
 	// known holds the latest code that was found at each address, and logged the latest that the dump has there.
 	known, logged *interval.Tree[*code]

@@ -118,13 +118,18 @@ func (w *walk) ruleWithoutFrame(f *frame) *unwind.Rule {
 	if c == nil || c.gone != 0 {
 		c = w.learnOf(w.decodeGenerated(f), c)
 	}
-	if c == nil || c.observed.Bytes == nil {
+	if c == nil || c.observed.Bytes == nil || w.isSurelyFramed(c, f) {
 		return nil
 	}
 	if c.frames == nil {
 		c.frames = prologue.New(w.process.Machine, c.observed.Bytes, prologue.Options{Framed: true})
 	}
 	return w.unlessFramed(c.frames.RuleAt(f.pc-c.Lo, false), f)
+}
+
+// isSurelyFramed spares the reading of most machine code. Without a frame, a function has its return address at hand.
+func (w *walk) isSurelyFramed(c *code, f *frame) bool {
+	return !w.Owns(w.returnAddress()) && !w.Owns(w.Word(w.Cursor.SP()+remote.WordSize)) && w.isWitnessed(c, f)
 }
 
 // unlessFramed returns a rule if it says that the frame pointer is still, or again, the caller's.

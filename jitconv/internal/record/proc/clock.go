@@ -5,16 +5,10 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Now returns the time on the recording's clock. That is the kernel's monotonic clock, outside any time namespace.
-func Now() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
-	return uint64(now.Nano() - int64(ownClockOffset()))
-}
+func Now() uint64 { return uint64(monotonic() - ownClockOffset()) }
 
 var ownClockOffset = sync.OnceValue(func() time.Duration { return ClockOffsetOf(os.Getpid()) })
 

@@ -6,6 +6,8 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -63,4 +65,11 @@ func AsUserOf(pid int, do func()) {
 	unix.RawSyscall(unix.SYS_SETRESUID, unchanged, uintptr(uid), unchanged)
 	defer unix.RawSyscall(unix.SYS_SETRESUID, unchanged, 0, unchanged)
 	do()
+}
+
+// monotonic reads that clock without waking the monitor of Go's scheduler, as an ordinary system call would.
+func monotonic() time.Duration {
+	var now unix.Timespec
+	unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&now)), 0)
+	return time.Duration(now.Nano())
 }

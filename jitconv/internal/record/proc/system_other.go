@@ -5,6 +5,9 @@ package proc
 import (
 	"errors"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func CheckMount() error { return nil }
@@ -22,3 +25,9 @@ func CPUsOf(int) []int { return nil }
 func widestAffinity() []int { return nil }
 
 func AsUserOf(_ int, do func()) { do() }
+
+func monotonic() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every system has this clock
+	return time.Duration(now.Nano())
+}
