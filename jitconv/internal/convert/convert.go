@@ -248,7 +248,7 @@ func (c *conversion) tableOptions(ctx context.Context, d *open.File) (options re
 }
 
 func (c *conversion) resolve(ctx context.Context, d *dump.Dump, options resolve.Options) (*resolve.Table, error) {
-	options.FindReused = !c.options.AsMap
+	options.FindReused, options.Lasting = !c.options.AsMap, true
 	table, err := resolve.Resolve(ctx, d, options)
 	if err != nil {
 		return nil, err

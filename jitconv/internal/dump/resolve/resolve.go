@@ -23,6 +23,8 @@ type Options struct {
 	PlainNames bool
 	// FindReused fills in [Table.Reused].
 	FindReused bool
+	// Lasting has that also count the code outside the window. A table that is stored may name any recording.
+	Lasting bool
 	// Clock is the one that Start and End are on, if not the dump's own.
 	Clock dump.Clock
 }
@@ -58,7 +60,8 @@ func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error)
 		return nil, err
 	}
 	r.Stats.Symbols = len(r.Symbols)
-	if wantsReused && r.Stats.OverwrittenBytes > 0 {
+	hasRivals := r.Stats.OverwrittenBytes > 0 || options.Lasting && r.Stats.Excluded > d.Unusable
+	if wantsReused && hasRivals {
 		bulk.Both(len(d.Regions) >= bulk.Many, r.finishNames, func() { r.Reused = r.findReused() })
 	} else {
 		r.finishNames()

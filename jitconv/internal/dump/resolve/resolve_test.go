@@ -182,6 +182,16 @@ func TestStats(t *testing.T) {
 	})
 }
 
+func TestALastingTableKnowsOfReuseOutsideItsWindow(t *testing.T) {
+	d := dumptest.NewJitdump(1)
+	d.Load(1, 0x100, 0x10, "early")
+	d.Load(9, 0x100, 0x10, "late")
+	for _, isLasting := range []bool{false, true} {
+		table := resolved(t, d.Data, resolve.Options{FindReused: true, Lasting: isLasting, End: 5, HasEnd: true})
+		testenv.Equal(t, "reused", table.Reused.Contains(0x100), isLasting)
+	}
+}
+
 func TestReusedIsWhereNamesDiffer(t *testing.T) {
 	testenv.Property(t, 500, func(t *rapid.T) {
 		s, d := newScene(t), dumptest.NewJitdump(1)

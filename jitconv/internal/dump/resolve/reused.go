@@ -32,7 +32,7 @@ func (r *resolver) reusedAmong(order []bulk.Item) interval.List {
 	var furthest *dump.Region
 	for _, item := range order {
 		region := &d.Regions[item.Value]
-		if r.excluded(int(item.Value)) {
+		if !r.options.Lasting && r.excluded(int(item.Value)) {
 			continue
 		}
 		if furthest != nil && furthest.Range().Contains(region.Addr) {
