@@ -76,10 +76,7 @@ func (p *Process) NewDump() (name string) {
 	return name
 }
 
-func (p *Process) round(until uint64) error {
-	if len(p.listers) > 0 {
-		p.list()
-	}
+func (p *Process) flush(until uint64) error {
 	for _, l := range p.listers {
 		until = min(until, l.LoggedUntil())
 	}

@@ -135,15 +135,23 @@ func (s *Set) buildsIn(binary *native.Binary) []*build {
 	return builds
 }
 
-// Round does what is due, once all samples up to a time have been walked.
-func (s *Set) Round(until uint64) (err error) {
+// Round does what is due between two rounds of samples.
+func (s *Set) Round() (err error) {
 	for process, p := range s.processes {
 		if hasEnded := process.Exited || process.End != 0; hasEnded {
 			delete(s.processes, process)
 			err = cmp.Or(err, p.end())
-		} else {
-			err = cmp.Or(err, p.round(until))
+		} else if len(p.listers) > 0 {
+			p.list()
 		}
+	}
+	return err
+}
+
+// Flush writes out the code that the samples up to a time have run.
+func (s *Set) Flush(until uint64) (err error) {
+	for _, p := range s.processes {
+		err = cmp.Or(err, p.flush(until))
 	}
 	return err
 }

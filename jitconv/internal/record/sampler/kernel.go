@@ -224,12 +224,22 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 		}
 		// An interpreter is not read until the sink knows of it, so the first rounds are short.
 		longest := min(pause(), time.Millisecond+time.Since(started)/10)
-		if s.taps.open.Load() > 0 {
+		if s.taps.open.Load() > 0 || s.ringsOutlast(longest) {
 			s.taps.wait(longest)
 		} else {
 			s.buffers.wait(stopped, longest)
 		}
 	}
+}
+
+// ringsOutlast reports whether no ring can come near to being full within a pause. The rings then need
+// no polling. That is worth avoiding, since Go's scheduler wakes up fifty times after a system call that blocks.
+func (s *kernelSource) ringsOutlast(pause time.Duration) bool {
+	const margin, otherBytesInASecond = 3, 8 << 20 // as a program writes that switches 100,000 times a second
+	attr := &s.events[0].attr
+	bytesInASecond := float64(attr.Frequency*uint64(attr.StackBytes+1024) + otherBytesInASecond)
+	isSmall := func(r *ring) bool { return float64(len(r.data)) < margin*bytesInASecond*pause.Seconds() }
+	return len(s.events) == 1 && attr.Frequency > 0 && !slices.ContainsFunc(s.buffers.rings, isSmall)
 }
 
 // charging returns a visitor that charges the stack of each wait to a budget.
@@ -254,6 +264,7 @@ func (s *kernelSource) Stop() {
 		e.setEnabled(false)
 	}
 	s.isStopping.Store(true)
+	s.taps.nudge()
 	s.stopping.Close()
 }
 

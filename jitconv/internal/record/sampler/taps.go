@@ -40,7 +40,7 @@ func (t *taps) nudge() {
 	}
 }
 
-// wait takes the place of polling the rings while taps are open, since each sample would then wake the poll.
+// wait takes the place of polling the rings. While taps are open, each sample would wake the poll.
 func (t *taps) wait(longest time.Duration) {
 	select {
 	case <-t.nudges:

@@ -237,11 +237,11 @@ func (s *store) Round(until uint64) error {
 		s.write(perfdata.EndOfRound())
 		s.isInRound = false
 	}
-	if err := cmp.Or(s.failure, s.readers.Round(until)); err != nil || until < s.flushed+flushEvery {
+	if err := cmp.Or(s.failure, s.readers.Round()); err != nil || until < s.flushed+flushEvery {
 		return err
 	}
 	s.flushed = until
-	return s.out.Flush()
+	return cmp.Or(s.readers.Flush(until), s.out.Flush())
 }
 
 // finish ends the recording, and releases all that the store holds.
