@@ -148,7 +148,7 @@ func TestCallersHaveTheLineOfTheirCall(t *testing.T) {
 	for _, l := range p.Sample[0].Location {
 		got = append(got, l.Line[0].Line)
 	}
-	Equal(t, "lines of a leaf, a caller, a caller at its start, and baseline code", got, []int64{9, 5, 5, 3})
+	Equal(t, "lines of a leaf, a caller, a caller at its start, and baseline code", got, []int64{9, 5, 5, 0})
 }
 
 func TestAChainEndsAtAFalseMarker(t *testing.T) {

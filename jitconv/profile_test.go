@@ -73,7 +73,7 @@ func TestProfileNames(t *testing.T) {
 		for merge, want := range map[bool]function{false: c.plain, true: c.merge} {
 			p, _ := makeProfile(t, sampledOnce(t, c.raw), jitconv.ProfileOptions{MergeVersions: merge})
 			line := p.Location[0].Line[0]
-			Equal(t, c.raw, function{line.Function.Name, line.Function.SystemName, line.Function.Filename, line.Line}, want)
+			Equal(t, c.raw, function{line.Function.Name, line.Function.SystemName, line.Function.Filename, line.Function.StartLine}, want)
 		}
 	}
 }

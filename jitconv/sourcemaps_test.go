@@ -1,6 +1,7 @@
 package jitconv_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -46,11 +47,13 @@ func (s *scene) sampleBundle(script string) {
 	}
 }
 
-// mapped returns the name, file and line of each frame once source maps are applied.
+// mapped returns the name, file and line of each frame once source maps are applied. A frame without
+// a line gives that of its function's declaration.
 func (s *scene) mapped() (frames []string, warnings []jitconv.Warning) {
 	p, report := makeProfile(s.t, fromPath(s.write()), jitconv.ProfileOptions{SourceMaps: true, MergeVersions: true})
 	for _, l := range p.Location {
 		line := l.Line[0]
+		line.Line = cmp.Or(line.Line, line.Function.StartLine)
 		frames = append(frames, fmt.Sprintf("%s %s:%d", line.Function.Name, strings.TrimPrefix(line.Function.Filename, s.dir.Path("")+"/"), line.Line))
 	}
 	return frames, report.Warnings

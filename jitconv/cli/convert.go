@@ -18,12 +18,15 @@ func convertCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "convert",
 		Usage:     "write a dump or a map, or whole trees of them, as ELF files",
-		UsageText: "jitconv convert [OPTIONS] FILE|DIR|TAR...",
+		UsageText: "jitconv convert [OPTIONS] FILE|DIR|TAR...\n   jitconv convert [OPTIONS] -p PID",
 		Description: `Resolves reused addresses to one name each, and writes the symbols, code and
 lines at their runtime addresses. If a recording of the dump's process lies
 beside it, the table is made for the time of that recording. Directories and
 tar files are searched for *.dump and perf-*.map. Outputs that are up to date
 are left alone.
+
+With -p, it writes the code that a running Node or JVM has now. With
+--format perfmap too, that is the map which perf top reads.
 
 Examples:
   jitconv convert jit-1234.dump
@@ -32,6 +35,10 @@ Examples:
 		Flags: slices.Concat([]cli.Flag{
 			option("output", "write to `PATH`: a file, - for standard output, or a directory (default: beside the input)", "o"),
 			option("format", "write `FORMAT`: elf (the default) or perfmap"),
+			&cli.IntFlag{
+				Name: "pid", Aliases: []string{"p"}, DefaultText: "none",
+				Usage: "read the running Node or JVM `PID`, and write jit-PID.elf or /tmp/perf-PID.map",
+			},
 		}, tableFlags(), []cli.Flag{
 			toggle("plain-names", "leave the marks #0, #1, %P and ~N off"),
 			option("machine", "write for machine `NAME`, such as x86-64 or aarch64 (default: the dump's; for a map, this one)"),
@@ -81,6 +88,9 @@ func namesTree(input, output string) bool {
 }
 
 func runConvert(c *cli.Context) error {
+	if c.IsSet("pid") {
+		return convertProcess(c)
+	}
 	options, err := convertOptions(c)
 	if err != nil {
 		return err

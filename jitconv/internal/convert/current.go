@@ -23,7 +23,7 @@ import (
 
 // revision must rise whenever the same input and options come to give other
 // bytes, so that older outputs stop counting as up to date.
-const revision = 4
+const revision = 5
 
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.

@@ -139,6 +139,14 @@ func (f *Function) Traits() dump.Traits {
 	return dump.Traits{Runtime: f.Runtime, IsStub: f.Kind == Stub, Tier: f.Tier}
 }
 
+// Text returns the text that the function's lines count in, or "" if the profile does not hold that.
+func (f *Function) Text() string {
+	if f.Script == nil || f.Script.Mapped {
+		return ""
+	}
+	return f.Script.Text
+}
+
 // WithPosition returns a function's name with its line and column.
 func WithPosition(f runtimes.Function) string {
 	return fmt.Sprintf("%s:%d:%d", f.Name, f.Line, f.Column)
@@ -148,7 +156,7 @@ func WithPosition(f runtimes.Function) string {
 func (f *Function) At(file string, line, column int) Line {
 	at := Line{Function: f, File: file, Line: int32(line), Column: int32(column)}
 	// pprof's listings hide what lies above a start line.
-	if file == f.File && line >= f.Line {
+	if file == f.File && (line == 0 || line >= f.Line) {
 		at.Start = int32(f.Line)
 	}
 	return at

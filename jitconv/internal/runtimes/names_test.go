@@ -18,7 +18,10 @@ func TestParse(t *testing.T) {
 		{Name: "JS:(anonymous) a", File: "/p/a.js", Line: 1}:     {"JS:~ /p/a.js:1:1", "JS:* /p/a.js:1:1"},
 		{Name: "JS:made", Line: 3}:                               {"JS:*made :3:21"},
 		{Name: "JS:open", Line: 1, File: "bundle.js"}:            {"JS:open bundle.js:1:1"},
-		{Name: "JS:wasm_hot-0"}:                                  {"JS:wasm_hot-0-turbofan", "JS:wasm_hot-0-liftoff"},
+		{Name: "JS:wasm-function[0]"}:                            {"JS:wasm-function[0]-0-turbofan", "JS:wasm-function[0]"},
+		{Name: "JS:sha-256"}:                                     {"JS:sha-256-3-liftoff", "JS:sha-256"},
+		{Name: "RegExp:it's:1"}:                                  {"RegExp.< src: 'it's:1' flags: 'gi'", "RegExp.> src: 'it's:1"},
+		{Name: "JS:wasm_hot"}:                                    {"JS:wasm_hot-0-turbofan", "JS:wasm_hot-0-liftoff"},
 		{Name: "JSC: hot"}:                                       {"JSC-FTL: hot#A0Tw7i", "JSC-Baseline: hot#BxT09a"},
 		{Name: "int64 [Hot] Hot::Alpha(int32)"}:                  {"int64 [Hot] Hot::Alpha(int32)[OptimizedTier1]", "int64 [Hot] Hot::Alpha(int32)[QuickJitted]"},
 		{Name: "py::Work.run", File: "/p/hot.py"}:                {"py::Work.run:/p/hot.py"},
@@ -35,6 +38,20 @@ func TestParse(t *testing.T) {
 		}
 	}
 	testenv.Equal(t, "column", runtimes.Parse("JS:~hot /p/a.js:1:18").Column, 18)
+}
+
+func TestV8sPatternsAndWebAssemblyAreKnownByName(t *testing.T) {
+	for raw, want := range map[string]runtimes.Tier{
+		"RegExp.< src: 'a+' flags: ''": runtimes.UnknownTier,
+		"JS:add-7-liftoff":             runtimes.Baseline,
+		"JS:add-7-turbofan":            runtimes.Optimised,
+	} {
+		r := runtimes.OfFunction(raw)
+		if r == nil || r.Engine != runtimes.V8 {
+			t.Fatalf("%s is not known as V8's", raw)
+		}
+		testenv.Equal(t, raw, r.TierOf(raw), want)
+	}
 }
 
 func TestDemangleJVM(t *testing.T) {

@@ -27,7 +27,7 @@ var table = []*Runtime{
 			Settings: [][]Variable{{{"NODE_OPTIONS", "--perf-prof --interpreted-frames-native-stack", " "}}},
 			Changes:  "each process writes two files into its working directory while it runs, and fails where it cannot",
 		},
-		function: v8Function, stub: v8Stub, shapes: []shape{parseV8}, alwaysBiased: true, Framed: true,
+		function: v8Function, stub: v8Stub, shapes: []shape{parseV8, v8RegExp}, alwaysBiased: true, Framed: true,
 		label: v8Label, roles: v8Roles, syntax: javaScriptSyntax,
 		Flushing: "also pass --log-code, whose log fills the gap",
 		// The rows of baseline code hold offsets in its bytecode.

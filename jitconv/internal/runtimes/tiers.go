@@ -19,6 +19,9 @@ func (r *Runtime) TierOf(function string) Tier {
 	if r.Engine == V8 && V8Tier(function) != "" { // which has the most names by far
 		return v8Tiers[V8Tier(function)]
 	}
+	if _, tier := cutWasmTier(function); r.Engine == V8 {
+		return tier
+	}
 	for i, p := range r.tiers {
 		if p.matches(function) {
 			return Interpreted + Tier(i)

@@ -12,9 +12,12 @@ import (
 const V8 = "V8"
 
 var (
-	v8Function = re(`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):|^Builtins_`)
-	v8Stub     = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)
-	v8Kinds    = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
+	v8Function = re(`^RegExp\.[<>] |^Builtins_|` +
+		`^(JS|Builtin|BytecodeHandler|LazyCompile|RegExp|Eval|Script|Function|InterpretedFunction|Stub):`)
+	v8Stub = re(`^(Builtin|BytecodeHandler|Stub|JS:(js-to-wasm|wasm-to-js))`)
+	// From Node 26 on, the dump has a pattern with its flags, and the log has it as before. A long name is cut.
+	v8RegExp = newShape("RegExp.", `RegExp\.[<>] src: '(?P<pattern>.*?)(?:' flags: '\w*')?$`, "RegExp:$pattern")
+	v8Kinds  = []string{"JS", "LazyCompile", "Function", "Eval", "Script", "InterpretedFunction"}
 )
 
 // parseV8 takes a name such as "JS:*add /app/a.js:3:14" apart. It is written out
@@ -30,9 +33,7 @@ func parseV8(raw string) (f Function, matches bool) {
 			name, f.File, f.Line, f.Column = head[:at], head[at+1:], line, column
 		}
 	} else {
-		for _, wasmTier := range []string{"-liftoff", "-turbofan", "-turboshaft"} {
-			name = strings.TrimSuffix(name, wasmTier)
-		}
+		name, _ = cutWasmTier(name)
 	}
 	if name == "" {
 		name, f.Anonymous = "(anonymous)", true
@@ -43,6 +44,22 @@ func parseV8(raw string) (f Function, matches bool) {
 	f.Name = kind + ":" + name
 	return f, true
 }
+
+// cutWasmTier removes the index and the compiler that V8's dump adds to a name in WebAssembly, as in
+// "add-7-liftoff". V8's log has the name alone.
+func cutWasmTier(name string) (head string, tier Tier) {
+	at := strings.LastIndexByte(name, '-')
+	if tier = wasmTiers[name[at+1:]]; at < 0 || tier == UnknownTier {
+		return name, UnknownTier
+	}
+	head = name[:at]
+	if withoutIndex, hasIndex := strings.CutSuffix(strings.TrimRight(head, "0123456789"), "-"); hasIndex {
+		head = withoutIndex
+	}
+	return head, tier
+}
+
+var wasmTiers = map[string]Tier{"liftoff": Baseline, "turbofan": Optimised, "turboshaft": Optimised}
 
 // Respell returns a name of V8's with another function and position, and the same tier.
 func Respell(raw string, f Function) string {

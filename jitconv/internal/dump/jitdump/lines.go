@@ -64,7 +64,7 @@ func (t *details) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line 
 		faults.Report(t.dump, region, own.lines)
 	}
 	if len(dst) > start && runtimes.HasFalseLines(name) {
-		row := startOf(runtimes.Parse(name))
+		row := dump.Line{File: startOf(runtimes.Parse(name)).File}
 		if !faults.Garbled {
 			row.File = dst[start].File
 		}

@@ -46,7 +46,7 @@ func (l *log) AppendLines(dst []dump.Line, region *dump.Region) []dump.Line {
 		return dst
 	}
 	if len(positions) == 0 {
-		return append(dst, own.at(c.start))
+		return append(dst, dump.Line{File: own.file})
 	}
 	for _, p := range positions {
 		row := scopes[p.within+1].at(p.offset)

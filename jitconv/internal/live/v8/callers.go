@@ -41,7 +41,7 @@ func (w *walk) leaveBuiltin(f *frame, builtin uint64) unwind.End {
 		return w.leaveOwnFrame(f, builtin)
 	case kind == unknownCaller && w.addHiddenCaller(f):
 	case !f.isReturn && w.addInterpreted(f, kind):
-	case w.isBuiltinFunction(f.closure):
+	case w.isBuiltinFunction(f.closure) || w.isWasmExport(f.closure):
 		if f.isReturn {
 			w.callers[builtin] = framedCaller
 		}

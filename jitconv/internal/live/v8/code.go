@@ -19,6 +19,9 @@ const (
 	// stub is any other code in an InstructionStream.
 	stub
 	builtinCopy
+	// These two are WebAssembly's. A jump table has no frame.
+	wasmCode
+	jumpTable
 )
 
 func (k codeKind) isFunction() bool { return k <= optimised }

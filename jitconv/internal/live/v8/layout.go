@@ -19,6 +19,8 @@ type layout struct {
 	builtins *builtins
 	types    types
 	fit      fit
+	wasm     wasmLayout
+	weak     weakTypes
 
 	mapType, closureFunction, functionScope, functionScript uint64
 	// scopeLocalCount and scopeLocals are indexes in a ScopeInfo.
@@ -113,6 +115,7 @@ func learn(p *live.Process) (live.Layout, error) {
 	l := &layout{machine: machines[p.Machine.Name], builtins: newBuiltins(p.Symbols), types: c.types()}
 	l.learnFunctions(c)
 	l.learnCode(c)
+	l.wasm, l.weak = c.wasmLayout(), c.weakTypes()
 	if sizes := p.Symbols[bytecodeSizesSymbol]; sizes.Len() > 0 {
 		l.bytecodeSizes = c.memory.Bytes(p.Base+sizes.Lo, sizes.Len())
 	}

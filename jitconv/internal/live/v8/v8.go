@@ -46,6 +46,7 @@ type reader struct {
 	// known holds the latest code that was found at each address, and logged the latest that the dump has there.
 	known, logged *interval.Tree[*code]
 	scripts       scripts
+	modules       wasmModules
 	// callers says what kind of frame the builtin has that each return address lies in, once that is known.
 	callers map[uint64]callerKind
 	// barren holds the pages of generated code that are not V8's, with the time at which that was found.

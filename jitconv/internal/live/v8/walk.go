@@ -74,6 +74,9 @@ func (w *walk) generatedAt(f *frame) *code {
 
 // decodeGenerated reads the code that is now at a frame's address, or returns nil.
 func (w *walk) decodeGenerated(f *frame) *code {
+	if c := w.decodeWasm(f); c != nil {
+		return c
+	}
 	page := f.site() / remote.PageSize
 	if found := w.barren[page]; found != 0 && w.Time < found+dump.Second {
 		return nil
@@ -83,7 +86,10 @@ func (w *walk) decodeGenerated(f *frame) *code {
 	if c := w.decodeStream(stream, f); c != nil || f.site()-uint64(stream) < usualPage {
 		return c
 	}
-	c := w.decodeCopy(f.site())
+	var c *code
+	if f.marker != w.wasmFrame && f.marker != w.wasm.toJSFrame { // WebAssembly's wrappers have no stream
+		c = w.decodeCopy(f.site())
+	}
 	if c == nil && stream == 0 {
 		w.barren[page] = w.Time
 	}
@@ -101,6 +107,8 @@ func (w *walk) addUnknown(f *frame, place live.Place) {
 		w.addMark(regExpMark, f.isReturn)
 	case f.marker == w.wasmFrame:
 		w.addMark(wasmMark, f.isReturn)
+	case f.marker == w.wasm.toJSFrame && (f.isReturn || isBarren):
+		w.Add(w.process.Log.MarkAs(toJSName, stubTraits, w.Time), f.isReturn)
 	case isBarren && !isInDump && !f.isJavaScript(): // a library may generate code too
 		w.Add(f.pc, f.isReturn)
 	default:
@@ -123,6 +131,9 @@ func (w *walk) ruleWithoutFrame(f *frame) *unwind.Rule {
 	}
 	if c.frames == nil {
 		c.frames = prologue.New(w.process.Machine, c.observed.Bytes, prologue.Options{Framed: true})
+	}
+	if c.kind == jumpTable {
+		return c.frames.RuleAt(0, false)
 	}
 	return w.unlessFramed(c.frames.RuleAt(f.pc-c.Lo, false), f)
 }

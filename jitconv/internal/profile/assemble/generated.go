@@ -104,9 +104,9 @@ func (n *namer) functionOf(logged loggedFunction) *profile.Function {
 
 func (n *namer) linesAt(offset uint64) (lines []profile.Line) {
 	row, f := dump.RowAt(n.rows, offset), n.function
-	// Code of which no more is known gets the line on which its function starts.
+	// Code without rows gets the line in its name, which may be that of a block or a trace. V8's is the declaration's.
 	hasLines := len(n.rows) > 1 || row.Line > 0 || row.Call != nil || f.Script != nil
-	if !hasLines && n.fileOf(f, row.File) == f.File {
+	if !hasLines && f.Runtime != runtimes.V8 && n.fileOf(f, row.File) == f.File {
 		return []profile.Line{f.At(f.File, f.Line, f.Column)}
 	}
 	for ; row.Call != nil; row = row.Call.From {

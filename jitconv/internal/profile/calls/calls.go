@@ -22,7 +22,7 @@ type Tree struct {
 	Value profile.Value
 }
 
-// A Function is all that has one name in a profile.
+// A Function is all that has one name in a profile, and has run from one text of its file.
 type Function struct {
 	// Function is one of its versions.
 	*profile.Function
@@ -32,13 +32,14 @@ type Function struct {
 	Category profile.Category
 	// MayBeOwn is set for the program's functions, for generated code without a name, and for placeholders.
 	MayBeOwn bool
+	edition  int
 }
 
 // Label returns a short name.
 func (f *Function) Label() string {
 	switch {
 	case f.Kind.IsGenerated():
-		return runtimes.Label(f.Runtime, f.Key.Function)
+		return withEdition(runtimes.Label(f.Runtime, f.Key.Function), f.edition)
 	case f.Kind == profile.Unnamed && f.MayBeOwn:
 		return "[unnamed code]"
 	}
@@ -95,6 +96,7 @@ func New(p *profile.Profile) *Tree {
 		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
 		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)), nodes: map[Node]int32{},
 		sitesOf: make([][]int32, len(p.Frames)), leaves: make(map[stackKey]int32, p.Stacks.Len()),
+		editions: newEditions(),
 	}
 	tracks, shown := b.addTracks(), p.ShownIndex()
 	for i, sample := range p.Samples.List {
@@ -104,7 +106,7 @@ func New(p *profile.Profile) *Tree {
 		}
 		track, waited := tracks[sample.Thread], p.Waited(values)
 		add := func(weight int64, isWait bool) {
-			node := b.leafOf(stackKey{sample.Stack, b.classifier.OfThread(&track.Thread), isWait})
+			node := b.leafOf(stackKey{sample.Stack, b.classifier.OfThread(&track.Thread), isWait, track.IsBase()})
 			track.Samples = append(track.Samples, Sample{node, int64(sample.Time - p.Origin), weight, p.Count(values)})
 		}
 		if waited != 0 {
@@ -132,6 +134,7 @@ type builder struct {
 	*Tree
 	profile    *profile.Profile
 	classifier *profile.Classifier
+	editions   editions
 
 	// These hold the indexes of what has been added.
 	functions map[string]int32
@@ -144,9 +147,9 @@ type builder struct {
 }
 
 type stackKey struct {
-	stack  profile.StackID
-	start  profile.Category
-	isWait bool
+	stack          profile.StackID
+	start          profile.Category
+	isWait, isBase bool
 }
 
 // addTracks returns the track for each of the profile's threads. One that has been renamed keeps its last name.
@@ -225,7 +228,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 	}
 	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
 	for _, id := range slices.Backward(b.stack) {
-		for _, site := range b.sitesIn(id) {
+		for _, site := range b.sitesIn(id, key.isBase) {
 			enter(site)
 		}
 	}
@@ -238,7 +241,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 	return leaf
 }
 
-func (b *builder) sitesIn(id profile.FrameID) []int32 {
+func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 	if b.sitesOf[id-1] != nil {
 		return b.sitesOf[id-1]
 	}
@@ -249,8 +252,10 @@ func (b *builder) sitesIn(id profile.FrameID) []int32 {
 		category := b.classifier.OfFunction(frame, f)
 		isUnnamedJIT := f.Kind == profile.Unnamed && (f.Runtime != "" || frame.Mapping.IsAnonymous())
 		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || isUnnamedJIT
-		shown := b.profile.NameOf(f).Shown
-		index := profile.Intern(b.functions, &b.Functions, shown, Function{f, shown, f.File, category, mayBeOwn})
+		name := b.profile.NameOf(f).Shown
+		edition := b.editions.of(f, name, isBase)
+		shown := withEdition(name, edition)
+		index := profile.Intern(b.functions, &b.Functions, shown, Function{f, shown, f.File, category, mayBeOwn, edition})
 		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}
 		home := &b.Functions[index].Home
 		if *home = cmp.Or(*home, line.File); *home == line.File {
@@ -262,7 +267,7 @@ func (b *builder) sitesIn(id profile.FrameID) []int32 {
 }
 
 func (b *builder) placeholder(name string, category profile.Category) int32 {
-	f := Function{profile.NewPlaceholder(name), name, "", category, true}
+	f := Function{profile.NewPlaceholder(name), name, "", category, true, 0}
 	site := Site{Function: profile.Intern(b.functions, &b.Functions, name, f)}
 	return profile.Intern(b.sites, &b.Sites, site, site)
 }

@@ -43,8 +43,7 @@ func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps
 		case at.Line == 0 || script != nil && script.HasNoLines():
 			at = sourcemaps.Position{File: original.File}
 		case script != nil:
-			start := sourcemaps.Position{File: original.File, Line: original.Line, Column: original.Column}
-			at = cmp.Or(script.Position(at.Line, at.Column), start)
+			at = cmp.Or(script.Position(at.Line, at.Column), sourcemaps.Position{File: original.File})
 		}
 		*line = original.At(diag.Escape(at.File), at.Line, at.Column)
 	}

@@ -107,10 +107,15 @@ func (p *Process) logUntil(deadline uint64) {
 // end finishes the dump, with all the code of a process that runs on.
 func (p *Process) end() error {
 	if len(p.listers) > 0 && !p.process.Exited && p.process.End == 0 {
-		for _, l := range p.listers {
-			l.Scan()
-		}
-		p.logUntil(math.MaxUint64)
+		p.logAll()
 	}
 	return p.dump.close()
+}
+
+// logAll logs all the code that the listers find now.
+func (p *Process) logAll() {
+	for _, l := range p.listers {
+		l.Scan()
+	}
+	p.logUntil(math.MaxUint64)
 }

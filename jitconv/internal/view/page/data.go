@@ -105,10 +105,16 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 }
 
 func (d *data) addFunctions(tree *calls.Tree) {
-	fileAt := map[string]int32{"": 0}
+	// A file that was rewritten and loaded again has several texts.
+	type script struct{ path, text string }
+	fileAt := map[script]int32{{}: 0}
 	d.Files = []file{{}}
 	for _, f := range tree.Functions {
-		home := profile.Intern(fileAt, &d.Files, f.Home, file{Path: diag.Escape(f.Home)})
+		var ran script
+		if f.Home != "" {
+			ran = script{f.Home, f.Text()}
+		}
+		home := profile.Intern(fileAt, &d.Files, ran, file{Path: diag.Escape(f.Home)})
 		d.Functions = append(d.Functions, function{
 			Name: f.Shown, Label: diag.Escape(f.Label()), Category: f.Category, File: home, Line: f.Line,
 			IsUnnamed: f.Kind == profile.Unnamed, IsOwn: f.MayBeOwn,

@@ -37,7 +37,7 @@ type source struct {
 func (p *Page) WithSources(roots []string, perm fs.FileMode) (*Page, fs.FileMode) {
 	with := *p
 	with.data.Functions, with.data.Files = slices.Clone(p.data.Functions), slices.Clone(p.data.Files)
-	reader := sourceReader{roots: slices.Concat(roots, usualRoots), perm: perm, sources: map[string]*source{}}
+	reader := sourceReader{roots: slices.Concat(roots, usualRoots), perm: perm, sources: map[int32]*source{}}
 	if p.profile.Start != 0 {
 		reader.recorded = time.Unix(0, p.profile.Start+p.profile.Duration)
 	}
@@ -46,7 +46,7 @@ func (p *Page) WithSources(roots []string, perm fs.FileMode) (*Page, fs.FileMode
 		if sampled == nil || f.Home == "" {
 			continue
 		}
-		text, home := reader.sourceOf(f), &with.data.Files[shown.File]
+		text, home := reader.sourceOf(f, shown.File), &with.data.Files[shown.File]
 		shown.Source = excerpt(text.lines, f.Key.Function, sampled)
 		if len(shown.Source) == 0 {
 			continue
@@ -97,18 +97,19 @@ type sourceReader struct {
 	// recorded is the end of the recording, if that is known.
 	recorded time.Time
 	perm     fs.FileMode
-	sources  map[string]*source
+	// sources holds each by the index of its file in the page.
+	sources map[int32]*source
 }
 
 // sourceOf prefers the text that has run. The source has no lines if there is none.
-func (r *sourceReader) sourceOf(f *calls.Function) *source {
-	if known := r.sources[f.Home]; known != nil {
+func (r *sourceReader) sourceOf(f *calls.Function, file int32) *source {
+	if known := r.sources[file]; known != nil {
 		return known
 	}
 	found := &source{}
-	switch script := f.Script; {
-	case script != nil && script.Text != "" && !script.Mapped:
-		found.lines = strings.SplitN(script.Text, "\n", mostLines)
+	switch {
+	case f.Text() != "":
+		found.lines = strings.SplitN(f.Text(), "\n", mostLines)
 	case filepath.IsAbs(f.Home):
 		found = r.read(f.Home)
 	default:
@@ -116,7 +117,7 @@ func (r *sourceReader) sourceOf(f *calls.Function) *source {
 			found = r.read(filepath.Join(r.roots[i], f.Home))
 		}
 	}
-	r.sources[f.Home] = found
+	r.sources[file] = found
 	return found
 }
 
