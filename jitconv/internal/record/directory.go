@@ -107,8 +107,8 @@ func (d *Directory) has(name string) bool {
 
 // A running recording is stamped every stampPause. A stamp allows for the next stamp to be late.
 const (
-	stampPause    = 250 * time.Millisecond
-	stampValidity = 4 * stampPause
+	stampPause    = time.Second
+	stampValidity = 2 * stampPause
 )
 
 func (d *Directory) keepUpdating() {

@@ -87,6 +87,14 @@ func (b *buffers) mapAll(inUse []int, spareSize int) error {
 
 func (b *buffers) ownerOn(cpu int) int { return b.owners[slices.Index(b.cpus, cpu)] }
 
+// written returns the number of bytes that the kernel has ever put in the rings.
+func (b *buffers) written() (sum uint64) {
+	for _, r := range b.rings {
+		sum += r.head.Load()
+	}
+	return sum
+}
+
 // wait returns once some ring is filling, a descriptor can be read, or the time is up.
 func (b *buffers) wait(other int, longest time.Duration) {
 	watched := []unix.PollFd{{Fd: int32(other), Events: unix.POLLIN}}

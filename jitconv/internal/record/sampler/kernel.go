@@ -31,8 +31,11 @@ type kernelSource struct {
 	lost uint64
 	// stopped becomes readable once stopping is closed.
 	stopped, stopping *os.File
-	isStopping        atomic.Bool
-	taps              taps
+	// written counts the bytes that the kernel had put in the rings at the last look, and lastWritten is when that grew.
+	written     uint64
+	lastWritten time.Time
+	isStopping  atomic.Bool
+	taps        taps
 }
 
 // An openedEvent has a descriptor for each thread and processor.
@@ -209,6 +212,7 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 		visit = s.charging(&budget, visit)
 	}
 	all, stopped := &merger{header: s.header, rings: s.buffers.rings}, int(s.stopped.Fd())
+	s.lastWritten = time.Now()
 	for started := time.Now(); ; {
 		isLast, now := s.isStopping.Load(), proc.Now()
 		mayHaveLost := isLast || s.buffers.mayHaveOverflowed()
@@ -224,22 +228,8 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 		}
 		// An interpreter is not read until the sink knows of it, so the first rounds are short.
 		longest := min(pause(), time.Millisecond+time.Since(started)/10)
-		if s.taps.open.Load() > 0 || s.ringsOutlast(longest) {
-			s.taps.wait(longest)
-		} else {
-			s.buffers.wait(stopped, longest)
-		}
+		s.wait(stopped, longest)
 	}
-}
-
-// ringsOutlast reports whether no ring can come near to being full within a pause. The rings then need
-// no polling. That is worth avoiding, since Go's scheduler wakes up fifty times after a system call that blocks.
-func (s *kernelSource) ringsOutlast(pause time.Duration) bool {
-	const margin, otherBytesInASecond = 3, 8 << 20 // as a program writes that switches 100,000 times a second
-	attr := &s.events[0].attr
-	bytesInASecond := float64(attr.Frequency*uint64(attr.StackBytes+1024) + otherBytesInASecond)
-	isSmall := func(r *ring) bool { return float64(len(r.data)) < margin*bytesInASecond*pause.Seconds() }
-	return len(s.events) == 1 && attr.Frequency > 0 && !slices.ContainsFunc(s.buffers.rings, isSmall)
 }
 
 // charging returns a visitor that charges the stack of each wait to a budget.

@@ -24,6 +24,7 @@ func groups() []group {
 		{name: "record-node", prepare: recordNodeRows},
 		{name: "record-java", prepare: recordJavaRows},
 		{name: "sampling", prepare: samplingRows},
+		{name: "overhead", prepare: overheadRows},
 		{name: "switching", prepare: switchingRows},
 		{name: "python", prepare: pythonRows},
 		{name: "recording", prepare: recordingRows},

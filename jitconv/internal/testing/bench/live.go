@@ -73,8 +73,14 @@ func recordNodeRows(b bench) ([]row, error) {
 	}, b.runOnce(installTypeScript)
 }
 
-// recordJavaRows gives javac enough classes for about ten seconds.
-func recordJavaRows(b bench) (rows []row, err error) {
+func recordJavaRows(b bench) ([]row, error) {
+	return []row{b.afterRecording("javac", compileClasses)}, b.writeClasses()
+}
+
+const compileClasses = "javac -d classes src/*.java"
+
+// writeClasses gives javac enough classes for about ten seconds.
+func (b bench) writeClasses() (err error) {
 	const classes = 1500
 	const source = `import java.util.*;
 import java.util.stream.*;
@@ -92,5 +98,5 @@ class C%d<T extends Comparable<T>> {
 	for i := range classes {
 		err = errors.Join(err, b.write(fmt.Sprintf("src/C%d.java", i), fmt.Appendf(nil, source, i, i/2)))
 	}
-	return []row{b.afterRecording("javac", "javac -d classes src/*.java")}, err
+	return err
 }

@@ -63,12 +63,12 @@ func switchingRows(b bench) ([]row, error) {
 	times, sizes := make([][]time.Duration, len(jobs)), make([]int64, len(jobs))
 	for range b.runs {
 		for i, j := range jobs {
-			took, size, err := b.recordOnce(j.with(pingPongScript(work)))
+			cost, size, err := b.recordOnce(j.with(pingPongScript(work)))
 			if err != nil {
 				return nil, err
 			}
-			times[i] = append(times[i], took)
-			sizes[i] = max(sizes[i], int64(float64(size)/took.Minutes()))
+			times[i] = append(times[i], cost.elapsed)
+			sizes[i] = max(sizes[i], int64(float64(size)/cost.elapsed.Minutes()))
 		}
 	}
 	median := func(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
@@ -86,16 +86,16 @@ func (b bench) workBetweenSwitches() (int, error) {
 	const trial = 5000
 	idle, _, idleErr := b.recordOnce(command("", "sh -c").with(pingPongScript(0)))
 	busy, _, busyErr := b.recordOnce(command("", "sh -c").with(pingPongScript(trial)))
-	return max(int(trial*(switchesInARun*betweenSwitches-idle)/max(busy-idle, 1)), 0), errors.Join(idleErr, busyErr)
+	spare, counting := switchesInARun*betweenSwitches-idle.elapsed, max(busy.elapsed-idle.elapsed, 1)
+	return max(int(trial*spare/counting), 0), errors.Join(idleErr, busyErr)
 }
 
-// recordOnce returns the time of a job's program, and the size of any recording that the job has left in out.
-func (b bench) recordOnce(j job) (took time.Duration, size int64, err error) {
+// recordOnce returns the cost of a job's program, and the size of any recording that the job has left in out.
+func (b bench) recordOnce(j job) (cost samplingCost, size int64, err error) {
 	out := filepath.Join(b.dir, "out")
-	var cost samplingCost
 	err = errors.Join(os.RemoveAll(out), os.Mkdir(out, 0o700), b.addSamplingCost(&cost, j))
 	if info, err := os.Stat(filepath.Join(out, "perf.data")); err == nil {
 		size = info.Size()
 	}
-	return cost.elapsed, size, err
+	return cost, size, err
 }
