@@ -21,6 +21,7 @@ func groups() []group {
 		{name: "node", prepare: nodeRows},
 		{name: "tsc", prepare: compilerRows},
 		{name: "dwarf", prepare: dwarfRows},
+		{name: "functions", prepare: functionRows},
 		{name: "record-node", prepare: recordNodeRows},
 		{name: "record-java", prepare: recordJavaRows},
 		{name: "sampling", prepare: samplingRows},
@@ -64,6 +65,11 @@ func (b bench) write(name string, data []byte) error {
 func recordingRows(b bench) ([]row, error) {
 	server := server{loads: 18_000, recordedLoads: 18_000, samples: 5_000_000, seconds: 1250}
 	return []row{{b.inject("inject, 1 GB recording"), copyOf("perf.data")}}, server.write(b.dir)
+}
+
+func functionRows(b bench) ([]row, error) {
+	server := server{loads: 200_000, recordedLoads: 200_000, samples: 200_000, seconds: 50}
+	return []row{{b.pprof("pprof, a function a sample"), samply}}, server.write(b.dir)
 }
 
 func dumpRows(b bench) ([]row, error) {
