@@ -120,6 +120,9 @@ func find(test func(*Runtime) bool) *Runtime {
 
 // OfFunction returns the runtime whose names look like a function's, or nil.
 func OfFunction(name string) *Runtime {
+	if strings.HasPrefix(name, "JS:") { // which spares most names of all a pattern
+		return ofEngine(V8)
+	}
 	return find(func(r *Runtime) bool { return r.function.matches(start(name)) })
 }
 

@@ -78,7 +78,7 @@ const (
 // the outcome for each, in their order.
 func nameFrames(p *profile.Profile, tables *locate.Tables) []outcome {
 	outcomes := make([]outcome, len(p.Frames))
-	var found []generatedFrame
+	var found generatedFrames
 	for i, f := range p.Frames {
 		if !f.IsBare() {
 			if f.Lines[0].Function.Kind.IsGenerated() {
@@ -100,10 +100,11 @@ func nameFrames(p *profile.Profile, tables *locate.Tables) []outcome {
 			outcomes[i] = unnamed
 		}
 		if code.Region != nil {
-			found = append(found, generatedFrame{profile.FrameID(i + 1), code.Source, code.Region, f.Address})
+			in := found.in(code)
+			in.frames = append(in.frames, generatedFrame{within: f.Address, id: profile.FrameID(i + 1)})
 		}
 	}
-	nameGenerated(p, found)
+	found.name(p)
 	return outcomes
 }
 

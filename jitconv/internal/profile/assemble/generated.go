@@ -1,53 +1,16 @@
 package assemble
 
 import (
-	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/resolve"
-	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/locate"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
-
-// A generatedFrame is one in JIT code that waits for its name.
-type generatedFrame struct {
-	id     profile.FrameID
-	source *locate.Source
-	region *dump.Region
-	addr   uint64
-}
-
-// nameGenerated names frames region by region, so that each one's lines are decoded once.
-func nameGenerated(p *profile.Profile, frames []generatedFrame) {
-	slices.SortFunc(frames, func(a, b generatedFrame) int {
-		if a.source.Content != b.source.Content {
-			return cmp.Compare(a.source.Path, b.source.Path)
-		}
-		return cmp.Or(cmp.Compare(a.region.NameAt, b.region.NameAt), cmp.Compare(a.addr, b.addr))
-	})
-	n := &namer{functions: map[loggedFunction]*profile.Function{}, files: map[dump.Text]string{}}
-	var scan *files.Scan
-	for i, f := range frames {
-		if i == 0 || f.source.Content != frames[i-1].source.Content {
-			scan = f.source.Content.Scan(0)
-		}
-		if i == 0 || f.region != frames[i-1].region {
-			scan.Passed(int(f.region.NameAt))
-			n.enter(f.source, f.region)
-		}
-		frame := p.Frame(f.id)
-		frame.Lines = n.linesAt(f.addr - f.region.Addr)
-		if len(frame.Lines) > 1 && frame.Mapping != nil && frame.Mapping.File == profile.JITFile {
-			frame.Mapping.HasInlined = true
-		}
-	}
-}
 
 // A namer makes the lines of one region after another.
 type namer struct {

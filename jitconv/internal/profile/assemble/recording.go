@@ -231,9 +231,9 @@ func (b *builder) mappingOf(m *perfdata.Mapping) *profile.Mapping {
 func (b *builder) finish() (*Result, error) {
 	session := b.session
 	b.relay.Flush()
-	b.store.frames, b.store.frameOf = nil, nil // so that the names can have their memory
+	b.store.frames, b.store.frameOf, b.store.generated.byRegion = nil, nil, nil // so that the names can have their memory
 	err := files.Guard(session.Verify, func() error {
-		bulk.Both(true, func() { nameGenerated(b.profile, b.store.generated) }, b.natives.name)
+		bulk.Both(true, func() { b.store.generated.name(b.profile) }, b.natives.name)
 		return nil
 	})
 	if err != nil {

@@ -11,13 +11,14 @@ import (
 type store struct {
 	profile   *profile.Profile
 	keepTimes bool
-	frames    map[frameKey]profile.FrameID
+	// frames holds all but the first few of each region.
+	frames map[frameKey]profile.FrameID
 	// frameOf holds that of each site, by its number less one.
 	frameOf []profile.FrameID
 	stack   []profile.FrameID
 
 	// Frames get their names at the end, file by file.
-	generated []generatedFrame
+	generated generatedFrames
 	natives   *natives
 }
 
@@ -68,20 +69,48 @@ func (s *store) take(d *delivery) {
 	*d = delivery{d.sites[:0], d.samples[:0], d.stacks[:0], d.values[:0]}
 }
 
+// addFrame returns the frame of a site, which it adds unless an earlier site has had the same.
 func (s *store) addFrame(at *site) profile.FrameID {
-	key := frameKey{at.Addr, at.Region, at.mapping, at.Caller, at.isUncertain}
-	id := s.frames[key]
-	if id != 0 {
-		return id
-	}
-	id = s.profile.AddFrame(profile.Frame{Address: at.Addr, Mapping: key.mapping, IsUncertain: at.isUncertain})
-	s.frames[key] = id
 	if at.Region != nil {
-		s.generated = append(s.generated, generatedFrame{id, at.Source, at.Region, at.Within()})
-	} else {
+		return s.addGenerated(at)
+	}
+	id, isNew := s.findOrAdd(at)
+	if isNew {
 		s.natives.want(at, id)
 	}
 	return id
+}
+
+func (s *store) addGenerated(at *site) profile.FrameID {
+	in, isNew := s.generated.in(at.Code), true
+	f := generatedFrame{within: at.Within(), isCaller: at.Caller, isUncertain: at.isUncertain}
+	f.isPastCall = f.within != at.Addr
+	if id := in.find(f); id != 0 {
+		return id
+	}
+	if len(in.frames) < fewFrames {
+		f.id = s.add(at)
+	} else {
+		f.id, isNew = s.findOrAdd(at)
+	}
+	if isNew {
+		in.frames = append(in.frames, f)
+	}
+	return f.id
+}
+
+func (s *store) findOrAdd(at *site) (id profile.FrameID, isNew bool) {
+	key := frameKey{at.Addr, at.Region, at.mapping, at.Caller, at.isUncertain}
+	if id = s.frames[key]; id != 0 {
+		return id, false
+	}
+	id = s.add(at)
+	s.frames[key] = id
+	return id, true
+}
+
+func (s *store) add(at *site) profile.FrameID {
+	return s.profile.AddFrame(profile.Frame{Address: at.Addr, Mapping: at.mapping, IsUncertain: at.isUncertain})
 }
 
 func (s *store) addSample(sample deliveredSample, sites []uint32, values []int64) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
@@ -26,7 +27,8 @@ const (
 func Pprof(w io.Writer, p *profile.Profile) error {
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
-	return cmp.Or(UncompressedPprof(compressed, p), compressed.Close(), buffered.Flush())
+	behind := bulk.NewWriter(compressed)
+	return cmp.Or(UncompressedPprof(behind, p), behind.Flush(), compressed.Close(), buffered.Flush())
 }
 
 // UncompressedPprof writes the content of such a file, which pprof reads too.
@@ -35,6 +37,7 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	e := &encoder{
 		out: bufio.NewWriterSize(w, bufferSize), profile: p, mappings: map[*profile.Mapping]uint64{},
 		strings: make(map[string]uint64, expected), functions: make(map[[4]uint64]uint64, expected),
+		latest: map[*profile.Function]writtenLine{},
 	}
 	e.index("")
 	e.header()
@@ -52,7 +55,11 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	return e.out.Flush()
 }
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	// mostLatest keeps that map in the processor's cache.
+	mostLatest = 4096
+)
 
 // An encoder streams a profile, so that its encoding is never in memory whole.
 type encoder struct {
@@ -63,9 +70,16 @@ type encoder struct {
 	strings   map[string]uint64
 	mappings  map[*profile.Mapping]uint64
 	functions map[[4]uint64]uint64
+	// latest holds each function's last line, since the next is nearly always in the same file.
+	latest map[*profile.Function]writtenLine
 
 	// message and inner are the message in the making, and a part of it.
 	message, inner []byte
+}
+
+type writtenLine struct {
+	line     *profile.Line
+	function uint64
 }
 
 func (e *encoder) header() {
@@ -110,6 +124,9 @@ func (e *encoder) location(id uint64, f *profile.Frame) {
 // function returns the id of a line's function, and writes that at its first use.
 // Versions that are spelled alike become one.
 func (e *encoder) function(line *profile.Line) uint64 {
+	if last := e.latest[line.Function]; last.line != nil && last.line.File == line.File && last.line.Start == line.Start {
+		return last.function
+	}
 	name := e.profile.NameOf(line.Function)
 	fields := [...]uint64{e.index(name.Shown), e.index(name.System), e.index(line.File), uint64(line.Start)}
 	id := e.functions[fields]
@@ -118,6 +135,10 @@ func (e *encoder) function(line *profile.Line) uint64 {
 		e.functions[fields] = id
 		e.emit(profileFunction, e.fields(id, fields[0], fields[1], fields[2], fields[3]))
 	}
+	if len(e.latest) == mostLatest {
+		clear(e.latest)
+	}
+	e.latest[line.Function] = writtenLine{line, id}
 	return id
 }
 
