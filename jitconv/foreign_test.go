@@ -43,14 +43,14 @@ func TestOnlyJITKeepsTheFunctionsOfAnotherProfiler(t *testing.T) {
 	}
 	for name, file := range map[string]string{
 		"com/example/Shop.total": "", "com.example.Shop.total(int)": "", "Shop.total_[j]": "", "total": "Shop.java",
-		"com/example/Shop$$Lambda$7.0x00007f01.run": "", "render": "file:///app/view.mjs", "emit": "node:events",
+		"com/example/Shop$$Lambda$7.0x00007f01.run": "", "render": "file:///app/view.mjs",
 		"parse": "/app/parse.py", "work (app.py:12)": "", "Array#each": "app.rb",
 	} {
 		Equal(t, name, own(name, file), []string{name + " 1"})
 	}
 	for name, file := range map[string]string{
 		"main.main": "main.go", "net/http.Server.Serve": "server.go", "Parse.cold": "", "ZSTD_compress.part.0": "",
-		"std::sort": "", "libjvm.so": "", "deflate": "deflate.c",
+		"std::sort": "", "libjvm.so": "", "deflate": "deflate.c", "emit": "node:events",
 	} {
 		Equal(t, name, own(name, file), []string{"[native code] 1"})
 	}

@@ -30,8 +30,9 @@ type ProfileOptions struct {
 	// From, unless it is nil, starts each stack at the outermost function that
 	// matches, and drops the other samples. No match is an [ErrNoSymbols].
 	From *regexp.Regexp
-	// OnlyJIT keeps the program's own functions. The time in native code, builtins
-	// and stubs goes to their callers, or else to one frame for the thread.
+	// OnlyJIT keeps the program's own functions and its dependencies. The time in native code,
+	// and in the runtime's builtins, stubs and library, goes to their callers, or else to one
+	// frame for the thread. Garbage collection, compiling and unnamed code get frames of their own.
 	OnlyJIT bool
 	// Event names the only event to use, or for a pprof profile the value to show.
 	// Folded stacks otherwise get the first.

@@ -79,7 +79,7 @@ func TestTheExamplesInTheHelpWork(t *testing.T) {
 			}
 			dir.Write("perf.data", ReadFile(t, Fixture("postgres/perf.data")))
 			dir.Write("hosts.tar.gz", dumptest.Gzip(dumptest.Tar(dumptest.Member{Name: "a/jit-1.dump", Data: dump})))
-			for _, name := range []string{"before", "hosts/a", "hosts/b"} {
+			for _, name := range []string{"before", "after", "hosts/a", "hosts/b"} {
 				dir.Write(name+"/perf.data", ReadFile(t, Fixture("postgres/perf.data")))
 			}
 			dir.Write("oprofile_data/samples/current/stamp", nil)

@@ -56,7 +56,7 @@ func noInlineFlag() cli.Flag {
 
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
-		toggle("no-source", "leave the source of the sampled functions out of the page"),
+		toggle("no-source", "leave the source of the sampled functions out of the page or the list"),
 		option("source-path", "look for source files with relative names, such as Java's, in `DIRS`, separated by colons"),
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
-	"github.com/jitconv/jitconv/jitconv/internal/view"
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
 )
 
@@ -28,7 +27,7 @@ type format struct {
 	extensions []string
 	// hasTimes is set if it shows when each sample was taken.
 	hasTimes bool
-	// write is nil for the page, which needs more than the profile.
+	// write is nil for a format that needs more than the profile.
 	write pipeline.Format
 }
 
@@ -37,8 +36,8 @@ var (
 	foldedFormat     = &format{name: "folded", usualOutput: "perf.folded", extensions: []string{".folded"}, write: export.Folded}
 	webFormat        = &format{name: "web", hasTimes: true}
 	htmlFormat       = &format{name: "html", usualOutput: "flamegraph.html", extensions: []string{".html", ".htm"}, hasTimes: true}
-	topFormat        = &format{name: "top", usualOutput: standardStream, write: view.Top}
-	dotFormat        = &format{name: "dot", usualOutput: standardStream, extensions: []string{".dot", ".gv"}, write: view.Dot}
+	topFormat        = &format{name: "top", usualOutput: standardStream}
+	dotFormat        = &format{name: "dot", usualOutput: standardStream, extensions: []string{".dot", ".gv"}}
 	firefoxFormat    = &format{name: "firefox", usualOutput: "profile.json", hasTimes: true, write: export.Firefox}
 	cpuProfileFormat = &format{
 		name: "cpuprofile", usualOutput: "perf.cpuprofile", extensions: []string{".cpuprofile"}, hasTimes: true, write: export.CPUProfile,
@@ -74,24 +73,19 @@ func (c *console) tellOfThread(p *profile.Profile) {
 	}
 }
 
-// writeProfile loads a profile and writes it in a format. It returns the report to print.
-func writeProfile(
-	c *cli.Context, con *console, paths []string, options pipeline.Options, f *format,
-) (*jitconv.Report, error) {
+// profileOutput returns where a format goes. It checks that now, rather than after long work.
+func profileOutput(c *cli.Context, f *format) (files.Output, error) {
 	output, err := outputAt(c, cmp.Or(c.String("output"), f.usualOutput), f == pprofFormat)
 	if err != nil {
-		return nil, err
+		return files.Output{}, err
 	}
-	out := files.Output(output)
-	if err := files.CheckOutput(out); err != nil { // rather now than after long work
-		return nil, err
-	}
-	result, err := loadProfile(c, con, paths, options, f)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	write := f.write
+	return files.Output(output), files.CheckOutput(files.Output(output))
+}
+
+// writeProfile writes a profile in a format, and returns the report to print. write is nil for the page.
+func writeProfile(
+	c *cli.Context, con *console, out files.Output, result *pipeline.Result, f *format, write pipeline.Format,
+) (*jitconv.Report, error) {
 	if f == htmlFormat {
 		var shown *page.Page
 		shown, result.Perm = withSources(c, page.New(result.Profile, result.Report), result.Perm)

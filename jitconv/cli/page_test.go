@@ -89,6 +89,7 @@ func TestThePage(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser){
 		"Node": testNodeOnThePage, "processes": testProcessesOnThePage, "JVM": testJVMOnThePage, "doubt": testDoubtOnThePage,
 		"search": testSearchOnThePage, "keys": testKeysOnThePage, "hostile": testHostileNamesOnThePage, "change": testChangeOnThePage,
+		"one answer": testThePageAgreesWithTheTerminal,
 	} {
 		t.Run(name, func(t *testing.T) {
 			complaints := b.complaints()
@@ -164,7 +165,10 @@ func testDoubtOnThePage(t *testing.T, b *browser) {
 	b.hover(".box", "later")
 	Contains(t, b.texts("#tooltip")[0], "JS:later", "/p/app.js:20", "50 ms, 20.0%", "uncertain")
 	Contains(t, b.texts("#warnings")[0], "200 JIT samples are uncertain")
-	Equal(t, "legend", b.texts("#legend .category"), []string{"own code 200 ms · 80.0%", "native code 50 ms · 20.0%"})
+	Equal(t, "legend", b.texts("#legend .category"), []string{"own code 200 ms · 80.0%", "unnamed code 50 ms · 20.0%"})
+	Contains(t, b.texts("#legend")[0], "uncertain 50 ms · 20.0%")
+	b.press("3")
+	Equal(t, "marked rows", b.texts("#table .function:has(.doubt)"), []string{"100% uncertain later"})
 }
 
 func testSearchOnThePage(t *testing.T, b *browser) {

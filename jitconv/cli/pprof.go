@@ -107,7 +107,16 @@ func runPprof(c *cli.Context) error {
 	}
 	bulk.PrepareHeap(48 << 20)
 	con := newConsole(c)
-	report, err := writeProfile(c, con, paths, options, f)
+	out, err := profileOutput(c, f)
+	if err != nil {
+		return err
+	}
+	result, err := loadProfile(c, con, paths, options, f)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	report, err := writeProfile(c, con, out, result, f, f.write)
 	if err != nil {
 		return err
 	}

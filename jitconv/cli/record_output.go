@@ -9,6 +9,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record"
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+	"github.com/jitconv/jitconv/jitconv/internal/view"
 )
 
 // warnOfRecording warns at once, since a recording may go on for long.
@@ -30,19 +31,37 @@ func (c *console) describePlan(plan *record.Plan) {
 	c.line("%s", launch.Quote(plan.Sampling.PerfCommand("PID", sampler.MaySeeKernel())...))
 }
 
+// listHottest prints functions, with their hottest lines in a column.
+func (c *console) listHottest(hottest []view.Hot) {
+	const longestName, widestColumn = 110, 48
+	names, width := make([]string, len(hottest)), 0
+	for i, f := range hottest {
+		names[i] = diag.Shorten(f.Name, longestName) + f.Uncertain.Mark()
+		width = min(max(width, len(names[i])), widestColumn)
+	}
+	for i, f := range hottest {
+		if f.Line == "" {
+			c.line("%8.1f%%  %s", f.Percent, names[i])
+		} else {
+			c.line("%8.1f%%  %-*s  %s", f.Percent, width, names[i], diag.Shorten(f.Line, longestName))
+		}
+	}
+}
+
 // present prints the results of a recording.
 func (c *console) present(results *record.Results) error {
-	const longestName = 110
 	if err := c.summarize(asReport(results.Report, results.Dir)); err != nil {
 		return err
 	}
 	if !c.summarizes() || !results.HasPage {
 		return nil
 	}
-	c.line("\nThe hottest functions, with the native and built-in code that they call:")
-	for _, f := range results.Hottest {
-		c.line("%8.1f%%  %s", f.Percent, diag.Shorten(f.Name, longestName))
+	if results.IsNative {
+		c.line("\nThe hottest functions:")
+	} else {
+		c.line("\nThe hottest functions, with the native and built-in code that they call:")
 	}
+	c.listHottest(results.Hottest)
 	if len(results.Upkeep) > 0 {
 		c.line("The runtime's own work:")
 	}

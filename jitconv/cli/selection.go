@@ -92,6 +92,8 @@ func loadProfile(
 	options.OnDone = func(outcome replay.Outcome, total int) { progress.stepPast(outcome.Err, total) }
 	options.Jobs, options.KeepLabels = c.Int("jobs"), f == pprofFormat
 	options.Build.KeepTimes, options.Build.OneEvent = f.hasTimes, f == foldedFormat
+	isForViewing := f != pprofFormat && f != foldedFormat
+	options.Build.MarkUncertain = isForViewing
 	var hasTable atomic.Bool
 	tableOptions := options.Build.Table
 	options.Build.Table = func(d *dump.Dump) (resolve.Options, error) {
@@ -104,7 +106,7 @@ func loadProfile(
 			"do not fit the samples; to select samples, use --time START,END"
 		result.Report.Warnings = append(result.Report.Warnings, diag.NewWarning(diag.KindNoTimes, "", text))
 	}
-	if err == nil && f != pprofFormat && f != foldedFormat {
+	if err == nil && isForViewing {
 		view.Prepare(result.Profile)
 	}
 	return result, err

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/view"
 	"github.com/jitconv/jitconv/jitconv/internal/view/page"
@@ -26,8 +27,10 @@ shows the result. By default it serves its page, and prints the address.
 
 Examples:
   jitconv view --only-jit --format top --time +0.5s,+1s
+  jitconv view --lines --nodecount 10
   jitconv view -o flamegraph.html
   jitconv view --diff-base before/perf.data -o change.html
+  jitconv view --diff-base before --fail-above 5% after
   jitconv view -o main.cpuprofile`,
 		Flags: profileFlags(slices.Concat([]cli.Flag{
 			option("format", "show `FORMAT`: web (the default), html, top, dot, firefox or cpuprofile; -o NAME.html, .dot or .cpuprofile picks its own"),
@@ -38,7 +41,7 @@ Examples:
 			toggle("no-source-maps", "keep the names in generated JavaScript"),
 			&cli.BoolFlag{Name: "merge-versions", Value: true, Hidden: true},
 			&cli.BoolFlag{Name: "source-maps", Value: true, Hidden: true},
-		}, sourceFlags())...),
+		}, listingFlags(), sourceFlags())...),
 		Action: runView,
 	}
 }
@@ -46,6 +49,9 @@ Examples:
 // viewFormat returns what to show, and sets the output for it.
 func viewFormat(c *cli.Context) (*format, error) {
 	f, err := chooseFormat(c, webFormat, htmlFormat, topFormat, dotFormat, firefoxFormat, cpuProfileFormat)
+	if f == webFormat && asksForList(c) && !c.IsSet("format") {
+		f = topFormat
+	}
 	switch output := c.String("output"); {
 	case err != nil:
 		return nil, err
@@ -69,19 +75,56 @@ func runView(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options.Shape.SplitUpkeep = true
-	if f == webFormat {
-		return serve(c, paths, options)
-	}
-	con := newConsole(c)
-	report, err := writeProfile(c, con, paths, options, f)
+	allowedPercent, err := listingOptions(c, f)
 	if err != nil {
 		return err
 	}
-	if c.String("output") == standardStream {
-		return con.finish(cmp.Or(con.summarizeInput(*report), failures(report)))
+	if f == webFormat {
+		return serve(c, paths, options)
 	}
-	return con.finish(cmp.Or(con.summarize(report), failures(report)))
+	return writeView(c, paths, options, f, allowedPercent)
+}
+
+// writeView writes any format but the served page. allowedPercent is the value of --fail-above.
+func writeView(
+	c *cli.Context, paths []string, options pipeline.Options, f *format, allowedPercent float64,
+) (err error) {
+	var out files.Output
+	isReportOnly := f == topFormat && c.Bool("json") && isStdout(c.String("output"))
+	if isReportOnly {
+		err = c.Set("output", "") // which leaves standard output to the report
+	} else {
+		out, err = profileOutput(c, f)
+	}
+	if err != nil {
+		return err
+	}
+	con := newConsole(c)
+	result, err := loadProfile(c, con, paths, options, f)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	var listing *view.Listing
+	if f == topFormat || c.IsSet("fail-above") {
+		listing = list(c, result, allowedPercent)
+	}
+	report := asReport(result.Report, "")
+	if !isReportOnly {
+		if report, err = writeProfile(c, con, out, result, f, writerOf(c, f, listing)); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case con.json && listing != nil:
+		err = con.printListing(report, listing.First(c.Int("nodecount")))
+	case c.String("output") == standardStream:
+		err = con.summarizeInput(*report)
+	default:
+		err = con.summarize(report)
+	}
+	return con.finish(cmp.Or(err, con.judge(listing, c.String("fail-above")), failures(report)))
 }
 
 // withSources adds the source of the sampled functions to a page, unless the user wants none.

@@ -20,6 +20,9 @@ type Observed struct {
 	Time, CertainFrom uint64
 }
 
+// TooDeep is the name of the mark for the frames that lie beyond a sample's copy of the stack.
+const TooDeep = "[deeper than the stack copy]"
+
 // Traits say what some code is, so that nobody has to guess that from its name. The zero value says nothing.
 type Traits struct {
 	// Runtime is the name of the engine, such as "JVM".

@@ -35,9 +35,6 @@ func (l *Log) Load(code *dump.Observed) { l.dump.Load(code) }
 // Lose says that code which has been loaded is no longer certain after a time.
 func (l *Log) Lose(code *dump.Observed, after uint64) { l.dump.Lose(code, after) }
 
-// TooDeep is the mark for the frames that lie beyond a sample's copy of the stack.
-const TooDeep = "[deeper than the stack copy]"
-
 // Mark returns a return address that has a name in the dump, for a frame that stands for missing ones.
 func (l *Log) Mark(name string, time uint64) uint64 { return l.MarkAs(name, dump.Traits{}, time) }
 

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -23,6 +22,8 @@ const (
 	TheKernel
 	Waiting
 	Unsampled
+	// UnnamedCode is generated code whose name is not known.
+	UnnamedCode
 
 	// Categories is how many there are.
 	Categories
@@ -31,7 +32,7 @@ const (
 func (c Category) String() string {
 	return [...]string{
 		"own code", "dependencies", "runtime", "garbage collection", "compiling", "native code", "kernel", "waiting",
-		"not sampled",
+		"not sampled", "unnamed code",
 	}[c]
 }
 
@@ -47,7 +48,7 @@ func (c Category) IsUpkeep() bool { return c == Collecting || c == Compiling }
 // Calling returns the category of a function when it is called from code in c. All
 // that a collector or a compiler calls is part of its work, up to the program's next function.
 func (c Category) Calling(callee Category) Category {
-	if c.IsUpkeep() && !callee.IsProgram() && !callee.IsUpkeep() && callee != Waiting {
+	if c.IsUpkeep() && !callee.IsProgram() && !callee.IsUpkeep() {
 		return c
 	}
 	return callee
@@ -69,44 +70,50 @@ func IsGap(name string) bool {
 
 // A Classifier gives the categories in one profile.
 type Classifier struct {
-	profile *Profile
-	isOwn   func(*Function) bool
-	known   map[*Function]Category
+	isOwn func(*Function) bool
+	known map[*Function]Standing
 	// upkeep holds that of each function's or thread's name.
 	upkeep map[string]Category
 }
 
 // NewClassifier returns one for the functions that a profile has now.
 func NewClassifier(p *Profile) *Classifier {
-	return &Classifier{profile: p, isOwn: p.OwnTest(), known: map[*Function]Category{}, upkeep: map[string]Category{}}
+	return &Classifier{isOwn: p.OwnTest(), known: map[*Function]Standing{}, upkeep: map[string]Category{}}
 }
 
 // OfThread returns the category in which its stacks start.
 func (c *Classifier) OfThread(t *Thread) Category { return c.ofNativeName(t.Name) }
 
-// OfFunction returns that of a function in a frame, whoever has called it.
-func (c *Classifier) OfFunction(frame *Frame, f *Function) Category {
-	category, isKnown := c.known[f]
+// OfFunction returns the standing of a function in a frame.
+func (c *Classifier) OfFunction(frame *Frame, f *Function) Standing {
+	standing, isKnown := c.known[f]
 	if !isKnown {
-		category = c.classify(frame, f)
-		c.known[f] = category
+		category := c.classify(frame, f)
+		// A saved profile has only the name of a gap, and not its kind.
+		isPlaceholder := f.Kind == Placeholder || IsGap(f.Name)
+		standing = Standing{category, category.IsProgram() || category == UnnamedCode || isPlaceholder}
+		c.known[f] = standing
 	}
-	return category
+	return standing
 }
 
 func (c *Classifier) classify(frame *Frame, f *Function) Category {
 	switch {
-	case c.isOwn(f):
-		role := runtimes.RoleOfGenerated(f.Runtime, f.Function)
-		return [...]Category{runtimes.NoRole: OwnCode, runtimes.Dependency: Dependencies, runtimes.Library: TheRuntime}[role]
-	case f.Kind.IsGenerated():
-		return TheRuntime
+	case f.Name == UnnamedCode.Placeholder(), f.Kind == Unnamed && f.Runtime != "":
+		return UnnamedCode
 	case IsGap(f.Name):
 		return gapCategories[f.Name]
 	case f.Name == Collecting.Placeholder():
 		return Collecting
 	case f.Name == Compiling.Placeholder():
 		return Compiling
+	case c.isOwn(f):
+		role := runtimes.RoleOfGenerated(f.Runtime, f.Function)
+		return [...]Category{
+			runtimes.NoRole: OwnCode, runtimes.Dependency: Dependencies, runtimes.Library: TheRuntime,
+		}[role]
+	case f.Kind.IsGenerated():
+		return TheRuntime
 	}
 	return c.ofNative(frame, f.Name)
 }
@@ -134,21 +141,6 @@ func (c *Classifier) ofNativeName(name string) Category {
 		role := runtimes.RoleOfNative(name)
 		category = [...]Category{runtimes.NoRole: NativeCode, runtimes.Collector: Collecting, runtimes.Compiler: Compiling}[role]
 		c.upkeep[name] = category
-	}
-	return category
-}
-
-// OfStack returns the category of a thread's stack.
-func (c *Classifier) OfStack(thread *Thread, frames []FrameID) (category Category) {
-	category = c.OfThread(thread)
-	for _, id := range slices.Backward(frames) {
-		frame := c.profile.Frame(id)
-		if len(frame.Lines) == 0 {
-			category = category.Calling(c.ofNative(frame, frame.BareName()))
-		}
-		for _, line := range slices.Backward(frame.Lines) {
-			category = category.Calling(c.OfFunction(frame, line.Function))
-		}
 	}
 	return category
 }

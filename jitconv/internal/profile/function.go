@@ -183,5 +183,7 @@ func (p *Profile) OwnTest() (isOwn func(*Function) bool) {
 	for line := range p.Lines {
 		hasOddStubs = hasOddStubs || runtimes.HasOddStubs(line.Function.Runtime)
 	}
-	return func(f *Function) bool { return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs }
+	return func(f *Function) bool {
+		return f.Kind == Program || f.Kind == Unfamiliar && !hasOddStubs && f.Name != dump.TooDeep
+	}
 }

@@ -193,6 +193,28 @@ func (f *Frame) BareName() string {
 	return "[" + path.Base(f.Mapping.File) + "]"
 }
 
+// NameBareFrames gives a function to each frame that has none. Generated code gets one name for all,
+// and other code that of its file.
+func (p *Profile) NameBareFrames() {
+	byName := map[string]*Function{}
+	for i := range p.Frames {
+		f := &p.Frames[i]
+		f.Lines = slices.DeleteFunc(f.Lines, func(line Line) bool { return line.Function.Given.Shown == "" })
+		if len(f.Lines) > 0 {
+			continue
+		}
+		name := f.BareName()
+		if f.Mapping.IsAnonymous() {
+			name = UnnamedCode.Placeholder()
+		}
+		if byName[name] == nil {
+			byName[name] = NewPlaceholder(name)
+			byName[name].Kind = Unnamed
+		}
+		f.Lines = []Line{{Function: byName[name]}}
+	}
+}
+
 // A Thread is where samples were taken. In another tool's profile it is a set of labels.
 type Thread struct {
 	PID, TID int

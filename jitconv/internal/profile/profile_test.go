@@ -34,6 +34,7 @@ func TestAKeyOutlastsTiersAndSpellings(t *testing.T) {
 func TestWhichFunctionsAreTheProgramsOwn(t *testing.T) {
 	for stack, want := range map[string][]bool{
 		"c:main;JS:*f /a.js:1:1;Builtin:ArrayPush;odd": {true, false, true, false},
+		"[deeper than the stack copy];JS:*f /a.js:1:1": {true, false},
 		"long Hot.work(int);Interpreter;itable stub":   {false, false, true},
 	} {
 		p := dumptest.Profile(stack)

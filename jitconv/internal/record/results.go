@@ -32,8 +32,7 @@ type Results struct {
 	// Dir holds the files.
 	Dir    string
 	Report *replay.Report
-	// Hottest lists the functions with the most time. Upkeep lists the runtime's own work.
-	Hottest, Upkeep []view.Hot
+	view.Summary
 	// HasPage is false if the profile is empty, so that no page was made.
 	HasPage bool
 }
@@ -95,9 +94,13 @@ func (s *Session) Finish(ctx context.Context, options ResultOptions) (*Results, 
 		return results, nil
 	}
 	results.HasPage = true
+	// The page also shows the warnings that were given while recording.
+	forPage := *report
+	forPage.Warnings = slices.Concat(options.Warned(), report.Warnings)
+	shown := page.New(built.Profile, &forPage)
 	bulk.Both(true,
-		func() { err = s.writePage(ctx, built, options) },
-		func() { results.Hottest, results.Upkeep = view.Hottest(built.Profile, listedFunctions) })
+		func() { err = s.writePage(ctx, built, shown, options) },
+		func() { results.Summary = view.Summarize(shown.Tree(), listedFunctions) })
 	return results, err
 }
 
@@ -149,11 +152,9 @@ func (s *Session) writeProfile(ctx context.Context, built *assemble.Result) erro
 	return err
 }
 
-func (s *Session) writePage(ctx context.Context, built *assemble.Result, options ResultOptions) error {
-	report := *built.Report
-	// The page also shows the warnings that were given while recording.
-	report.Warnings = slices.Concat(options.Warned(), report.Warnings)
-	shown := page.New(built.Profile, &report)
+func (s *Session) writePage(
+	ctx context.Context, built *assemble.Result, shown *page.Page, options ResultOptions,
+) error {
 	if !options.NoSource {
 		shown, built.Perm = shown.WithSources(options.SourceRoots, built.Perm)
 	}

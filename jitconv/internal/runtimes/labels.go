@@ -86,6 +86,26 @@ var (
 	dotnetGenerated = re(`^<+([^<>]+)>(\w)__(\w*)`)
 )
 
+var (
+	// dotnetStateMachine matches the class and the name of an async method or an iterator, whose body
+	// C# moves into MoveNext. The method that holds top-level statements is <Main>$.
+	dotnetStateMachine = re("([^\\s<>]+)\\+<(?:<(Main)>\\$|([^<>]+))>d__\\d+(?:`\\d+)?::MoveNext\\(\\)$")
+	dotnetArity        = re("`\\d+")
+)
+
+// WrittenName returns the name of the method that a compiler has rewritten into f, or else f's own.
+func WrittenName(f Function) string {
+	if !strings.HasSuffix(f.Name, "::MoveNext()") {
+		return f.Name
+	}
+	match := dotnetStateMachine().FindStringSubmatch(withoutBrackets(f.Name, '[', ']'))
+	if match == nil {
+		return f.Name
+	}
+	class := strings.ReplaceAll(dotnetArity().ReplaceAllString(match[1], ""), "+", ".")
+	return class + "." + cmp.Or(match[2], match[3])
+}
+
 func dotnetLabel(f Function) string {
 	match := dotnetMethod().FindStringSubmatch(withoutBrackets(f.Name, '[', ']'))
 	if match == nil {

@@ -1,69 +1,74 @@
 package view
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"strings"
+	"fmt"
+	"path"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 )
 
+// A Summary is where most of a profile's time has gone.
+type Summary struct {
+	// Hottest lists the functions with the most time of their own, and time without a stack under its cause.
+	Hottest []Hot
+	// IsNative is set if the program has no generated code, so that Hottest lists all frames.
+	IsNative bool
+	// Upkeep has the time in garbage collection and in compiling.
+	Upkeep []Hot
+}
+
 // A Hot is a function or a category, and its share of a profile in percent.
 type Hot struct {
 	Name    string
 	Percent float64
+	// Line is the hottest line, such as "app.js:7", or "".
+	Line      string
+	Uncertain Doubt
 }
 
-// Hottest returns the program's functions with the most time of their own. A profile without any gives
-// its innermost functions in user space. Time without a stack is listed under its cause.
-// Hottest also returns the time in garbage collection and compiling.
-func Hottest(p *profile.Profile, count int) (hottest, upkeep []Hot) {
-	tree := calls.New(p)
-	var total int64
-	var byCategory [profile.Categories]int64
-	times, unowned, gaps := map[string]int64{}, map[string]int64{}, map[string]int64{}
-	for _, track := range tree.Tracks {
-		for _, s := range track.Samples {
-			node := tree.Nodes[s.Node]
-			total += s.Weight
-			byCategory[node.Category] += s.Weight
-			if f := tree.FunctionOf(s.Node); node.Parent == calls.Root && profile.IsGap(f.Shown) {
-				gaps[f.Shown] += s.Weight
-			} else if node.Owner != calls.NoOwner && tree.Functions[node.Owner].Kind != profile.Placeholder {
-				times[tree.Functions[node.Owner].Shown] += s.Weight
-			} else if f := innermostInUserSpace(tree, s.Node); f != nil && !node.Category.IsUpkeep() {
-				unowned[f.Shown] += s.Weight
-			}
+// Summarize lists at most count functions.
+func Summarize(tree *calls.Tree, count int) (summary Summary) {
+	const leastGap = 1 // in percent
+	view := tree.ProgramView()
+	summary.IsNative = view == calls.AllFrames
+	owned := tree.ByFunction(calls.OwnFrames)
+	for _, row := range owned.Rows {
+		if f := &tree.Functions[row.Function]; f.Category.IsUpkeep() {
+			share := percent(row.Own.After, owned.Whole.After)
+			summary.Upkeep = append(summary.Upkeep, Hot{Name: f.Category.String(), Percent: share})
 		}
 	}
-	if len(times) == 0 {
-		times = unowned
+
+	listed, lines := owned, hottestLines(tree, view)
+	if summary.IsNative {
+		listed = tree.ByFunction(view)
 	}
-	const fairShare = 100 // one part in so many
-	maps.DeleteFunc(gaps, func(_ string, time int64) bool { return time*fairShare < total })
-	maps.Copy(times, gaps)
-	share := func(name string, time int64) Hot { return Hot{name, 100 * float64(time) / float64(max(total, 1))} }
-	for name, time := range times {
-		hottest = append(hottest, share(name, time))
-	}
-	slices.SortFunc(hottest, func(a, b Hot) int {
-		return cmp.Or(cmp.Compare(b.Percent, a.Percent), strings.Compare(a.Name, b.Name))
-	})
-	for _, c := range []profile.Category{profile.Collecting, profile.Compiling} {
-		if byCategory[c] > 0 {
-			upkeep = append(upkeep, share(c.String(), byCategory[c]))
+	for _, row := range listed.Rows {
+		f := &tree.Functions[row.Function]
+		hot := Hot{f.Shown, percent(row.Own.After, listed.Whole.After), lines[row.Function], Doubt(row.Uncertain())}
+		isTelling := f.Kind != profile.Placeholder || profile.IsGap(f.Shown) && hot.Percent >= leastGap
+		if isTelling && hot.Percent > 0 && len(summary.Hottest) < count {
+			summary.Hottest = append(summary.Hottest, hot)
 		}
 	}
-	return hottest[:min(count, len(hottest))], upkeep
+	return summary
 }
 
-func innermostInUserSpace(tree *calls.Tree, node int32) *calls.Function {
-	for ; node != calls.Root; node = tree.Nodes[node].Parent {
-		if f := tree.FunctionOf(node); f.Category != profile.TheKernel && f.Category != profile.Waiting {
-			return f
+// hottestLines returns the line with the most own time, by the index of each function that has one.
+func hottestLines(tree *calls.Tree, view calls.View) map[int32]string {
+	lines := map[int32]string{}
+	for _, row := range tree.ByLine(view).Rows {
+		if home := tree.Functions[row.Function].Home; lines[row.Function] == "" && row.Own.After > 0 && home != "" {
+			lines[row.Function] = fmt.Sprintf("%s:%d", path.Base(home), row.Line)
 		}
 	}
-	return nil
+	return lines
+}
+
+func percent(part, whole int64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return 100 * float64(part) / float64(whole)
 }

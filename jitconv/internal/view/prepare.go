@@ -23,7 +23,8 @@ func Prepare(p *profile.Profile) {
 		line.File = diag.Escape(line.File)
 	}
 	p.DocURL, p.Comments = "", nil
-	nameBareFrames(p)
+	p.NameBareFrames()
+	prune(p)
 	labels := labelNamesakes(p)
 	p.Respell(func(f *profile.Function) profile.Name {
 		name := p.NameOf(f)
@@ -75,25 +76,6 @@ func shortLabels(paths []string) map[string]string {
 		}
 	}
 	return labels
-}
-
-// nameBareFrames names each frame without a function for its file. The flame graph
-// would leave it out.
-func nameBareFrames(p *profile.Profile) {
-	byName := map[string]*profile.Function{}
-	for i := range p.Frames {
-		f := &p.Frames[i]
-		f.Lines = slices.DeleteFunc(f.Lines, func(line profile.Line) bool { return line.Function.Given.Shown == "" })
-		if len(f.Lines) > 0 {
-			continue
-		}
-		name := f.BareName()
-		if byName[name] == nil {
-			byName[name] = profile.NewPlaceholder(name)
-			byName[name].Kind = profile.Unnamed
-		}
-		f.Lines = []profile.Line{{Function: byName[name]}}
-	}
 }
 
 // byFunction returns a profile with only what a view of functions needs. Samples that

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -15,22 +16,17 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
-	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 )
 
-// Top writes the hottest functions as text, or of a comparison those that have changed most.
-func Top(w io.Writer, p *profile.Profile) error {
-	if p.IsComparison() {
-		return topChanges(w, calls.New(p))
+// Dot writes a call graph of at most so many nodes, or of all for 0. Its legend says what it leaves out.
+func Dot(w io.Writer, p *profile.Profile, nodes int) error {
+	args := []string{"-dot", fmt.Sprint("-nodecount=", nodes), "-nodefraction=0.005", "-edgefraction=0.01"}
+	if nodes == 0 {
+		args = append(args, "-nodefraction=0", "-edgefraction=0")
 	}
-	return report(w, p, "-top", "-nodecount=30", "-nodefraction=0")
-}
-
-// Dot writes a call graph that fits on a screen. Its legend says what it leaves out.
-func Dot(w io.Writer, p *profile.Profile) error {
 	var graph strings.Builder
-	err := report(&graph, p, "-dot", "-nodecount=40", "-nodefraction=0.005", "-edgefraction=0.01")
+	err := report(&graph, p, args...)
 	if err != nil {
 		return err
 	}

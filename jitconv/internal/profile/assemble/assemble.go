@@ -18,8 +18,10 @@ type Options struct {
 	// Event is the only one to use, unless it is empty. OneEvent picks one even then.
 	Event    string
 	OneEvent bool
-	// KeepTimes keeps each sample of a recording apart, and marks its uncertain frames.
+	// KeepTimes keeps each sample of a recording apart, and implies MarkUncertain.
 	KeepTimes bool
+	// MarkUncertain gives an address a second frame, for the samples in which its name is uncertain.
+	MarkUncertain bool
 }
 
 // A Result is a profile, and what it was made from.

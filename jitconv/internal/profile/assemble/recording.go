@@ -19,10 +19,10 @@ import (
 
 // A builder adds the samples of a replay to a profile.
 type builder struct {
-	ctx       context.Context
-	session   *replay.Session
-	profile   *profile.Profile
-	keepTimes bool
+	ctx                      context.Context
+	session                  *replay.Session
+	profile                  *profile.Profile
+	keepTimes, markUncertain bool
 	// end is the last time that is selected.
 	end      uint64
 	warnings []diag.Warning
@@ -69,7 +69,8 @@ func newBuilder(ctx context.Context, session *replay.Session, options Options) (
 	}
 	b := &builder{
 		ctx: ctx, session: session, profile: p, keepTimes: options.KeepTimes, end: min(session.Span().Hi, session.Window.Last), warnings: warnings,
-		columns: make([][]int, len(session.Recording.Events)), totals: map[perfdata.CounterKey]uint64{},
+		markUncertain: options.KeepTimes || options.MarkUncertain,
+		columns:       make([][]int, len(session.Recording.Events)), totals: map[perfdata.CounterKey]uint64{},
 		mappings: map[mappingKey]*profile.Mapping{}, byRecorded: map[*perfdata.Mapping]*profile.Mapping{},
 		threads: map[threadKey]int32{},
 		natives: &natives{
@@ -134,7 +135,7 @@ func (b *builder) Sample(_ *perfdata.Record, s *replay.Sample) error {
 			f.Number = b.addSite(&f.Site, false)
 		}
 		number := f.Number
-		if b.keepTimes && f.IsUncertain(s.Time) {
+		if b.markUncertain && f.IsUncertain(s.Time) {
 			number = b.addSite(&f.Site, true)
 		}
 		d.stacks = append(d.stacks, number)

@@ -3,6 +3,7 @@ package calls
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
@@ -20,6 +21,8 @@ type Tree struct {
 	Tracks []*Track
 	// Value is what the samples measure.
 	Value profile.Value
+	// IsComparison is set if the profile is the difference between two runs.
+	IsComparison bool
 }
 
 // A Function is all that has one name in a profile, and has run from one text of its file.
@@ -30,7 +33,7 @@ type Function struct {
 	// Home is the file that holds it, or "".
 	Home     string
 	Category profile.Category
-	// MayBeOwn is set for the program's functions, for generated code without a name, and for placeholders.
+	// MayBeOwn is set if it may own time; see [profile.Standing].
 	MayBeOwn bool
 	edition  int
 }
@@ -40,8 +43,8 @@ func (f *Function) Label() string {
 	switch {
 	case f.Kind.IsGenerated():
 		return withEdition(runtimes.Label(f.Runtime, f.Key.Function), f.edition)
-	case f.Kind == profile.Unnamed && f.MayBeOwn:
-		return "[unnamed code]"
+	case f.Category == profile.UnnamedCode:
+		return f.Shown
 	}
 	return runtimes.NativeLabel(f.Shown)
 }
@@ -60,16 +63,13 @@ type Site struct {
 type Node struct {
 	Parent, Site int32
 	Category     profile.Category
-	// Owner is the function whose own time the node's samples are: the innermost that MayBeOwn, which so
-	// gets its waits and the native code that it calls. Garbage collection and compiling have NoOwner.
+	// Owner is the site whose own time the node's samples are, by [profile.Charge]. It may be
+	// that of a category's placeholder, which is then on no stack.
 	Owner int32
 }
 
-const (
-	// Root is the parent of the outermost nodes.
-	Root    = -1
-	NoOwner = -1
-)
+// Root is the parent of the outermost nodes.
+const Root = -1
 
 // A Track is the samples of one thread.
 type Track struct {
@@ -98,6 +98,7 @@ func New(p *profile.Profile) *Tree {
 		sitesOf: make([][]int32, len(p.Frames)), leaves: make(map[stackKey]int32, p.Stacks.Len()),
 		editions: newEditions(),
 	}
+	b.IsComparison = p.IsComparison()
 	tracks, shown := b.addTracks(), p.ShownIndex()
 	for i, sample := range p.Samples.List {
 		values := p.Samples.Values(i)
@@ -107,7 +108,9 @@ func New(p *profile.Profile) *Tree {
 		track, waited := tracks[sample.Thread], p.Waited(values)
 		add := func(weight int64, isWait bool) {
 			node := b.leafOf(stackKey{sample.Stack, b.classifier.OfThread(&track.Thread), isWait, track.IsBase()})
-			track.Samples = append(track.Samples, Sample{node, int64(sample.Time - p.Origin), weight, p.Count(values)})
+			// A sum may hold both waits and time on the processor, which then share its count.
+			count := math.Ceil(float64(p.Count(values)) * (float64(weight) / float64(values[shown])))
+			track.Samples = append(track.Samples, Sample{node, int64(sample.Time - p.Origin), weight, int64(count)})
 		}
 		if waited != 0 {
 			add(waited, true)
@@ -144,6 +147,8 @@ type builder struct {
 	// sitesOf holds those of each frame, callers first.
 	sitesOf [][]int32
 	stack   []profile.FrameID
+	// categorySites holds the site of each category's placeholder plus one, or 0.
+	categorySites [profile.Categories]int32
 }
 
 type stackKey struct {
@@ -212,17 +217,16 @@ func (b *builder) leafOf(key stackKey) int32 {
 	if leaf, isKnown := b.leaves[key]; isKnown {
 		return leaf
 	}
-	leaf, category, innermostOwn := int32(Root), key.start, int32(NoOwner)
+	leaf, charge := int32(Root), profile.NewCharge(key.start)
+	var innermostOwner int32
 	enter := func(site int32) {
-		index := b.Sites[site].Function
-		f := &b.Functions[index]
-		category = category.Calling(f.Category)
-		if f.MayBeOwn && category != profile.Waiting {
-			innermostOwn = index
+		f := &b.Functions[b.Sites[site].Function]
+		if charge.Enter(profile.Standing{Category: f.Category, MayOwn: f.MayBeOwn}) {
+			innermostOwner = site
 		}
-		node := Node{leaf, site, category, innermostOwn}
-		if category.IsUpkeep() {
-			node.Owner = NoOwner
+		node := Node{leaf, site, charge.Category, innermostOwner}
+		if category, isOwner := charge.OwningCategory(); isOwner {
+			node.Owner = b.siteFor(category)
 		}
 		leaf = profile.Intern(b.nodes, &b.Nodes, node, node)
 	}
@@ -232,8 +236,8 @@ func (b *builder) leafOf(key stackKey) int32 {
 			enter(site)
 		}
 	}
-	if key.isWait && category != profile.Waiting { // a wait for a processor has such a node already
-		enter(b.placeholder(profile.Waiting.Placeholder(), profile.Waiting))
+	if key.isWait && charge.Category != profile.Waiting { // a wait for a processor has such a node already
+		enter(b.siteFor(profile.Waiting))
 	} else if leaf == Root {
 		enter(b.placeholder(profile.UnknownName, profile.NativeCode))
 	}
@@ -249,9 +253,8 @@ func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 	outermost := len(frame.Lines) - 1
 	for i, line := range slices.Backward(frame.Lines) {
 		f := line.Function
-		category := b.classifier.OfFunction(frame, f)
-		isUnnamedJIT := f.Kind == profile.Unnamed && (f.Runtime != "" || frame.Mapping.IsAnonymous())
-		mayBeOwn := category.IsProgram() || f.Kind == profile.Placeholder || isUnnamedJIT
+		standing := b.classifier.OfFunction(frame, f)
+		category, mayBeOwn := standing.Category, standing.MayOwn
 		name := b.profile.NameOf(f).Shown
 		edition := b.editions.of(f, name, isBase)
 		shown := withEdition(name, edition)
@@ -264,6 +267,14 @@ func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 		b.sitesOf[id-1] = append(b.sitesOf[id-1], profile.Intern(b.sites, &b.Sites, site, site))
 	}
 	return b.sitesOf[id-1]
+}
+
+// siteFor returns the site that stands for the time in a category.
+func (b *builder) siteFor(category profile.Category) int32 {
+	if b.categorySites[category] == 0 {
+		b.categorySites[category] = b.placeholder(category.Placeholder(), category) + 1
+	}
+	return b.categorySites[category] - 1
 }
 
 func (b *builder) placeholder(name string, category profile.Category) int32 {

@@ -16,8 +16,11 @@ func (t *Tree) Busiest() *Track {
 	return slices.MaxFunc(t.Tracks, func(a, b *Track) int { return cmp.Compare(a.Busy, b.Busy) })
 }
 
-// Interval returns the usual weight of one sample on the processor.
+// Interval returns the usual length of the span of one sample on the processor.
 func (t *Tree) Interval() int64 {
+	if !t.IsTime() {
+		return int64(time.Millisecond)
+	}
 	var weight, count int64
 	for _, track := range t.Tracks {
 		for _, s := range track.Samples {

@@ -25,7 +25,7 @@ type cpuProfile struct {
 type cpuNode struct {
 	ID        int          `json:"id"`
 	CallFrame cpuCallFrame `json:"callFrame"`
-	HitCount  int          `json:"hitCount"`
+	HitCount  int64        `json:"hitCount"`
 	Children  []int        `json:"children,omitempty"`
 }
 
@@ -54,7 +54,6 @@ func CPUProfile(w io.Writer, from *profile.Profile) error {
 	// A sample lasts until the next one, so each gap needs one too.
 	var last, end int64
 	sample := func(node *cpuNode, start int64) {
-		node.HitCount++
 		now := time.Duration(start).Microseconds()
 		p.Samples, p.TimeDeltas = append(p.Samples, node.ID), append(p.TimeDeltas, now-last)
 		last = now
@@ -68,7 +67,22 @@ func CPUProfile(w io.Writer, from *profile.Profile) error {
 	}
 	sample(idle, end)
 	p.EndTime = last
+	p.countHits(max(time.Duration(tree.Interval()).Microseconds(), 1))
 	return json.NewEncoder(w).Encode(p)
+}
+
+// countHits gives each node a hit for each interval of its time, since DevTools takes hits for time.
+// What is left over goes to the next node that has any, so that the total stays true.
+func (p *cpuProfile) countHits(interval int64) {
+	times := make([]int64, len(p.Nodes))
+	for i, length := range p.TimeDeltas[1:] {
+		times[p.Samples[i]-1] += length
+	}
+	owed := interval / 2
+	for i, node := range p.Nodes {
+		owed += times[i]
+		node.HitCount, owed = owed/interval, owed%interval
+	}
 }
 
 func (p *cpuProfile) addNode(parent *cpuNode, frame cpuCallFrame) *cpuNode {

@@ -119,10 +119,7 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 	if len(tree.Tracks) == 0 {
 		return errNoSamples
 	}
-	interval := int64(time.Millisecond)
-	if tree.IsTime() {
-		interval = tree.Interval()
-	}
+	interval := tree.Interval()
 	p := firefoxProfile{Meta: firefoxMeta{
 		Version: geckoVersion, PreprocessedVersion: firefoxVersion, Product: tree.Tracks[0].Process,
 		Interval: milliseconds(interval), StartTime: milliseconds(from.Start), Stackwalk: 1, Symbolicated: true,
@@ -130,7 +127,7 @@ func Firefox(w io.Writer, from *profile.Profile) error {
 	}}
 	// The profiler takes the grey one for its default.
 	colors := [profile.Categories]string{
-		"green", "blue", "purple", "orange", "magenta", "yellow", "brown", "grey", "lightblue",
+		"green", "blue", "purple", "orange", "magenta", "yellow", "brown", "grey", "lightblue", "red",
 	}
 	for c, color := range colors {
 		p.Meta.Categories = append(p.Meta.Categories, firefoxCategory{profile.Category(c).String(), color, []string{"Other"}})

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // Subtract adds the samples of an earlier run to a profile, with their values negated as pprof has
@@ -86,7 +87,7 @@ type namesakes struct{ name, parameters, file string }
 func groupNamesakes(p *profile.Profile) map[namesakes][]profile.Key {
 	groups, seen := map[namesakes][]profile.Key{}, map[profile.Key]bool{}
 	for _, f := range p.Functions() {
-		if group := (namesakes{f.Name, f.Parameters, path.Base(f.File)}); !seen[f.Key] {
+		if group := (namesakes{runtimes.WrittenName(f.Function), f.Parameters, path.Base(f.File)}); !seen[f.Key] {
 			groups[group], seen[f.Key] = append(groups[group], f.Key), true
 		}
 	}

@@ -22,50 +22,6 @@ func dropInlined(p *profile.Profile) {
 	}
 }
 
-// keepOnly removes all other functions, so their time goes to their callers. A sample with
-// none left keeps a frame for its thread, so that totals stay true.
-func keepOnly(p *profile.Profile, keep func(*profile.Function) bool) {
-	for i := range p.Frames {
-		f := &p.Frames[i]
-		f.Lines = slices.DeleteFunc(f.Lines, func(line profile.Line) bool { return !keep(line.Function) })
-	}
-	frameFor := placeholders(p)
-	p.EditStacks(func(thread *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
-		frames = slices.DeleteFunc(frames, func(id profile.FrameID) bool { return len(p.Frame(id).Lines) == 0 })
-		if len(frames) > 0 {
-			return frames, true
-		}
-		name := "[native code]"
-		if thread.Name != "" {
-			name = "[thread " + diag.Escape(thread.Name) + "]"
-		}
-		return append(frames, frameFor(name)), true
-	})
-}
-
-// placeholders returns what gives the frame of one by its name.
-func placeholders(p *profile.Profile) func(name string) profile.FrameID {
-	known := map[string]profile.FrameID{}
-	return func(name string) profile.FrameID {
-		if known[name] == 0 {
-			known[name] = p.AddFrame(profile.Frame{Lines: []profile.Line{{Function: profile.NewPlaceholder(name)}}})
-		}
-		return known[name]
-	}
-}
-
-// nameUpkeep gives each stack of a collector or a compiler an innermost frame that says so. As in
-// calls.Node, that time is then no function's own.
-func nameUpkeep(p *profile.Profile) {
-	classifier, frameFor := profile.NewClassifier(p), placeholders(p)
-	p.EditStacks(func(thread *profile.Thread, frames []profile.FrameID) ([]profile.FrameID, bool) {
-		if category := classifier.OfStack(thread, frames); category.IsUpkeep() {
-			frames = slices.Insert(frames, 0, frameFor(category.Placeholder()))
-		}
-		return frames, true
-	})
-}
-
 // startFrom cuts each stack at the outermost function that matches, and drops the others.
 func startFrom(p *profile.Profile, pattern *regexp.Regexp) error {
 	// What is on no stack can neither match nor be suggested.

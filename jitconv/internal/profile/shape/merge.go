@@ -5,6 +5,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // mergeVersions gives all versions of a function one name, without tier marks. A
@@ -28,9 +29,13 @@ func mergeVersions(p *profile.Profile) {
 			anywhere[f.Name]++
 		}
 	}
+	written := writtenNames(functions)
 	p.Respell(func(f *profile.Function) profile.Name {
 		if !f.Kind.IsGenerated() {
 			return f.Given
+		}
+		if name, isRewritten := written[f.Name]; isRewritten {
+			return name
 		}
 		name, namesakes := profile.Readable(f.Name), anywhere[f.Name]
 		if namesakes <= 1 && f.Parameters == "" && !f.Anonymous {
@@ -55,4 +60,27 @@ func mergeVersions(p *profile.Profile) {
 			line.File = cmp.Or(line.File, line.Function.File)
 		}
 	}
+}
+
+// writtenNames returns the name in the source of each function that a compiler has rewritten, by its name
+// in the runtime. Overloads keep the latter, which alone tells them apart.
+func writtenNames(functions []*profile.Function) map[string]profile.Name {
+	rewrittenAs := map[string]map[string]bool{}
+	for _, f := range functions {
+		if written := runtimes.WrittenName(f.Function); written != f.Name {
+			if rewrittenAs[written] == nil {
+				rewrittenAs[written] = map[string]bool{}
+			}
+			rewrittenAs[written][f.Name] = true
+		}
+	}
+	names := map[string]profile.Name{}
+	for written, all := range rewrittenAs {
+		for name := range all {
+			if len(all) == 1 {
+				names[name] = profile.NewName(written, name)
+			}
+		}
+	}
+	return names
 }

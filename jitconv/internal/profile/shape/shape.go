@@ -15,8 +15,6 @@ import (
 // Options say what to do. The zero value changes nothing.
 type Options struct {
 	SourceMaps, MergeVersions, OnlyJIT, NoInline bool
-	// SplitUpkeep has OnlyJIT tell garbage collection and compiling from all other time.
-	SplitUpkeep bool
 	// Maps finds the source maps. It may be nil.
 	Maps *sourcemaps.Finder
 	// From, if set, matches the functions at which stacks start.
@@ -25,9 +23,9 @@ type Options struct {
 
 // Apply changes a profile in place.
 func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings []diag.Warning, err error) {
-	var isOwn func(*profile.Function) bool
+	var classifier *profile.Classifier
 	if options.OnlyJIT { // while the profile still has all its runtimes
-		isOwn = p.OwnTest()
+		classifier = profile.NewClassifier(p)
 	}
 	if options.NoInline {
 		dropInlined(p)
@@ -44,10 +42,7 @@ func Apply(ctx context.Context, p *profile.Profile, options Options) (warnings [
 		}
 	}
 	if options.OnlyJIT {
-		if options.SplitUpkeep {
-			nameUpkeep(p)
-		}
-		keepOnly(p, func(f *profile.Function) bool { return isOwn(f) || f.Kind == profile.Placeholder })
+		keepOwners(p, classifier)
 	}
 	return warnings, ctx.Err()
 }

@@ -96,17 +96,11 @@ func openScripts(
 
 // sharesByHome returns the part of all time that each script's functions take, with the native code that they call.
 func sharesByHome(p *profile.Profile) map[home]float64 {
-	tree, shares, total := calls.New(p), map[home]float64{}, 0.0
-	for _, track := range tree.Tracks {
-		for _, s := range track.Samples {
-			total += float64(s.Weight)
-			if owner := tree.Nodes[s.Node].Owner; owner != calls.NoOwner {
-				shares[homeOf(tree.Functions[owner].Function)] += float64(s.Weight)
-			}
-		}
-	}
-	for h := range shares {
-		shares[h] /= max(total, 1)
+	tree, shares := calls.New(p), map[home]float64{}
+	tally := tree.ByFunction(calls.OwnFrames)
+	for _, row := range tally.Rows {
+		f := tree.Functions[row.Function].Function
+		shares[homeOf(f)] += float64(row.Own.After) / float64(max(tally.Whole.After, 1))
 	}
 	return shares
 }

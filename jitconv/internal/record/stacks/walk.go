@@ -1,7 +1,7 @@
 package stacks
 
 import (
-	"github.com/jitconv/jitconv/jitconv/internal/live"
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
@@ -23,7 +23,7 @@ func (w *Walker) walk(p Process) perfdata.Ending {
 		end = w.walkOn(p)
 	}
 	if end == unwind.Cut && p.Readers.HasAny() {
-		stack.Add(p.Readers.Log.Mark(live.TooDeep, stack.Time), true)
+		stack.Add(p.Readers.Log.Mark(dump.TooDeep, stack.Time), true)
 	}
 	if end == unwind.Whole && stack.HasGap {
 		return perfdata.Gapped

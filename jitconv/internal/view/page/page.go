@@ -11,6 +11,7 @@ import (
 	"html/template"
 	"io"
 	"io/fs"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -40,6 +41,17 @@ type Page struct {
 func New(p *profile.Profile, report *replay.Report) *Page {
 	tree := calls.New(p)
 	return &Page{profile: p, tree: tree, data: newData(p, tree, report)}
+}
+
+// Tree returns the calls that the page shows.
+func (p *Page) Tree() *calls.Tree { return p.tree }
+
+// SourceLine returns the text that the page holds for a line in one of its tree's functions, without
+// the indent, and whether the file has changed since the recording.
+func (p *Page) SourceLine(function, line int32) (text string, isNewer bool) {
+	home := p.data.Files[p.data.Functions[function].File]
+	text = strings.TrimSpace(home.Lines[int(line)])
+	return text, home.IsNewer && text != ""
 }
 
 // Format is Write as a format of the profile.

@@ -61,7 +61,7 @@
  * @property {SourceFile[]} files
  * @property {Site[]} sites
  * @property {{length: number} & Record<"toParent" | "site" | "category" | "owner", Int32Array>} nodes The tree of
- *   calls. A node's owner is the function whose own time its samples are, or NONE.
+ *   calls. A node's owner is the site whose own time its samples are, where only the program's frames are shown.
  * @property {Track[]} tracks
  */
 
@@ -124,23 +124,18 @@ export const times = profile.tracks.map((track) => {
   return track.gap.map((gap) => (now += gap));
 });
 
-/** For each category, the function that stands for its time where its frames are hidden. */
-export const placeholders = profile.categories.map((categoryName, category) => {
-  const name = `[${categoryName}]`;
-  if (!profile.functions.some((f) => f.name === name)) {
-    profile.functions.push({ name, label: name, category, file: 0, line: 0, isUnnamed: false, isOwn: true });
-  }
-  return profile.functions.findIndex((f) => f.name === name);
-});
-
 /** @param {number} func */
 export function isWaiting(func) {
   return profile.functions[func].category === WAITING;
 }
 
-/** @param {number} func */
+/**
+ * Tells whether a function stands for the time in hidden frames of one category.
+ * @param {number} func
+ */
 export function isPlaceholder(func) {
-  return placeholders.includes(func);
+  const f = profile.functions[func];
+  return !f.isUnnamed && f.name === `[${profile.categories[f.category]}]`;
 }
 
 /** @param {number} category */

@@ -21,7 +21,7 @@ export function drawDetails(selection, selected) {
     const heading = profile.isComparison ? "The largest changes" : "The hottest functions";
     const hint = element("p", "faint", "Click a function for its source, callers and callees.");
     const functions = new Map([...selection.selfByFunction].filter(([func]) => !isPlaceholder(func)));
-    redraw(panel, ...list(heading, functions, selection.whole), hint);
+    redraw(panel, ...list(heading, functions, selection), hint);
     return;
   }
   const { stacks, whole } = selection;
@@ -39,8 +39,8 @@ export function drawDetails(selection, selected) {
     element("p", "self", `Self: ${inFull(selection.selfByFunction.get(selected) ?? new Sum(), whole)}`),
     element("p", "tiers", howItRan(selection, selected)),
     ...sourceOf(selection, selected),
-    ...list("Callers", callers, whole),
-    ...list("Callees", callees, whole),
+    ...list("Callers", callers, selection),
+    ...list("Callees", callees, selection),
   );
   scrollToHottestLine();
 }
@@ -77,12 +77,12 @@ function howItRan(selection, func) {
 /**
  * @param {string} heading
  * @param {Map<number, Sum>} sums By function.
- * @param {Sum} whole
+ * @param {Selection} selection
  */
-function list(heading, sums, whole) {
+function list(heading, sums, { whole, doubts }) {
   if (sums.size === 0) return [];
   const listed = [...sums].sort(([, a], [, b]) => Math.abs(b.change) - Math.abs(a.change)).slice(0, LONGEST_LIST);
-  const rows = listed.map(([func, sum]) => element("tr", "", sumCell(sum, whole), functionCell(func)));
+  const rows = listed.map(([func, sum]) => element("tr", "", sumCell(sum, whole), functionCell(func, doubts)));
   const table = element("table", "list", ...rows);
   table.ariaLabel = heading;
   const more = sums.size > listed.length ? `and ${sums.size - listed.length} more` : "";

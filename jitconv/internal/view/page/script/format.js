@@ -83,11 +83,16 @@ export function swatch(colour) {
 /**
  * Returns a cell that names a function, and selects it on a click.
  * @param {number} index
+ * @param {Map<number, number>} doubts The uncertain share of each function that has any.
  */
-export function functionCell(index) {
+export function functionCell(index, doubts) {
   const f = profile.functions[index];
   const select = () => update({ selected: index });
   const cell = element("td", "function", button("", select, swatch(categoryColour(f.category)), f.label));
+  const percent = 100 * (doubts.get(index) ?? 0);
+  // The mark comes first, so that a long name cannot push it out of sight.
+  const mark = `${percent < 1 ? "<1" : percent.toFixed(0)}% uncertain `;
+  if (percent > 0) cell.prepend(element("span", "doubt faint", mark));
   cell.title = `${f.name}\n${placeOf(f)}`.trim();
   return cell;
 }

@@ -4,6 +4,7 @@ import { profile, recordings } from "script/data.js";
 import { element, find } from "script/dom.js";
 import { brief, categoryColour, count, inFull, share, swatch } from "script/format.js";
 import { MICROSECONDS } from "script/selection.js";
+import { Sum } from "script/sum.js";
 
 /** @import {Selection} from "script/selection.js" */
 
@@ -42,17 +43,24 @@ const marks = Object.entries({
 const changeKey = Object.entries({ "--more": "more", "--less": "less", "--noise": "~ within sampling noise" });
 
 /** @param {Selection} selection */
-export function drawLegend({ byCategory, whole }) {
+export function drawLegend(selection) {
+  const { byCategory, whole } = selection;
+  /** @param {Sum} sum */
+  const totalOf = (sum) =>
+    element("span", "faint", profile.isComparison ? brief(sum) : `${brief(sum)} · ${share(sum, whole)}`);
   const items = profile.isComparison ? changeKey.map(([colour, text]) => element("li", "", swatch(`var(${colour})`), text)) : [];
   profile.categories.forEach((name, category) => {
     const sum = byCategory.get(category);
     if (!sum) return;
     const colour = profile.isComparison ? "" : swatch(categoryColour(category));
-    const total = profile.isComparison ? brief(sum) : `${brief(sum)} · ${share(sum, whole)}`;
-    const item = element("li", "category", colour, `${name} `, element("span", "faint", total));
+    const item = element("li", "category", colour, `${name} `, totalOf(sum));
     item.title = inFull(sum, whole);
     items.push(item);
   });
-  items.push(...marks.map(([mark]) => element("li", "", element("span", `sample ${mark}`, mark))));
+  for (const [mark] of marks) {
+    const item = element("li", "", element("span", `sample ${mark}`, mark));
+    if (mark === "uncertain") item.append(" ", totalOf(selection.uncertain ?? new Sum()));
+    items.push(item);
+  }
   find("#legend").replaceChildren(...items);
 }

@@ -1,6 +1,7 @@
 import { WAITING, profile, times } from "script/data.js";
-import { nodeTree } from "script/stacks.js";
+import { isUncertain, nodeTree } from "script/stacks.js";
 import { Sums } from "script/sum.js";
+import { NONE } from "script/tree.js";
 
 /** @import {Stacks} from "script/stacks.js" */
 /** @import {Sum} from "script/sum.js" */
@@ -77,6 +78,40 @@ export class Selection {
 
   get totalByFunction() {
     return (this.#totalByFunction ??= this.sumByFunction((stack) => this.stacks.functionAt(stack)));
+  }
+
+  /** @type {Map<number, number> | undefined} */
+  #doubts;
+
+  /** By function, the share of its own or total time, whichever is larger, in which its name is uncertain. */
+  get doubts() {
+    return (this.#doubts ??= profile.sites.some((site) => site.isUncertain) ? this.#findDoubts() : new Map());
+  }
+
+  #findDoubts() {
+    const { stacks } = this;
+    const certain = profile.functions.length; // the group for all other time
+    /** @param {number} stack */
+    const doubted = (stack) => (isUncertain(stacks.frame[stack]) ? stacks.functionAt(stack) : NONE);
+    const own = this.self.grouped(certain + 1, (stack) => {
+      const func = doubted(stacks.owningStack(stack));
+      return func === NONE ? certain : func;
+    });
+    /** @type {Map<number, number>} */
+    const doubts = new Map();
+    for (const [func, total] of this.sumByFunction(doubted)) {
+      const ofOwn = own.sizeAt(func) / (this.selfByFunction.get(func)?.size || 1);
+      const ofTotal = total.size / (this.totalByFunction.get(func)?.size || 1);
+      doubts.set(func, Math.max(ofOwn, ofTotal));
+    }
+    return doubts;
+  }
+
+  /** The samples with an uncertain name anywhere on their stack, if there are any. */
+  get uncertain() {
+    /** @param {number} node */
+    const keyOf = (node) => (profile.sites[profile.nodes.site[node]].isUncertain ? 0 : NONE);
+    return nodeTree.sumBy(this.nodeTotal, 1, keyOf).get(0);
   }
 
   /** @param {(stack: number) => number} functionOf Returns NONE for a stack to pass over. */

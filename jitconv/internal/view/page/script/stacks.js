@@ -1,6 +1,6 @@
 // The profile's nodes are lines. The views show functions, and perhaps only the program's own.
 
-import { isWaiting, placeholders, profile } from "script/data.js";
+import { WAITING, isWaiting, profile } from "script/data.js";
 import { NONE, Tree } from "script/tree.js";
 
 export const nodeTree = new Tree(profile.nodes.toParent.map((distance, node) => node - distance));
@@ -24,6 +24,9 @@ export function isUncertain(frame) {
   return frame % 2 === 1;
 }
 
+/** A node adds at most one stack for its frame, and one for its owner. */
+const MOST_STACKS = 2 * nodeTree.length;
+
 /** Stacks holds each distinct start of a stack of frames once. */
 export class Stacks {
   /** The stack that gets the samples of each node. */
@@ -33,14 +36,14 @@ export class Stacks {
   /** The innermost node that is shown at or above each, or NONE. */
   shownNode = new Int32Array(nodeTree.length);
 
-  // These are by stack. No node adds more than one.
+  // These are by stack.
   /** The innermost frame. */
-  frame = new Int32Array(nodeTree.length);
-  category = new Uint8Array(nodeTree.length);
-  #parent = new Int32Array(nodeTree.length);
+  frame = new Int32Array(MOST_STACKS);
+  category = new Uint8Array(MOST_STACKS);
+  #parent = new Int32Array(MOST_STACKS);
   /** Each stack's children form a list, which is faster to search than one map of millions. That of NONE comes first. */
-  #firstChild = new Int32Array(nodeTree.length + 1).fill(NONE);
-  #nextSibling = new Int32Array(nodeTree.length);
+  #firstChild = new Int32Array(MOST_STACKS + 1).fill(NONE);
+  #nextSibling = new Int32Array(MOST_STACKS);
   #count = 0;
 
   /** @param {boolean} showsAll */
@@ -53,15 +56,18 @@ export class Stacks {
       const site = profile.nodes.site[node];
       const category = profile.nodes.category[node];
       const above = parent === NONE ? NONE : this.ofNode[parent];
-      if (isShown[site]) {
-        this.ofNode[node] = this.ofSamples[node] = this.#intern(above, frameOf[site], category);
-        this.shownNode[node] = node;
+      const owner = showsAll ? site : profile.nodes.owner[node];
+      if (!isShown[site]) {
+        this.ofNode[node] = above;
+        this.shownNode[node] = parent === NONE ? NONE : this.shownNode[parent];
+        this.ofSamples[node] = this.#endingIn(frameOf[owner], above);
         continue;
       }
-      this.ofNode[node] = above;
-      this.shownNode[node] = parent === NONE ? NONE : this.shownNode[parent];
-      const needsFrame = profile.nodes.owner[node] === NONE;
-      this.ofSamples[node] = needsFrame ? this.#intern(above, frameFor(placeholders[category], false), category) : above;
+      const isOwnersWait = category === WAITING && owner !== site;
+      const caller = isOwnersWait ? this.#endingIn(frameOf[owner], above) : above;
+      this.ofNode[node] = this.#intern(caller, frameOf[site], category);
+      this.shownNode[node] = node;
+      this.ofSamples[node] = isOwnersWait ? this.ofNode[node] : this.#endingIn(frameOf[owner], this.ofNode[node]);
     }
     this.tree = new Tree(this.#parent.subarray(0, this.#count));
   }
@@ -89,12 +95,27 @@ export class Stacks {
   }
 
   /**
-   * Returns the function whose own time a stack's samples are. A wait is that of the function which waits.
+   * Returns the stack whose own time a stack's samples are. A wait is that of the function which waits.
    * @param {number} stack
    */
-  ownerOf(stack) {
+  owningStack(stack) {
     const isWait = isWaiting(this.functionAt(stack)) && this.tree.parent[stack] !== NONE;
-    return this.functionAt(isWait ? this.tree.parent[stack] : stack);
+    return isWait ? this.tree.parent[stack] : stack;
+  }
+
+  /** @param {number} stack */
+  ownerOf(stack) {
+    return this.functionAt(this.owningStack(stack));
+  }
+
+  /**
+   * Returns a stack with its owner's frame added, unless it ends in that function already.
+   * @param {number} frame
+   * @param {number} stack
+   */
+  #endingIn(frame, stack) {
+    const func = functionOf(frame);
+    return this.functionAt(stack) === func ? stack : this.#intern(stack, frame, profile.functions[func].category);
   }
 
   /**

@@ -1,5 +1,9 @@
 import { profile } from "script/data.js";
 
+/** The weight of all samples, in both runs of a comparison. */
+let wholeSize = 0;
+for (const track of profile.tracks) wholeSize += track.weight.reduce((sum, weight) => sum + Math.abs(weight), 0);
+
 /** A Sum is the weight of some samples. Only a comparison has any that is before. */
 export class Sum {
   before = 0;
@@ -23,9 +27,10 @@ export class Sum {
     return this.after - this.before;
   }
 
-  /** A count of samples varies by its square root, and chance seldom reaches three times that. */
+  /** Whether the chance in sampling could have made the change. The Go file tally.go explains the rule. */
   get isNoise() {
-    return this.samples > 0 && Math.abs(this.change) <= (3 * this.size) / Math.sqrt(this.samples);
+    const variance = this.samples * Math.max(1 - this.size / wholeSize, 0.5);
+    return this.samples > 0 && Math.abs(this.change) <= (3 * Math.sqrt(variance) * this.size) / this.samples;
   }
 }
 

@@ -16,7 +16,7 @@ import { Sum } from "script/sum.js";
  * @property {string} name
  * @property {boolean} isNumber
  * @property {(a: Row, b: Row) => number} order
- * @property {(row: Row, whole: Sum) => HTMLElement} cell
+ * @property {(row: Row, selection: Selection) => HTMLElement} cell
  */
 
 /** More rows than these would make the page slow. */
@@ -38,7 +38,7 @@ function sumColumn(name) {
     name,
     isNumber: true,
     order: (a, b) => Math.abs(b[name].change) - Math.abs(a[name].change),
-    cell: (row, whole) => sumCell(row[name], whole),
+    cell: (row, { whole }) => sumCell(row[name], whole),
   };
 }
 
@@ -64,7 +64,7 @@ const columns = [
     name: "function",
     isNumber: false,
     order: (a, b) => names.compare(profile.functions[a.index].label, profile.functions[b.index].label),
-    cell: (row) => functionCell(row.index),
+    cell: (row, { doubts }) => functionCell(row.index, doubts),
   },
   {
     name: "file",
@@ -94,7 +94,7 @@ export function drawTable(selection, state, matches) {
     return heading;
   });
   const lines = rows.slice(0, MOST_ROWS).map((row) => {
-    const cells = columns.map((column) => column.cell(row, selection.whole));
+    const cells = columns.map((column) => column.cell(row, selection));
     return element("tr", row.index === state.selected ? "selected" : "", ...cells);
   });
   const more = rows.length > MOST_ROWS ? `${count(rows.length - MOST_ROWS, "further function")}; search to see them` : "";
