@@ -75,12 +75,22 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 			p.Sampling.PIDs = append(p.Sampling.PIDs, pid)
 		}
 	}
+	p.Sampling.ExpectsHeldReads = p.isOfInterpreter()
 	for _, r := range runtimes.Switched() {
 		if name := r.Switch.MapDirVariable; name != "" {
 			p.mapDirs[r] = p.variable(name)
 		}
 	}
 	return p, nil
+}
+
+// isOfInterpreter reports whether the command, or one of the processes, keeps its frames on the heap.
+func (p *Plan) isOfInterpreter() bool {
+	all := []*runtimes.Runtime{p.runtime}
+	for _, pid := range p.Sampling.PIDs {
+		all = append(all, runtimes.OfPrograms(proc.ProgramsOf(pid)))
+	}
+	return slices.ContainsFunc(all, func(r *runtimes.Runtime) bool { return r != nil && r.HeapFrames })
 }
 
 // variable returns the value of an environment variable in the first recorded process that has it.

@@ -24,6 +24,8 @@ type Config struct {
 	CallGraph string
 	// Wall also records where threads wait.
 	Wall bool
+	// ExpectsHeldReads lowers the default frequency, since each sample will then keep its thread waiting.
+	ExpectsHeldReads bool
 }
 
 // A method is what a sample holds of its stack.
@@ -75,9 +77,9 @@ func (c Config) stackBytes() int {
 }
 
 func (c Config) frequency() int {
-	const usual, withKeptCopies = 999, 499
-	if c.method() == keptCopies {
-		return cmp.Or(c.Frequency, withKeptCopies)
+	const usual, ifCostly = 999, 499
+	if c.method() == keptCopies || c.ExpectsHeldReads && c.CanTap() {
+		return cmp.Or(c.Frequency, ifCostly)
 	}
 	return cmp.Or(c.Frequency, usual)
 }

@@ -14,33 +14,33 @@ import (
 
 // pythonRows prints how long a program of very short calls takes under each profiler, by its own clock.
 func pythonRows(b bench) ([]row, error) {
-	const rounds = "4000000"
+	const rounds = "3000000"
 	python := cmp.Or(os.Getenv("JITCONV_PYTHON"), "python3")
 	program := []string{python, filepath.Join(filepath.Dir(b.churn), "calls.py"), rounds}
 	profilers := []job{
 		b.own("jitconv record", "record -q --force -o out --"),
+		b.own("jitconv record -F 999", "record -q -F 999 --force -o out --"),
 		command("py-spy, at its 100 Hz", "py-spy record -o spy.svg --"),
-		command("py-spy, at 999 Hz", "py-spy record -r 999 -o spy.svg --"),
-		command("py-spy --native, at 100 Hz", "py-spy record --native -o spy.svg --"),
+		command("py-spy, at 499 Hz", "py-spy record -r 499 -o spy.svg --"),
 	}
-	ratios := make([][]float64, len(profilers))
+	commands := [][]string{program}
+	for _, profiler := range profilers {
+		commands = append(commands, profiler.with(program...).commands[0])
+	}
+	// Other work on the machine only ever adds time, and far more than a profiler does. So the fastest runs count.
+	times := make([][]float64, len(commands))
 	for range b.runs {
-		for i, profiler := range profilers {
-			plain, err := b.secondsPrintedBy(program)
+		for i, args := range commands {
+			seconds, err := b.secondsPrintedBy(args)
 			if err != nil {
 				return nil, err
 			}
-			profiled, err := b.secondsPrintedBy(profiler.with(program...).commands[0])
-			if err != nil {
-				return nil, err
-			}
-			ratios[i] = append(ratios[i], profiled/plain)
+			times[i] = append(times[i], seconds)
 		}
 	}
 	fmt.Printf("%-34s %s\n", "calls.py under", "its time, to that alone")
 	for i, profiler := range profilers {
-		slices.Sort(ratios[i])
-		fmt.Printf("%-34s %.2f\n", profiler.label, ratios[i][b.runs/2])
+		fmt.Printf("%-34s %.2f\n", profiler.label, slices.Min(times[i+1])/slices.Min(times[0]))
 	}
 	return nil, nil
 }
