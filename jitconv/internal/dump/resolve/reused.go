@@ -10,7 +10,8 @@ import (
 func (r *resolver) findReused() interval.List {
 	const fewerBy = 32
 	regions := r.Dump.Regions
-	if isCrowded := len(r.Symbols) < len(regions)/fewerBy; r.order != nil && !isCrowded {
+	hasOrder := r.order != nil && (len(r.order) == len(regions) || !r.options.Lasting)
+	if isCrowded := len(r.Symbols) < len(regions)/fewerBy; hasOrder && !isCrowded {
 		return r.reusedAmong(r.order)
 	}
 	// In a crowded code cache, a few regions show that nearly all of it was reused.

@@ -55,11 +55,7 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	return e.out.Flush()
 }
 
-const (
-	bufferSize = 64 << 10
-	// mostLatest keeps that map in the processor's cache.
-	mostLatest = 4096
-)
+const bufferSize = 64 << 10
 
 // An encoder streams a profile, so that its encoding is never in memory whole.
 type encoder struct {
@@ -134,9 +130,6 @@ func (e *encoder) function(line *profile.Line) uint64 {
 		id = uint64(len(e.functions) + 1)
 		e.functions[fields] = id
 		e.emit(profileFunction, e.fields(id, fields[0], fields[1], fields[2], fields[3]))
-	}
-	if len(e.latest) == mostLatest {
-		clear(e.latest)
 	}
 	e.latest[line.Function] = writtenLine{line, id}
 	return id
