@@ -11,7 +11,7 @@ RELEASED  := ae6e30e
 
 export CGO_ENABLED = 0
 
-.PHONY: build test test-arm64 test-jdks test-nodes test-pythons python-offsets bench fuzz dist clean
+.PHONY: build test test-arm64 test-jdks test-nodes test-pythons python-offsets php-offsets bench fuzz dist clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -47,6 +47,11 @@ test-pythons: $(patsubst %,bin/python%/bin/python,$(PYTHONS) $(THREADED))
 python-offsets: $(PYTHONS:%=bin/python%/bin/python)
 	jitconv/internal/live/cpython/generator/generate $^ > bin/table.go
 	mv bin/table.go jitconv/internal/live/cpython
+
+# For a new version of PHP, name the directory of each version's headers in PHP_HEADERS, oldest first, and run this.
+php-offsets:
+	table=$$(jitconv/internal/live/php/generator/generate $(or $(PHP_HEADERS),$(error set PHP_HEADERS))) && \
+		printf '%s\n' "$$table" > jitconv/internal/live/php/table.go
 
 # BENCHFLAGS='-only node' runs one group; BENCHFLAGS=-h lists the rest.
 bench: build bin/released/jitconv

@@ -41,6 +41,13 @@ type Reading struct {
 	Frames []HeapFrame
 	// End is [unwind.Whole], or [unwind.Cut] after [MostHeapFrames]. With any other, the frames are unknown.
 	End unwind.End
+
+	// Only an [UnanchoredReader] sets the rest.
+	//
+	// Instructions is the address of the innermost frame's code, or 0 if that frame's offset is up to date.
+	Instructions uint64
+	// Suspended counts the outermost frames that belong to other native stacks, as the callers of a fiber do.
+	Suspended int
 }
 
 // MostHeapFrames bounds the time that a thread waits for a reading.

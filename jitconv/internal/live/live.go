@@ -69,6 +69,8 @@ type Place struct {
 	InBinary uint64
 	// IsGenerated is set for executable memory that belongs to no file.
 	IsGenerated bool
+	// IsShared is set for generated code in memory that processes share.
+	IsShared bool
 	// IsLogged is set for generated code if the runtime also writes a dump of its own.
 	IsLogged bool
 }

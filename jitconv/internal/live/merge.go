@@ -26,12 +26,16 @@ type Heap struct {
 	// loopSize is the size of the loop's frames, or 0. model is nil until a loop with an anchor has been seen.
 	loopSize uint64
 	model    *loopFrame
+	// loop is nil unless the reader is an [UnanchoredReader].
+	loop *Loop
 
 	// These fields belong to the stack that is being merged.
-	stack  *Stack
-	end    unwind.End
-	runs   []run
-	native []Frame
+	stack     *Stack
+	end       unwind.End
+	runs      []run
+	native    []Frame
+	crossings []crossing
+	isInFiber bool
 }
 
 // A run is the frames up to an entry.
@@ -54,16 +58,26 @@ type loopFrame struct {
 // NewHeap returns the merger for a process. engine is the runtime's name in the package runtimes.
 func NewHeap(reader HeapReader, engine string, p *Process) *Heap {
 	traits := dump.Traits{Runtime: engine, Tier: runtimes.Interpreted}
-	return &Heap{Reader: reader, locate: p.Locate, log: p.Log, traits: traits}
+	h := &Heap{Reader: reader, locate: p.Locate, log: p.Log, traits: traits}
+	if unanchored, isUnanchored := reader.(UnanchoredReader); isUnanchored {
+		h.loop = unanchored.Loop()
+	}
+	return h
 }
 
 // Walk fills a stack with native and interpreted frames. walkNative adds the frames from the stack's cursor on.
 // If the reading is unknown or does not fit, a mark stands for the interpreted frames.
 func (h *Heap) Walk(stack *Stack, reading Reading, walkNative func() unwind.End) unwind.End {
+	if h.loop != nil {
+		stack.Keep = h.loop.Position
+	}
 	h.stack, h.end = stack, walkNative()
+	if h.loop != nil {
+		h.crossGaps(reading.Suspended > 0, walkNative)
+	}
 	h.split(reading.Frames)
 	isKnown := reading.End == unwind.Whole || reading.End == unwind.Cut
-	if !isKnown || !h.place(reading.End, walkNative) {
+	if !isKnown || !h.place(reading, walkNative) {
 		h.markUnread()
 		return h.end
 	}
@@ -90,9 +104,12 @@ func (h *Heap) split(frames []HeapFrame) {
 
 // place finds the loop of each run, and reports whether the runs fit the native stack.
 // Runs stay unplaced beyond the point at which the native stack ends early.
-func (h *Heap) place(readingEnd unwind.End, walkNative func() unwind.End) bool {
+func (h *Heap) place(reading Reading, walkNative func() unwind.End) bool {
+	if h.loop != nil {
+		return h.placeUnanchored(reading)
+	}
 	if len(h.runs) == 0 || h.runs[0].anchor() == 0 {
-		return h.placeByCount(readingEnd == unwind.Whole)
+		return h.placeByCount(reading.End == unwind.Whole)
 	}
 	next := 0
 	for i := range h.runs {

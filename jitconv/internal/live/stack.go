@@ -1,6 +1,9 @@
 package live
 
-import "github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+import (
+	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+)
 
 // A Stack is a sample's stack while it is being walked.
 type Stack struct {
@@ -14,6 +17,8 @@ type Stack struct {
 	HasGap bool
 	// LacksHeap is set if a mark stands for the frames on an interpreter's heap.
 	LacksHeap bool
+	// Keep is a further register whose value each frame keeps.
+	Keep arch.Register
 }
 
 // A Frame is an address in a call chain. An interpreted function's address lies in its bytecode.
@@ -23,6 +28,8 @@ type Frame struct {
 	IsReturn bool
 	// SP and FP are the cursor's stack pointer and frame pointer when the frame was added.
 	SP, FP uint64
+	// Kept is the value of the stack's register Keep, or 0 if that is unknown.
+	Kept uint64
 }
 
 // Reset empties the stack for a sample that was taken at a time.
@@ -30,7 +37,8 @@ func (s *Stack) Reset(time uint64) { *s = Stack{Cursor: s.Cursor, Time: time, Fr
 
 // Add adds the next outer frame.
 func (s *Stack) Add(addr uint64, isReturn bool) {
-	s.Frames = append(s.Frames, Frame{addr, isReturn, s.Cursor.SP(), s.Cursor.FP()})
+	kept, _ := s.Cursor.Get(s.Keep)
+	s.Frames = append(s.Frames, Frame{addr, isReturn, s.Cursor.SP(), s.Cursor.FP(), kept})
 }
 
 // Word returns a word in the sample's copy of the stack, or 0.

@@ -72,6 +72,19 @@ func pythonLabel(f Function) string {
 	return name
 }
 
+var phpLogPrefix = re(`^(TRACE|JIT)\$+`)
+
+func phpLabel(f Function) string {
+	name, isRead := strings.CutPrefix(f.Name, "php::")
+	switch {
+	case !isRead:
+		return phpLogPrefix().ReplaceAllString(name, "")
+	case name == "{main}":
+		return name + " " + path.Base(f.File)
+	}
+	return lastParts(name, `\`, 1)
+}
+
 func jvmLabel(f Function) string {
 	if f.Parameters == "" {
 		return f.Name

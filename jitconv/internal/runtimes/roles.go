@@ -102,7 +102,12 @@ var (
 		collector:  re(`^(gc_start|gc_continue|garbage_collect)`),
 		compiler:   re(`^rb_[yz]jit_(iseq_gen_entry_point|compile_iseq)|^yjit::core::branch_stub_hit`),
 	}
-	phpRoles    = roles{collector: re(`^zend_gc_collect_cycles`), compiler: re(`^(zend_jit_trace_hot_|zend_compile$|compile_file$)`)}
+	phpRoles = roles{
+		dependency: re(`/vendor/| /usr/share/(php|pear)/`),
+		library:    re(`^php::\S+ $`), // an internal function has no file
+		collector:  re(`^zend_gc_collect_cycles`),
+		compiler:   re(`^(zend_jit_(trace_hot_|compile_|op_array|script)|(zend_compile|compile_file|compile_string|zend_optimize_script)$)`),
+	}
 	erlangRoles = roles{collector: re(`^erts_garbage_collect`), compiler: re(`^erts_prepare_loading`)}
 	juliaRoles  = roles{collector: re(`^i?jl_gc_collect`), compiler: re(`^i?jl_(compile_method_internal|type_infer)`)}
 	monoRoles   = roles{collector: re(`^(sgen_perform_collection|SGen worker)`), compiler: re(`^mini_method_compile`)}

@@ -3,6 +3,9 @@ package runtimes
 // CPython is the name of that engine.
 const CPython = "CPython"
 
+// PHP is the name of that engine.
+const PHP = "PHP"
+
 // LineBias is the size of an ELF header. V8 and LLVM (so Julia and PostgreSQL) add it to the
 // addresses of their line rows, to suit a perf of before 2020.
 const LineBias = 0x40
@@ -113,16 +116,21 @@ var table = []*Runtime{
 		function: re(`^\$?[\w.@']+:.+/\d+(-\w+)?$|^\$?global::`), stub: re(`^\$?global::`), label: without(`^\$`), roles: erlangRoles,
 	},
 	{
-		Engine: "PHP", program: binary(`(lib)?php([\d.]*-?(fpm|cgi|cli|zts|dbg))?`),
+		Engine: PHP, program: binary(`(lib)?php([\d.]*-?(fpm|cgi|cli|zts|dbg))?`),
 		Logging: "run php with -d opcache.jit_debug=0x20", syntax: phpSyntax,
 		Switch: &Switch{
 			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
+			OnlyOnRequest: true,
 			// The colon keeps the system's own directory, and with it the extensions.
 			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + FilesDir + "/php", ":"}}},
 		},
-		hides:    hiding{what: "PHP keeps its calls on a stack of its own, so a sample has only its innermost compiled function"},
-		function: re(`^(TRACE(-\d|\$)|JIT\$)`), stub: re(`^JIT\$\$`), label: without(`^(TRACE|JIT)\$+`), roles: phpRoles,
-		shapes: []shape{newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name")},
+		hides:     hiding{what: "PHP keeps its calls on a stack of its own, so a sample has only its innermost compiled function"},
+		Frameless: true, HeapFrames: true,
+		function: re(`^(TRACE(-\d|\$)|JIT\$|php::(\S+|.*:.*\.php)$)`), stub: re(`^JIT\$\$`), label: phpLabel, roles: phpRoles,
+		shapes: []shape{
+			newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name"),
+			newShape("php::", `(?P<name>php(?:::[^:]+){1,2}):(?P<file>[^:].*)$`, "$name"),
+		},
 	},
 	{
 		Engine: "Julia", program: binary(`(lib)?julia(-internal|-codegen)?(-debug)?`),

@@ -61,7 +61,7 @@ func (p *Process) locate(a *attempt, addr uint64) live.Place {
 	switch m := p.process.Memory.At(addr); {
 	case m == nil:
 	case m.Anonymous():
-		return live.Place{IsGenerated: true, IsLogged: p.hasOwnDump}
+		return live.Place{IsGenerated: true, IsShared: m.IsShared, IsLogged: p.hasOwnDump}
 	case m.Path == a.path:
 		return live.Place{InBinary: a.binary.AddressIn(m.Lo, m.Offset, addr, false)}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/live/cpython"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
+	"github.com/jitconv/jitconv/jitconv/internal/live/php"
 	v8 "github.com/jitconv/jitconv/jitconv/internal/live/v8"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
@@ -26,6 +27,7 @@ var known = []*live.Runtime{
 	hotspot.Runtime,
 	v8.Runtime,
 	cpython.Runtime,
+	php.Runtime,
 }
 
 // CanRead reports whether there is a reader for a runtime, which may be nil.

@@ -124,13 +124,17 @@ func (e *Event) closeWith(b []byte, start int, o Origin) []byte {
 
 // appendMapping appends a record of executable memory. Its path is followed by so many spare bytes.
 func (e *Event) appendMapping(b []byte, m *Mapping, mode Mode, o Origin, spare int) (_ []byte, pathAt int) {
-	const protRead, protExec, mapPrivate = 1, 4, 2
+	const protRead, protExec, mapShared, mapPrivate = 1, 4, 1, 2
+	flags := uint32(mapPrivate)
+	if m.IsShared {
+		flags = mapShared
+	}
 	b, start := openRecord(b, RecordMmap2, uint16(mode))
 	b = appendTask(b, o.PID, o.TID)
 	for _, field := range [...]uint64{m.Lo, m.Len(), m.Offset, 0, m.Inode, 0} { // no device or generation
 		b = order.AppendUint64(b, field)
 	}
-	b = order.AppendUint32(order.AppendUint32(b, protRead|protExec), mapPrivate)
+	b = order.AppendUint32(order.AppendUint32(b, protRead|protExec), flags)
 	return e.closeWith(appendPadded(b, m.Path+strings.Repeat("\x00", spare), 8), start, o), len(b)
 }
 

@@ -24,6 +24,8 @@ type Mapping struct {
 	Offset     uint64
 	Path       string
 	Executable bool
+	// IsShared is set for MAP_SHARED, which only an MMAP2 record tells.
+	IsShared bool
 	// BuildID is only recorded with --buildid-mmap.
 	BuildID []byte
 	// Inode is 0 where the recording has a build id in its place, or neither.
@@ -62,7 +64,6 @@ func (r *Record) DecodeMapping() (m *Mapping, whole bool) {
 	m.Lo = c.u64()
 	m.Hi = m.Lo + min(c.u64(), ^m.Lo)
 	m.Offset = c.u64()
-	isShared := false
 	if r.Type == RecordMmap2 {
 		const protExec, mapShared, mapHugePages = 4, 1, 0x40000
 		if identity := c.take(24, 1); !c.short && r.misc()&miscMmapBuildID != 0 {
@@ -72,11 +73,11 @@ func (r *Record) DecodeMapping() (m *Mapping, whole bool) {
 		}
 		m.Executable = c.u32()&protExec != 0 || m.Executable
 		flags := c.u32()
-		isShared, m.scratch = flags&mapShared != 0, flags&mapHugePages != 0
+		m.IsShared, m.scratch = flags&mapShared != 0, flags&mapHugePages != 0
 	}
 	m.Path = cString(c.rest)
 	// A program could lie in shared memory too, but would be mapped privately and keep its name.
-	if strings.HasPrefix(m.Path, sharedMemory) && (isShared || strings.HasSuffix(m.Path, " (deleted)")) {
+	if strings.HasPrefix(m.Path, sharedMemory) && (m.IsShared || strings.HasSuffix(m.Path, " (deleted)")) {
 		m.scratch = true
 	}
 	return m, !c.short

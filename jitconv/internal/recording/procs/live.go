@@ -73,7 +73,7 @@ func ParseMappings(pid int, listing string) (mappings []*perfdata.Mapping) {
 		if at := strings.IndexAny(line, "/["); at >= 0 {
 			m.Path = strings.TrimSuffix(line[at:], "\n")
 		}
-		m.Executable = strings.Contains(permissions, "x")
+		m.Executable, m.IsShared = strings.Contains(permissions, "x"), strings.Contains(permissions, "s")
 		mappings = append(mappings, m)
 	}
 	return mappings

@@ -31,8 +31,12 @@ func TestRecordBeforeItStarts(t *testing.T) {
 	t.Run("reads a script's first line", func(t *testing.T) {
 		dir := NewDir(t)
 		php := executable(dir, "php", "#!/bin/sh\n")
-		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", executable(dir, "tool", "#!"+php+"\n"))
-		Contains(t, said, "PHP_INI_SCAN_DIR=", "changes how it runs", "unwound from copies")
+		tool := executable(dir, "tool", "#!"+php+"\n")
+		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", tool)
+		Contains(t, said, "unwound from copies")
+		Equal(t, "PHP is switched", strings.Contains(said, "PHP_INI_SCAN_DIR="), false)
+		said, _ = withEnvironment(t, dir, nil, command, "record", "--dry-run", "--runtime", "php", "--", tool)
+		Contains(t, said, "PHP_INI_SCAN_DIR=", "changes how it runs")
 	})
 	t.Run("sets Python's switch only on request", func(t *testing.T) {
 		dir := NewDir(t)

@@ -19,7 +19,7 @@ type binaries struct {
 	machine  *arch.Machine
 	mappings []mapping
 	// generated holds the executable memory that belongs to no file.
-	generated []interval.Range
+	generated []interval.Entry[live.Place]
 }
 
 type mapping struct {
@@ -31,6 +31,7 @@ type mapping struct {
 
 // binariesOf takes the path of a list in the format of /proc/PID/maps.
 func binariesOf(t testing.TB, pid int, list string, machine *arch.Machine) *binaries {
+	const sharedMemory = "/dev/zero"
 	files := native.NewBinaries("", native.Kernel{})
 	t.Cleanup(func() { testenv.Check(t, files.Close()) })
 	b := &binaries{machine: machine}
@@ -38,11 +39,12 @@ func binariesOf(t testing.TB, pid int, list string, machine *arch.Machine) *bina
 		var m mapping
 		var access, skip string
 		_, err := fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &m.Lo, &m.Hi, &access, &m.offset, &skip, &skip, &m.path)
-		if isFile := err == nil && filepath.IsAbs(m.path); isFile {
+		if isFile := err == nil && filepath.IsAbs(m.path) && m.path != sharedMemory; isFile {
 			m.binary = files.Open(t.Context(), native.File{Path: m.path}, pid)
 			b.mappings = append(b.mappings, m)
-		} else if m.path == "" && strings.Contains(access, "x") {
-			b.generated = append(b.generated, m.Range)
+		} else if (m.path == "" || m.path == sharedMemory) && strings.Contains(access, "x") {
+			place := live.Place{IsGenerated: true, IsShared: m.path == sharedMemory}
+			b.generated = append(b.generated, interval.Entry[live.Place]{Range: m.Range, Value: place})
 		}
 	}
 	return b
@@ -64,9 +66,7 @@ func (b *binaries) describe(t testing.TB, r *live.Runtime, c *Capture) {
 	if c.Symbols == nil {
 		t.Fatalf("no binary of the program exports %s", r.Signature)
 	}
-	for _, span := range b.generated {
-		c.Code = append(c.Code, interval.Entry[live.Place]{Range: span, Value: live.Place{IsGenerated: true}})
-	}
+	c.Code = append(c.Code, b.generated...)
 }
 
 // step moves a cursor past a native frame. Code outside all binaries is taken to have a frame record.

@@ -1,0 +1,2 @@
+<?php
+Shapes\spin(30000);
