@@ -84,7 +84,6 @@ func TestListsMarkUncertainAndUnnamedCode(t *testing.T) {
 	recording := deepRecording(t)
 	top := NewDir(t).Run("jitconv", "view", "--format", "top", "--only-jit", recording)
 	Contains(t, top, "20.0%  JS:later (100% uncertain)\n", "20.0%  [unnamed code]\n", "%  JS:hot\n")
-	Contains(t, NewDir(t).Run("jitconv", "view", "--lines", recording), "JS:later (100% uncertain)  /p/app.js:20\n")
 	shares := map[string]float64{}
 	for _, f := range listingOf(t, "--nodecount", "3", recording).Functions {
 		shares[f.Name] = f.Uncertain

@@ -48,6 +48,15 @@ func TestTheSummaryHasTheHottestLineAndTheUncertainShare(t *testing.T) {
 	}
 	p.Frames[0].IsUncertain = true
 	Equal(t, "hottest", Summarize(calls.New(p), 9).Hottest, []Hot{{"JS:f", 100, "a.js:5", 0.25}})
+
+	tree := calls.New(p)
+	listing := NewListing(tree, calls.OwnFrames)
+	listing.AddLines(tree, calls.OwnFrames, func(_, line int32) (string, bool) { return "step()", line == 9 })
+	var text strings.Builder
+	Check(t, listing.WriteText(&text))
+	Contains(t, text.String(),
+		"50.0%  JS:f  /p/a.js:5  | step()\n", "25.0%  JS:f (100% uncertain)  /p/a.js:2  | step()\n",
+		"25.0%  JS:f  /p/a.js:9  ! step()\n", "changed since the recording")
 }
 
 func TestFramesThatAProfileDropsAreInNoView(t *testing.T) {
