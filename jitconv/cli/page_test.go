@@ -90,6 +90,8 @@ func TestThePage(t *testing.T) {
 		"Node": testNodeOnThePage, "processes": testProcessesOnThePage, "JVM": testJVMOnThePage, "doubt": testDoubtOnThePage,
 		"search": testSearchOnThePage, "keys": testKeysOnThePage, "hostile": testHostileNamesOnThePage, "change": testChangeOnThePage,
 		"one answer": testThePageAgreesWithTheTerminal,
+		"time fields": testTimeFieldsOnThePage, "selection": testSelectionOnThePage, "scope": testScopeOnThePage,
+		"many threads": testManyThreadsOnThePage, "keys after the mouse": testKeysAfterTheMouseOnThePage,
 	} {
 		t.Run(name, func(t *testing.T) {
 			complaints := b.complaints()
@@ -154,6 +156,7 @@ func testJVMOnThePage(t *testing.T, b *browser) {
 	b.open(recording, "--source-path", Fixture("released/0.3.0"))
 	b.click(".box", "Mix.main")
 	Contains(t, b.texts("#source")[0], "static void main(")
+	Equal(t, "its place", b.texts("#details .place"), []string{"Mix.java:11"})
 	b.press("3a")
 	Equal(t, "times", b.timesInTable("Mix."), timesInPprof(t, "Mix.", recording))
 }

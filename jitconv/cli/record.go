@@ -102,7 +102,7 @@ func runRecord(c *cli.Context) error {
 		symbols, _ := replayOptions(c) // record has none of the flags that can be wrong
 		var results *record.Results
 		results, err = session.Finish(ctx, record.ResultOptions{
-			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"), SourceRoots: sourceRoots(c),
+			Options: symbols, NoInline: c.Bool("no-inline"), NoSource: c.Bool("no-source"),
 			Warned: func() []diag.Warning { return con.earlier },
 		})
 		// A closed pipe may end jitconv during the summary.

@@ -78,6 +78,7 @@ func launchRequest(c *cli.Context) (launch.Request, error) {
 }
 
 func recordOptions(c *cli.Context) (options record.Options, err error) {
+	options.SourceDirs = sourceRoots(c)
 	if options.Sampling, err = samplingOptions(c); err != nil {
 		return options, err
 	}

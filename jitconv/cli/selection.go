@@ -68,6 +68,22 @@ func parseIDs(name, list string) (ids []int, err error) {
 	return ids, nil
 }
 
+// narrowingOptions returns those on the command line that leave samples or frames out.
+func narrowingOptions(c *cli.Context) string {
+	var given []string
+	for _, name := range []string{"time", "pid", "tid", "event", "from"} {
+		if c.IsSet(name) {
+			given = append(given, "--"+name, c.String(name))
+		}
+	}
+	for _, name := range []string{"only-jit", "no-inline"} {
+		if c.Bool(name) {
+			given = append(given, "--"+name)
+		}
+	}
+	return strings.Join(given, " ")
+}
+
 // loadProfile loads a profile, and readies it for a format. It adds a warning if --start and --end have done nothing,
 // since they are easily taken for a selection of samples.
 func loadProfile(
@@ -107,6 +123,7 @@ func loadProfile(
 		result.Report.Warnings = append(result.Report.Warnings, diag.NewWarning(diag.KindNoTimes, "", text))
 	}
 	if err == nil && isForViewing {
+		result.Report.NarrowedBy = narrowingOptions(c)
 		view.Prepare(result.Profile)
 	}
 	return result, err

@@ -22,6 +22,8 @@ type Options struct {
 	Sampling sampler.Config
 	// Duration is 0 to record until the program ends.
 	Duration time.Duration
+	// SourceDirs are where to look for source files with relative names.
+	SourceDirs []string
 }
 
 // A Plan says how a recording will be made. Nothing changes a plan once it is made.
@@ -31,6 +33,7 @@ type Plan struct {
 
 	duration   time.Duration
 	noSwitches bool
+	sourceDirs []string
 	// runtime is the runtime that the command starts with, or nil.
 	runtime *runtimes.Runtime
 	// mapDirs holds the directory that the user has chosen for each runtime's perf map, or "".
@@ -66,7 +69,7 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	p := &Plan{
 		Environment: environment, Sampling: options.Sampling, duration: options.Duration,
 		noSwitches: options.Launch.NoSwitches, tell: options.Launch.Tell, warn: options.Launch.Warn,
-		mapDirs: map[*runtimes.Runtime]string{},
+		mapDirs: map[*runtimes.Runtime]string{}, sourceDirs: options.SourceDirs,
 	}
 	p.runtime, _ = launch.RuntimeOf(environment.Command)
 	p.Sampling.PIDs = nil

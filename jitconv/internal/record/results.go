@@ -43,8 +43,6 @@ const listedFunctions = 10
 type ResultOptions struct {
 	replay.Options
 	NoInline, NoSource bool
-	// SourceRoots are where to look for source files with relative names.
-	SourceRoots []string
 	// Warned returns what the user has been warned of so far.
 	Warned func() []diag.Warning
 }
@@ -156,7 +154,7 @@ func (s *Session) writePage(
 	ctx context.Context, built *assemble.Result, shown *page.Page, options ResultOptions,
 ) error {
 	if !options.NoSource {
-		shown, built.Perm = shown.WithSources(options.SourceRoots, built.Perm)
+		shown, built.Perm = shown.WithSources(nil, built.Perm)
 	}
 	return pipeline.Write(ctx, s.output(FlameGraph), built, shown.Format)
 }

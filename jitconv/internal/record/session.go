@@ -70,7 +70,7 @@ func (s *Session) nextLook(isSteady bool) <-chan time.Time {
 
 // startSampling returns once samples are being taken. thread will run the command, and is 0 without a command.
 func (s *Session) startSampling(ctx context.Context, thread int, what string) (err error) {
-	output := store.Output{Name: Recording, FinalDir: s.dir.Path}
+	output := store.Output{Name: Recording, FinalDir: s.dir.Path, SourceDirs: s.plan.sourceDirs}
 	if s.plan.hasCommand() {
 		output.Program = filepath.Base(s.plan.Environment.Command[0])
 	}

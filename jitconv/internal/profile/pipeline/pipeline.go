@@ -68,6 +68,7 @@ func Load(ctx context.Context, f *fleet.Fleet, options Options) (*Result, error)
 	}
 	result.Inputs, result.Perm = append(result.Inputs, base.Inputs...), result.Perm&base.Perm
 	result.Report.Warnings = append(result.Report.Warnings, base.Report.Warnings...)
+	result.Report.Base = base.Report
 	for _, outcome := range base.Report.Recordings {
 		if outcome.Err != nil {
 			result.Report.Recordings = append(result.Report.Recordings, outcome)

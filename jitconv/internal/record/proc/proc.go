@@ -44,6 +44,12 @@ func ProgramsOf(pid int) []string {
 // CommandLineOf returns a process's arguments, each followed by a space.
 func CommandLineOf(pid int) string { return strings.ReplaceAll(File(pid, "cmdline"), "\x00", " ") }
 
+// DirectoryOf returns a process's working directory, or "".
+func DirectoryOf(pid int) string {
+	dir, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid)) // the process may have ended
+	return dir
+}
+
 // VariableOf returns a variable's value in the environment with which a process was started.
 func VariableOf(pid int, name string) string {
 	for variable := range strings.SplitSeq(File(pid, "environ"), "\x00") {

@@ -19,6 +19,8 @@ type Output struct {
 	Name, FinalDir string
 	// Program is the name of the command, if there is one.
 	Program string
+	// SourceDirs are where the user has source files with relative names.
+	SourceDirs []string
 }
 
 // A Recorder is a recording under way.

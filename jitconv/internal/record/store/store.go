@@ -103,6 +103,9 @@ func newStore(
 		s.detached = detached{}
 	}
 	s.notes = perfdata.Notes{IsAccounted: config.IsAccounted(), AsRoot: os.Geteuid() == 0}
+	for _, dir := range slices.Concat(output.SourceDirs, []string{"."}) {
+		s.noteSourceDir(dir)
+	}
 	// A command inherits jitconv's time namespace.
 	s.notes.ClockOffset = proc.ClockOffsetOf(slices.Concat(config.PIDs, []int{os.Getpid()})[0])
 	header.SetNotes(s.notes)
@@ -219,6 +222,16 @@ func (s *store) announceDump(p stacks.Process, at perfdata.Origin) {
 		unusable := interval.Range{Lo: 0x1000, Hi: 0x2000}
 		path, _ := filepath.Abs(filepath.Join(s.finalDir, name)) // a dump is also found by its name
 		s.out.MapAt(&perfdata.Mapping{Range: unusable, Path: path}, at)
+		s.noteSourceDir(proc.DirectoryOf(at.PID))
+	}
+}
+
+// noteSourceDir keeps a directory in the recording, so that its source is found from any other directory.
+func (s *store) noteSourceDir(dir string) {
+	const most = 64
+	path, err := filepath.Abs(dir)
+	if err == nil && len(s.notes.SourceDirs) < most && !slices.Contains(s.notes.SourceDirs, path) {
+		s.notes.SourceDirs = append(s.notes.SourceDirs, path)
 	}
 }
 

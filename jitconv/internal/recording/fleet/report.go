@@ -42,6 +42,11 @@ func (t *Tally) Add(m *Member, r *replay.Report, output string) {
 		t.Gaps[gap] += length
 	}
 	t.KernelFix = cmp.Or(t.KernelFix, r.KernelFix)
+	for _, dir := range r.SourceDirs {
+		if !slices.Contains(t.SourceDirs, dir) {
+			t.SourceDirs = append(t.SourceDirs, dir)
+		}
+	}
 	for _, p := range r.Processes {
 		p.Recording = m.Name
 		t.Processes = append(t.Processes, p)

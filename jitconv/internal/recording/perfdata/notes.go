@@ -22,6 +22,9 @@ type Notes struct {
 	Detached []string `json:"detached,omitempty"`
 	// ClockOffset is how far the program's monotonic clock is ahead of the recording's, in a time namespace.
 	ClockOffset time.Duration `json:"clock_offset,omitempty"`
+	// SourceDirs are where to look for source files with relative names: the directories that the
+	// user has given, and the working directories of jitconv and of the runtimes.
+	SourceDirs []string `json:"source_dirs,omitempty"`
 
 	// AsRoot and SmallBuffers decide which advice can help. The buffers are small if too little memory could be locked.
 	AsRoot       bool `json:"as_root,omitempty"`

@@ -30,6 +30,7 @@ func (s *Stacks) Add(other Stacks) {
 	s.MissingBinary += other.MissingBinary
 	s.NoUnwindInfo += other.NoUnwindInfo
 	s.OtherStack += other.OtherStack
+	s.Gapped += other.Gapped
 }
 
 // An endTally also keeps what explains the stacks that are not whole.

@@ -45,8 +45,14 @@ type Report struct {
 	// Processes holds those with JIT samples, or with symbols of their own.
 	Processes []Summary
 	// Main is the process with the most JIT samples, or else the most samples.
-	Main     *procs.Process
-	Stacks   Stacks
+	Main   *procs.Process
+	Stacks Stacks
+	// SourceDirs are where source files with relative names were at the time of the recording.
+	SourceDirs []string
+	// NarrowedBy holds the options that have left samples or frames out, as the user has given them.
+	NarrowedBy string
+	// Base is the report on the earlier run of a comparison, or nil.
+	Base     *Report
 	Warnings []diag.Warning
 	// Recordings is only set in the sum of several reports.
 	Recordings []Outcome
@@ -73,7 +79,7 @@ func (s *Session) Report() *Report {
 		CPU: time.Duration(s.cpuTime), Waiting: time.Duration(s.waitingTime), Elapsed: s.elapsed(),
 		Warnings: slices.Concat(s.Recording.Warnings.List(), s.recordingWarnings(), s.Finder.Warnings()),
 	}
-	report.Gaps = s.gaps
+	report.Gaps, report.SourceDirs = s.gaps, s.Window.Notes.SourceDirs
 	if s.selection.IsAll() {
 		report.Gaps[perfdata.GapStarved] = s.Window.Notes.Starved
 	}

@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,4 +95,29 @@ func TestLiveJVMWhoseJDKHasBeenUpgraded(t *testing.T) {
 		whole := foldedShare(t, dir.Path(usualRecording), `start_thread;.*Main\.main.*;JVM_`, `;JVM_`)
 		Between(t, fmt.Sprint("the share of whole stacks through the JVM with ", options), whole, 0.9, 1)
 	}
+}
+
+func TestLiveJavaSourceIsFoundFromAnotherDirectory(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "java", "javac")
+	command, project, elsewhere := Command(t), NewDir(t), NewDir(t)
+	project.Write("shop/src/Main.java", []byte(`public class Main {
+  public static void main(String[] args) { long x = 1; for (int i = 0; i < 3e8; i++) x = x * x + 7; }
+}`))
+	project.Run("javac", "-d", "shop", "shop/src/Main.java")
+	project.Run(command, "record", "--", "sh", "-c", "cd shop && java Main")
+	elsewhere.Write("Main.java", []byte("another\nprogram\nof the same name"))
+	page := elsewhere.Run(command, "view", "--format", "html", "-o", "-", project.Path("jitconv.out"))
+	Contains(t, profileInPage(t, page), "x = x * x + 7")
+}
+
+// profileInPage returns the JSON that a page's script reads.
+func profileInPage(t *testing.T, page string) string {
+	_, packed, _ := strings.Cut(page, `id="profile">`)
+	packed, _, _ = strings.Cut(packed, "<")
+	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
+	Check(t, err)
+	text, err := io.ReadAll(unpacker)
+	Check(t, err)
+	return string(text)
 }

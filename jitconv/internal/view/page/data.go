@@ -3,6 +3,8 @@ package page
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
+	"hash/crc32"
 	"path"
 	"slices"
 	"time"
@@ -16,7 +18,10 @@ import (
 // data is what the script reads. script/data.js describes the fields.
 type data struct {
 	Title        string       `json:"title"`
+	ID           string       `json:"id"`
 	Command      string       `json:"command"`
+	NarrowedBy   string       `json:"narrowedBy"`
+	Runs         []run        `json:"runs"`
 	Start        int64        `json:"start"`
 	Duration     int64        `json:"duration"`
 	Samples      int          `json:"samples"`
@@ -31,6 +36,12 @@ type data struct {
 	Sites        []calls.Site `json:"sites"`
 	Nodes        nodes        `json:"nodes"`
 	Tracks       []track      `json:"tracks"`
+}
+
+type run struct {
+	Input   string `json:"input"`
+	Command string `json:"command"`
+	Samples int    `json:"samples"`
 }
 
 type function struct {
@@ -73,6 +84,10 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 		HasTimes: p.Origin != 0, IsComparison: p.IsComparison(), Nodes: nodes{len(tree.Nodes)},
 		Warnings: []string{}, Functions: []function{}, Sites: append([]calls.Site{}, tree.Sites...), Tracks: []track{},
 	}
+	d.NarrowedBy, d.Runs = diag.Escape(report.NarrowedBy), []run{}
+	if report.Base != nil {
+		d.Runs = []run{runOf(report.Base), runOf(report)}
+	}
 	if busiest := tree.Busiest(); busiest != nil {
 		d.Title = cmp.Or(diag.Escape(busiest.Process), d.Title)
 	}
@@ -101,7 +116,24 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 			Recording: diag.Escape(t.Recording), PID: t.PID, TID: t.TID, IsBase: t.IsBase(), Length: len(t.Samples),
 		})
 	}
+	d.ID = d.fingerprint()
 	return d
+}
+
+func runOf(report *replay.Report) run {
+	return run{diag.Escape(report.Input), diag.Escape(report.Program), report.Samples}
+}
+
+// fingerprint is the same for two pages only if their functions and tracks have the same indexes.
+func (d *data) fingerprint() string {
+	sum := crc32.NewIEEE()
+	for _, f := range d.Functions {
+		fmt.Fprintln(sum, f.Name)
+	}
+	for _, t := range d.Tracks {
+		fmt.Fprintln(sum, t.Recording, t.TID)
+	}
+	return fmt.Sprintf("%08x", sum.Sum32())
 }
 
 func (d *data) addFunctions(tree *calls.Tree) {
@@ -109,14 +141,15 @@ func (d *data) addFunctions(tree *calls.Tree) {
 	type script struct{ path, text string }
 	fileAt := map[script]int32{{}: 0}
 	d.Files = []file{{}}
-	for _, f := range tree.Functions {
+	labels := labelsOf(tree.Functions)
+	for i, f := range tree.Functions {
 		var ran script
 		if f.Home != "" {
 			ran = script{f.Home, f.Text()}
 		}
 		home := profile.Intern(fileAt, &d.Files, ran, file{Path: diag.Escape(f.Home)})
 		d.Functions = append(d.Functions, function{
-			Name: f.Shown, Label: diag.Escape(f.Label()), Category: f.Category, File: home, Line: f.Line,
+			Name: f.Shown, Label: diag.Escape(labels[i]), Category: f.Category, File: home, Line: f.Line,
 			IsUnnamed: f.Kind == profile.Unnamed, IsOwn: f.MayBeOwn,
 		})
 	}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -28,6 +29,54 @@ func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
 		"a nested one":        {python, runtimes.Function{Name: "py::A.run.<locals>.inner"}, nil, []int{5, 6}},
 		"one defined twice":   {python, runtimes.Function{Name: "py::A.x"}, nil, nil},
 	} {
-		Equal(t, what, excerpt(strings.Split(c.text, "\n"), c.f, c.sampled), c.want)
+		got, _ := excerpt(strings.Split(c.text, "\n"), c.f, c.sampled)
+		Equal(t, what, got, c.want)
+	}
+}
+
+func TestAJVMsMethodsFindTheirDeclarations(t *testing.T) {
+	lines := strings.Split(`class Box {
+  int size = measure();
+  Box(int n) {
+    fill(n);
+  }
+  static {
+    fill(1);
+  }
+  static int fill(int n) { return n; }
+  @Deprecated static <T> List<T> fill(long n,
+      int m) {
+    if (fill(n) > 0) {
+      return fill(n - 1, m);
+    }
+    run(() -> {
+      each(x -> x + 1);
+      switch (n) {
+        case 1 -> stop();
+      }
+    });
+  }
+  class Lid {
+    private Lid() {
+      new Lid();
+    }
+  }
+}
+fun <T> List<T>.total(
+    start: Int,
+): Int {
+    return total(start)
+}`, "\n")
+	for _, c := range []struct {
+		name    string
+		sampled []int
+		want    int
+	}{
+		{"a.Box.<init>", []int{2, 4}, 3}, {"a.Box.<init>", []int{2}, 0}, {"a.Box$Lid.<init>", []int{24}, 23},
+		{"a.Box.<clinit>", []int{7}, 6}, {"a.Box.fill", []int{9}, 9}, {"a.Box.fill", []int{12, 13}, 10},
+		{"a.Box.fill", []int{13}, 10}, {"a.Box.lambda$fill$0", []int{16, 18}, 15}, {"a.Box.lambda$fill$0", []int{18}, 15},
+		{"a.Box.lambda$fill$1", []int{16}, 16}, {"a.BoxKt.total", []int{31}, 28}, {"a.Box.other", []int{4}, 0},
+	} {
+		Equal(t, fmt.Sprint(c.name, c.sampled), findStart(lines, c.name, c.sampled), c.want)
 	}
 }

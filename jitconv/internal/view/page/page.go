@@ -35,12 +35,23 @@ type Page struct {
 	profile *profile.Profile
 	tree    *calls.Tree
 	data    data
+	// sampled holds the lines of each function that have samples, in order. It is nil for one without samples.
+	sampled [][]int
+	// recordedDirs is where the program's files were when it was recorded.
+	recordedDirs []string
 }
 
 // New lays out a profile, each of whose frames has a function.
 func New(p *profile.Profile, report *replay.Report) *Page {
 	tree := calls.New(p)
-	return &Page{profile: p, tree: tree, data: newData(p, tree, report)}
+	made := &Page{profile: p, tree: tree, data: newData(p, tree, report), recordedDirs: report.SourceDirs}
+	made.sampled = made.sampledLines()
+	for i, lines := range made.sampled {
+		if f := &made.data.Functions[i]; f.Line == 0 && len(lines) > 0 {
+			f.Line = lines[0]
+		}
+	}
+	return made
 }
 
 // Tree returns the calls that the page shows.

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -21,10 +22,14 @@ const (
 	mostLines     = 2 << 20
 	// longestLine keeps minified code from filling the page.
 	longestLine = 200
+	// deepestPackage bounds the search for a class's file.
+	deepestPackage = 10
 )
 
-// usualRoots are where a JVM's relative file names are looked for, after the user's directories.
-var usualRoots = []string{".", "src", "src/main/java", "src/main/kotlin", "src/main/scala"}
+// usualRoots are where a project keeps the files of a JVM's classes.
+var usualRoots = []string{
+	".", "src", "src/main/java", "src/main/kotlin", "src/main/scala", "src/test/java", "src/test/kotlin",
+}
 
 // A source is the text of a file.
 type source struct {
@@ -32,22 +37,29 @@ type source struct {
 	isNewer bool
 }
 
-// WithSources returns the page with the source of the sampled functions. Relative names are looked for under roots.
+// WithSources returns the page with the source of the sampled functions. Relative names are looked for in dirs,
+// then where the program was recorded, and then in the current directory.
 // It also narrows the permissions for a file that holds the page, if some of that source is private.
-func (p *Page) WithSources(roots []string, perm fs.FileMode) (*Page, fs.FileMode) {
+func (p *Page) WithSources(dirs []string, perm fs.FileMode) (*Page, fs.FileMode) {
 	with := *p
 	with.data.Functions, with.data.Files = slices.Clone(p.data.Functions), slices.Clone(p.data.Files)
-	reader := sourceReader{roots: slices.Concat(roots, usualRoots), perm: perm, sources: map[int32]*source{}}
+	reader := sourceReader{perm: perm, sources: map[int32]*source{}}
+	for _, dir := range slices.Concat(dirs, p.recordedDirs, []string{"."}) {
+		for _, usual := range usualRoots {
+			reader.roots = append(reader.roots, filepath.Join(dir, usual))
+		}
+	}
 	if p.profile.Start != 0 {
 		reader.recorded = time.Unix(0, p.profile.Start+p.profile.Duration)
 	}
-	for i, sampled := range p.sampledLines() {
+	for i, sampled := range p.sampled {
 		f, shown := &p.tree.Functions[i], &with.data.Functions[i]
 		if sampled == nil || f.Home == "" {
 			continue
 		}
 		text, home := reader.sourceOf(f, shown.File), &with.data.Files[shown.File]
-		shown.Source = excerpt(text.lines, f.Key.Function, sampled)
+		numbers, start := excerpt(text.lines, f.Key.Function, sampled)
+		shown.Source, shown.Line = numbers, cmp.Or(start, shown.Line)
 		if len(shown.Source) == 0 {
 			continue
 		}
@@ -113,12 +125,32 @@ func (r *sourceReader) sourceOf(f *calls.Function, file int32) *source {
 	case filepath.IsAbs(f.Home):
 		found = r.read(f.Home)
 	default:
-		for i := 0; i < len(r.roots) && found.lines == nil; i++ {
-			found = r.read(filepath.Join(r.roots[i], f.Home))
-		}
+		found = r.search(f.Home)
 	}
 	r.sources[file] = found
 	return found
+}
+
+// search finds a file with a relative name. A class's file need not lie in the directory of its package,
+// as is usual in Kotlin. Such a file counts only if it declares that package.
+func (r *sourceReader) search(name string) *source {
+	for _, root := range r.roots {
+		if found := r.read(filepath.Join(root, name)); found.lines != nil {
+			return found
+		}
+	}
+	parts := strings.Split(name, "/")
+	declaration := "package " + strings.Join(parts[:len(parts)-1], ".")
+	isDeclaration := func(line string) bool { return strings.TrimRight(line, "; \r") == declaration }
+	for omitted := 1; omitted < min(len(parts), deepestPackage); omitted++ {
+		for _, root := range r.roots {
+			found := r.read(filepath.Join(root, filepath.Join(parts[omitted:]...)))
+			if slices.ContainsFunc(found.lines, isDeclaration) {
+				return found
+			}
+		}
+	}
+	return &source{}
 }
 
 func (r *sourceReader) read(path string) *source {

@@ -6,7 +6,7 @@
  * @property {string} label A short name.
  * @property {number} category
  * @property {number} file An index into the files. The first has no path.
- * @property {number} line Where it starts, or 0.
+ * @property {number} line Where it starts, or else its first line with samples, or 0.
  * @property {boolean} isUnnamed
  * @property {boolean} isOwn Whether it is shown when other frames are hidden.
  * @property {number[]} [source] The numbers of the lines to show of it.
@@ -45,7 +45,17 @@
  */
 
 /**
+ * @typedef {object} Run One side of a comparison.
+ * @property {string} input
+ * @property {string} command
+ * @property {number} samples
+ */
+
+/**
  * @typedef {object} Profile
+ * @property {string} id Differs between pages whose functions or tracks have other indexes.
+ * @property {string} narrowedBy The options that have left samples or frames out, or "".
+ * @property {Run[]} runs The earlier and the later one, if jitconv has compared them.
  * @property {string} title
  * @property {string} command The program and its script.
  * @property {number} start Milliseconds since 1970, or 0.

@@ -26,15 +26,22 @@ export function drawDetails(selection, selected) {
   }
   const { stacks, whole } = selection;
   const f = profile.functions[selected];
+  const title = [
+    element("h2", "", f.label),
+    element("p", "faint", f.name === f.label ? "" : f.name),
+    element("p", "place", placeOf(f)),
+  ];
+  if (!selection.totalByFunction.has(selected)) {
+    redraw(panel, ...title, element("p", "absent", whyAbsent(selected, stacks.showsAll)));
+    return;
+  }
   /** @param {number} stack */
   const callerOf = (stack) => stacks.functionAt(stacks.tree.parent[stack]);
   const callers = selection.sumByFunction((stack) => (stacks.functionAt(stack) === selected ? callerOf(stack) : NONE));
   const callees = selection.sumByFunction((stack) => (callerOf(stack) === selected ? stacks.functionAt(stack) : NONE));
   redraw(
     panel,
-    element("h2", "", f.label),
-    element("p", "faint", f.name === f.label ? "" : f.name),
-    element("p", "place", placeOf(f)),
+    ...title,
     element("p", "total", `Total: ${inFull(selection.totalByFunction.get(selected) ?? new Sum(), whole)}`),
     element("p", "self", `Self: ${inFull(selection.selfByFunction.get(selected) ?? new Sum(), whole)}`),
     element("p", "tiers", howItRan(selection, selected)),
@@ -43,6 +50,21 @@ export function drawDetails(selection, selected) {
     ...list("Callees", callees, selection),
   );
   scrollToHottestLine();
+}
+
+/**
+ * Says why a function is in none of the stacks that are shown.
+ * @param {number} func
+ * @param {boolean} showsAll
+ */
+function whyAbsent(func, showsAll) {
+  if (!showsAll && !profile.functions[func].isOwn) {
+    return "This is not one of the program's functions, so it is hidden. Tick All frames to see its time.";
+  }
+  if (showsAll && isPlaceholder(func) && !isWaiting(func)) {
+    return "This stands for hidden frames, and All frames now shows those. Untick it to see their sum.";
+  }
+  return "It has no samples in the selected time and threads.";
 }
 
 /**

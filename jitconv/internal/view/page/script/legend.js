@@ -10,22 +10,34 @@ import { Sum } from "script/sum.js";
 
 /** Says what a sum of recordings is made of, or returns "". */
 function describeSum() {
-  if (recordings.size === 0 || profile.isComparison) return "";
+  if (recordings.size === 0) return "";
   const hosts = new Set(profile.tracks.map((track) => track.host).filter(Boolean));
   const origin = hosts.size > 0 ? ` from ${count(hosts.size, "host")}` : "";
   const times = profile.hasTimes && recordings.size > 1 ? ", each timed from its own start" : "";
   return count(recordings.size, "recording") + origin + times;
 }
 
+/** Says what the page shows, unless that is all of one recording. */
+function drawScope() {
+  const lines = profile.runs.map(({ input, command, samples }, index) => {
+    const facts = [input, command, samples > 0 ? count(samples, "sample") : ""];
+    return `${index === 0 ? "Before" : "After"}: ${facts.filter(Boolean).join(" · ")}`;
+  });
+  if (profile.narrowedBy) lines.push(`Only a part is shown: ${profile.narrowedBy}`);
+  find("#scope").textContent = lines.join("\n");
+  find("#scope").hidden = lines.length === 0;
+}
+
 export function drawHeader() {
-  const facts = [
-    profile.isComparison ? "change between two runs" : "",
+  const ofOneRun = [
     describeSum(),
     profile.duration > 0 ? `${(profile.duration / MICROSECONDS).toFixed(2)} s` : "",
     profile.samples > 0 ? `${count(profile.samples, "sample")} of ${profile.value}` : profile.value,
     profile.start > 0 ? new Date(profile.start).toLocaleString() : "",
     profile.command,
   ];
+  const facts = profile.isComparison ? [`change in ${profile.value} between two runs`] : ofOneRun;
+  drawScope();
   const about = find("#about");
   about.textContent = about.title = facts.filter(Boolean).join(" · ");
   find("#warnings").hidden = profile.warnings.length === 0;

@@ -1,7 +1,6 @@
 // Draws the page from its state, and turns what the user does into changes of that state.
 
 import { Box } from "script/boxes.js";
-import { hasWaits } from "script/data.js";
 import { drawDetails } from "script/details.js";
 import { find, findInput } from "script/dom.js";
 import { Flame } from "script/flame.js";
@@ -12,6 +11,7 @@ import { Stacks } from "script/stacks.js";
 import { readState, update } from "script/state.js";
 import { drawTable } from "script/table.js";
 import { buildTimeline, drawTimeline, paintLanes } from "script/timeline.js";
+import { whyEmpty } from "script/times.js";
 
 /** @import {State} from "script/state.js" */
 
@@ -72,8 +72,7 @@ function drawControls(state) {
  */
 function drawView(selection, state) {
   const isEmpty = selection.whole.size === 0;
-  const hint = hasWaits ? "" : " The threads were off the processor; jitconv record --wall shows where they wait.";
-  find("#empty").textContent = `There are no samples here.${hint}`;
+  find("#empty").textContent = whyEmpty(state);
   find("#empty").hidden = !isEmpty;
   find("#table").hidden = isEmpty || state.view !== "table";
   flamePane.hidden = isEmpty || state.view === "table";
@@ -115,8 +114,17 @@ function switchTo(view) {
   flamePane.scrollTop = 0;
 }
 
-const toggleAllFrames = () => update({ showsAll: !readState().showsAll, zoom: [] });
-const reset = () => update(nextReset(readState()) ?? {});
+function toggleAllFrames() {
+  update({ showsAll: !readState().showsAll, zoom: [] });
+  scrollToZoom();
+}
+
+function reset() {
+  update(nextReset(readState()) ?? {});
+  scrollToZoom();
+  // The button may now be disabled, and would swallow keys if it kept the focus.
+  find("#reset").blur();
+}
 
 const shortcuts = new Map([
   ["/", () => searchField.select()],
@@ -132,7 +140,8 @@ function pressKey(event) {
   const isTyping = event.target instanceof HTMLInputElement && event.target !== allFrames;
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const shortcut = shortcuts.get(event.key);
-  const isForFlame = event.target === flamePane || event.target === document.body;
+  // Enter presses the control that has the focus.
+  const isForFlame = event.key !== "Enter" || event.target === flamePane || event.target === document.body;
   shortcut?.();
   if (shortcut) {
     event.preventDefault();

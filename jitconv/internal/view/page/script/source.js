@@ -42,7 +42,7 @@ export function sourceOf(selection, func) {
   const remarks = [
     f.source ? "" : "The page does not hold this source. Unless that was left out on purpose, give jitconv its directory with --source-path.",
     f.source && file.isNewer ? "The file has changed since the recording." : "",
-    byLine.size > 0 || profile.isComparison ? "" : "Its samples have no lines. Some runtimes, such as Python, give none.",
+    byLine.size > 0 || profile.isComparison ? "" : "Its samples have no lines.",
   ];
   const heading = byLine.size > 0 ? "Time on each line, with its calls" : "Source";
   const caution = byLine.size > 1 ? "In optimised code, a line's time can show on the line that runs next." : "";

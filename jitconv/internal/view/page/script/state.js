@@ -28,9 +28,13 @@ const initial = {
   sort: "self",
 };
 
+/** These parts of the state are indexes, which mean other things on another page. */
+const INDEXES = ["zoom", "selected", "tracks"];
+
 /** Returns the state in the address. What makes no sense there is ignored. @returns {State} */
 export function readState() {
   const given = new URLSearchParams(location.hash.slice(1));
+  if (given.get("page") !== profile.id) INDEXES.forEach((name) => given.delete(name));
   /** @param {string} name */
   const numbers = (name) => (given.get(name)?.split(",") ?? []).map(parseFloat).filter(Number.isFinite);
   return {
@@ -57,6 +61,7 @@ export function update(changes, { isSmall = false } = {}) {
   for (const [name, value] of Object.entries({ ...readState(), ...changes })) {
     if (String(value) !== String(defaults.get(name))) address.set(name, String(value));
   }
+  if (INDEXES.some((name) => address.has(name))) address.set("page", profile.id);
   const hash = String(address).replaceAll("%2C", ",");
   if (hash !== location.hash.slice(1)) history[isSmall ? "replaceState" : "pushState"](null, "", `#${hash}`);
   dispatchEvent(new PopStateEvent("popstate"));

@@ -1,16 +1,19 @@
 // The threads, and picking them or a stretch of time.
 
 import { WAITING, profile, recordings } from "script/data.js";
-import { element, find, findInput } from "script/dom.js";
-import { amount } from "script/format.js";
+import { button, element, find, findInput } from "script/dom.js";
+import { amount, count } from "script/format.js";
 import { paintLane } from "script/lanes.js";
-import { MICROSECONDS } from "script/selection.js";
 import { readState, update } from "script/state.js";
+import { parseTime, seconds } from "script/times.js";
 
 /** @import {Stacks} from "script/stacks.js" */
 /** @import {State} from "script/state.js" */
 
-const seconds = profile.duration / MICROSECONDS;
+/** The list has room for about so many rows of threads, beside its headings. */
+const ROOM = 8;
+
+const processCount = new Set(profile.tracks.map((track) => `${track.pid} ${track.recording}`)).size;
 const timeline = find("#timeline");
 const list = find("#tracks");
 const inputs = { from: findInput("#from"), to: findInput("#to") };
@@ -45,13 +48,19 @@ export function buildTimeline() {
   find("#range").hidden = !profile.hasTimes;
   if (timeline.hidden) return;
   timeline.classList.toggle("of-many", recordings.size > 0);
+  timeline.classList.toggle("of-groups", recordings.size > 0 || processCount > 1);
   if (recordings.size > 0) addHosts();
   else addProcesses([...profile.tracks.keys()]);
   drawAxis();
   for (const [name, input] of Object.entries(inputs)) {
+    input.addEventListener("input", () => input.setCustomValidity(""));
     input.addEventListener("change", () => {
-      const time = parseFloat(input.value);
-      update({ [name]: Number.isFinite(time) ? time : null });
+      const time = input.value.trim() ? parseTime(input.value) : null;
+      input.setCustomValidity(Number.isNaN(time) ? "Give a time such as 1.5 or 500ms." : "");
+      if (input.reportValidity()) update({ [name]: time });
+    });
+    input.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" || event.key === "Escape") input.blur(); // so that the page's keys work again
     });
   }
 }
@@ -71,8 +80,37 @@ function addProcesses(all) {
   const processes = Map.groupBy(all, (index) => profile.tracks[index].pid);
   for (const [pid, tracks] of processes) {
     if (processes.size > 1) list.append(picker("process", tracks, `${profile.tracks[tracks[0]].process} (${pid})`));
+    const heading = list.lastElementChild;
     for (const index of tracks) list.append((rows[index] = trackRow(index)));
+    if (heading && processCount > 1) foldMinorThreads(heading, tracks);
   }
+}
+
+/**
+ * Hides all but the main threads of a process, so that the other processes are in view. Its heading gets a
+ * button that shows them.
+ * @param {Element} heading
+ * @param {number[]} tracks
+ */
+function foldMinorThreads(heading, tracks) {
+  const fairShare = 0.02;
+  const totals = new Map(tracks.map((index) => [index, profile.tracks[index].weight.reduce((a, b) => a + b, 0)]));
+  /** @param {number} index */
+  const totalOf = (index) => totals.get(index) ?? 0;
+  const ranked = tracks.toSorted((a, b) => totalOf(b) - totalOf(a));
+  const most = Math.max(Math.floor(ROOM / processCount), 1);
+  const minor = ranked.filter((index, rank) => rank >= most || totalOf(index) < fairShare * totalOf(ranked[0]));
+  if (minor.length === 0) return;
+  const toggle = () => {
+    const wasFolded = rows[minor[0]].hidden;
+    for (const index of minor) rows[index].hidden = !wasFolded;
+    more.textContent = wasFolded ? "fewer threads" : count(minor.length, "more thread");
+  };
+  const more = button("more", toggle);
+  toggle();
+  const holder = element("div", "heading");
+  heading.replaceWith(holder);
+  holder.append(heading, more);
 }
 
 /**
@@ -154,7 +192,8 @@ function drag(lane, start) {
     const end = Math.max(clientX, start.clientX);
     return { from: timeAt(Math.min(clientX, start.clientX)), to: end >= left + width ? null : timeAt(end) };
   };
-  start.preventDefault();
+  start.preventDefault(); // which would also leave the focus in a field
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   lane.setPointerCapture(start.pointerId);
   lane.onpointermove = (event) => drawRange(rangeTo(event));
   lane.onpointerup = (event) => update(rangeTo(event));
@@ -171,6 +210,7 @@ function drawRange({ from, to }) {
   timeline.style.setProperty("--range-right", `${Math.max(100 - (100 * (to ?? seconds)) / seconds, 0)}%`);
   inputs.from.value = from === null ? "" : String(from);
   inputs.to.value = to === null ? "" : String(to);
+  for (const input of Object.values(inputs)) input.setCustomValidity("");
   inputs.from.placeholder = "0";
   inputs.to.placeholder = seconds.toFixed(3);
 }
