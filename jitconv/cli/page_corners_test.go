@@ -113,3 +113,17 @@ func testKeysAfterTheMouseOnThePage(t *testing.T, b *browser) {
 	b.press("3")
 	Equal(t, "the view after a drag", b.texts(`#views [aria-pressed="true"]`), []string{"Functions"})
 }
+
+func testSourceWithAGapOnThePage(t *testing.T, b *browser) {
+	file := NewDir(t).Write("a.js", []byte("first(line);\n\n\nlast(line);"))
+	p := newProfile()
+	for _, line := range []int64{1, 4} {
+		frame := p.frame("JS:* "+file+":1:1", file, 1)
+		frame.Line[0].Line = line
+		p.add(10, frame)
+	}
+	b.open(p.dir(t).Path("in.pb.gz"))
+	b.click(".box", "(anonymous)")
+	Contains(t, b.texts("#source")[0], "⋮")
+	Between(t, "the width of the text", b.locate("#source td", "last(line)").Width, 200, 600)
+}

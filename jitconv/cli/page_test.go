@@ -92,6 +92,7 @@ func TestThePage(t *testing.T) {
 		"one answer": testThePageAgreesWithTheTerminal,
 		"time fields": testTimeFieldsOnThePage, "selection": testSelectionOnThePage, "scope": testScopeOnThePage,
 		"many threads": testManyThreadsOnThePage, "keys after the mouse": testKeysAfterTheMouseOnThePage,
+		"gap": testSourceWithAGapOnThePage,
 	} {
 		t.Run(name, func(t *testing.T) {
 			complaints := b.complaints()

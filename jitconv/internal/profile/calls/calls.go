@@ -174,6 +174,9 @@ func (b *builder) addTracks() (tracks []*Track) {
 		known[id].Thread = thread
 		tracks = append(tracks, known[id])
 	}
+	for _, sample := range b.profile.Samples.List { // a thread may go back to an earlier name
+		tracks[sample.Thread].Name = b.profile.Threads[sample.Thread].Name
+	}
 	return tracks
 }
 

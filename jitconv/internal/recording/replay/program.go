@@ -11,7 +11,8 @@ import (
 func describeProgram(comm string, commandLine []string) string {
 	const longestComm = 15 // the kernel cuts a longer name
 	for i, word := range commandLine {
-		if name := path.Base(word); name[:min(len(name), longestComm)] == comm {
+		isOutput := i > 0 && (commandLine[i-1] == "-o" || commandLine[i-1] == "--output")
+		if name := path.Base(word); !isOutput && name[:min(len(name), longestComm)] == comm {
 			return strings.TrimSpace(comm + " " + runtimes.ScriptIn(comm, commandLine[i+1:]))
 		}
 	}

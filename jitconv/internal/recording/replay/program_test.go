@@ -26,6 +26,7 @@ func TestAProgramIsDescribedWithoutItsArguments(t *testing.T) {
 		"perf record php -d key=secret a.php secret":                   "php a.php",
 		"perf record ruby -Ilib -r secret a.rb secret":                 "ruby a.rb",
 		"perf record ./server secret.js":                               "server",
+		"jitconv record -o out/java -- java Main":                      "java Main",
 		"perf record -p 7 -- sleep 1":                                  "node",
 	} {
 		comm := strings.Fields(want)[0]

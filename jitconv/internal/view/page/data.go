@@ -88,7 +88,8 @@ func newData(p *profile.Profile, tree *calls.Tree, report *replay.Report) data {
 	if report.Base != nil {
 		d.Runs = []run{runOf(report.Base), runOf(report)}
 	}
-	if busiest := tree.Busiest(); busiest != nil {
+	isMixture := len(report.Recordings) > 1 && report.Program == ""
+	if busiest := tree.Busiest(); busiest != nil && !isMixture {
 		d.Title = cmp.Or(diag.Escape(busiest.Process), d.Title)
 	}
 	for _, outcome := range report.Recordings {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/jitconv/jitconv/jitconv/internal/profile"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/calls"
 )
 
@@ -42,7 +43,7 @@ func labelsOf(functions []calls.Function) []string {
 func labelChoices(f *calls.Function) []string {
 	label := f.Label()
 	choices := []string{label}
-	if !f.Kind.IsGenerated() { // the full names of native code are too long to be of help
+	if f.Kind == profile.Native { // the full names of native code are too long to be of help
 		return choices
 	}
 	if f.Parameters != "" {

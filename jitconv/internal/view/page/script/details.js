@@ -21,7 +21,7 @@ export function drawDetails(selection, selected) {
     const heading = profile.isComparison ? "The largest changes" : "The hottest functions";
     const hint = element("p", "faint", "Click a function for its source, callers and callees.");
     const functions = new Map([...selection.selfByFunction].filter(([func]) => !isPlaceholder(func)));
-    redraw(panel, ...list(heading, functions, selection), hint);
+    redraw(panel, hint, ...list(heading, functions, selection));
     return;
   }
   const { stacks, whole } = selection;

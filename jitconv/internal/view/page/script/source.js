@@ -1,6 +1,6 @@
 // A function's source, with the time on each line.
 
-import { profile } from "script/data.js";
+import { TIERS, profile } from "script/data.js";
 import { element, find } from "script/dom.js";
 import { brief, inFull } from "script/format.js";
 import { nodeTree } from "script/stacks.js";
@@ -45,7 +45,9 @@ export function sourceOf(selection, func) {
     byLine.size > 0 || profile.isComparison ? "" : "Its samples have no lines.",
   ];
   const heading = byLine.size > 0 ? "Time on each line, with its calls" : "Source";
-  const caution = byLine.size > 1 ? "In optimised code, a line's time can show on the line that runs next." : "";
+  const mayBeOptimised = profile.sites.some((site) => site.function === func && TIERS[site.tier] !== "interpreted");
+  const caution =
+    byLine.size > 1 && mayBeOptimised ? "In optimised code, a line's time can show on the line that runs next." : "";
   return [element("h3", "", heading), element("p", "faint", remarks.join(" ").trim()), listing, element("p", "faint", caution)];
 }
 

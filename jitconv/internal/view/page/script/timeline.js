@@ -13,7 +13,18 @@ import { parseTime, seconds } from "script/times.js";
 /** The list has room for about so many rows of threads, beside its headings. */
 const ROOM = 8;
 
-const processCount = new Set(profile.tracks.map((track) => `${track.pid} ${track.recording}`)).size;
+/** A thread or a process is minor if it has less than this share of the largest one's time. */
+const FAIR_SHARE = 0.02;
+
+/** @param {number[]} numbers */
+const sumOf = (numbers) => numbers.reduce((sum, each) => sum + each, 0);
+/** The time of each track, with its waits, and that of each process. */
+const totals = profile.tracks.map((track) => track.weight.reduce((sum, each) => sum + each, 0));
+const processTotals = [
+  ...Map.groupBy(totals, (_, index) => `${profile.tracks[index].pid} ${profile.tracks[index].recording}`).values(),
+].map(sumOf);
+const largestProcess = processTotals.reduce((largest, each) => Math.max(largest, each), 0);
+const majorProcesses = processTotals.filter((total) => total >= FAIR_SHARE * largestProcess).length;
 const timeline = find("#timeline");
 const list = find("#tracks");
 const inputs = { from: findInput("#from"), to: findInput("#to") };
@@ -48,7 +59,7 @@ export function buildTimeline() {
   find("#range").hidden = !profile.hasTimes;
   if (timeline.hidden) return;
   timeline.classList.toggle("of-many", recordings.size > 0);
-  timeline.classList.toggle("of-groups", recordings.size > 0 || processCount > 1);
+  timeline.classList.toggle("of-groups", recordings.size > 0 || majorProcesses > 1);
   if (recordings.size > 0) addHosts();
   else addProcesses([...profile.tracks.keys()]);
   drawAxis();
@@ -82,7 +93,7 @@ function addProcesses(all) {
     if (processes.size > 1) list.append(picker("process", tracks, `${profile.tracks[tracks[0]].process} (${pid})`));
     const heading = list.lastElementChild;
     for (const index of tracks) list.append((rows[index] = trackRow(index)));
-    if (heading && processCount > 1) foldMinorThreads(heading, tracks);
+    if (heading && processTotals.length > 1) foldMinorThreads(heading, tracks);
   }
 }
 
@@ -93,13 +104,9 @@ function addProcesses(all) {
  * @param {number[]} tracks
  */
 function foldMinorThreads(heading, tracks) {
-  const fairShare = 0.02;
-  const totals = new Map(tracks.map((index) => [index, profile.tracks[index].weight.reduce((a, b) => a + b, 0)]));
-  /** @param {number} index */
-  const totalOf = (index) => totals.get(index) ?? 0;
-  const ranked = tracks.toSorted((a, b) => totalOf(b) - totalOf(a));
-  const most = Math.max(Math.floor(ROOM / processCount), 1);
-  const minor = ranked.filter((index, rank) => rank >= most || totalOf(index) < fairShare * totalOf(ranked[0]));
+  const ranked = tracks.toSorted((a, b) => totals[b] - totals[a]);
+  const most = Math.max(Math.floor(ROOM / majorProcesses), 1);
+  const minor = ranked.filter((index, rank) => rank >= most || totals[index] < FAIR_SHARE * totals[ranked[0]]);
   if (minor.length === 0) return;
   const toggle = () => {
     const wasFolded = rows[minor[0]].hidden;
