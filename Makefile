@@ -6,6 +6,8 @@ NODES     ?= 22 24
 # The versions of CPython that its reader knows, and those that also have a free-threaded build to test.
 PYTHONS   := 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15
 THREADED  := 3.13t 3.14t
+# The versions of Ruby that its reader knows.
+RUBIES    := 3.1 3.2 3.3 3.4 4.0
 # The commit of the last release. The benchmark compares with it, and CI checks the API against it.
 RELEASED  := ae6e30e
 
@@ -34,6 +36,21 @@ test-jdks:
 test-nodes:
 	for version in $(NODES); do test -d bin/node$$version || micromamba create -y -q -p $(CURDIR)/bin/node$$version -c conda-forge nodejs=$$version || exit; done
 	JITCONV_OTHER_NODE=$$(echo $(NODES:%=$(CURDIR)/bin/node%/bin/node) | tr ' ' :) go test -run 'TestLive.*(Node|Inlined)' ./jitconv/internal/testing/e2e
+
+.PHONY: test-rubies ruby-offsets
+
+bin/ruby%/bin/ruby:
+	micromamba create -y -q -p $(CURDIR)/bin/ruby$* -c conda-forge 'ruby=$*'
+
+# Ruby's tests, on all versions. It needs micromamba.
+test-rubies: $(RUBIES:%=bin/ruby%/bin/ruby)
+	JITCONV_OTHER_RUBY=$$(echo $(abspath $^) | tr ' ' :) go test -run 'Rub(y|ies)' \
+		./jitconv/internal/live/ruby ./jitconv/internal/testing/e2e
+
+# For a new version of Ruby, add it to RUBIES and run this.
+ruby-offsets: $(RUBIES:%=bin/ruby%/bin/ruby)
+	jitconv/internal/live/ruby/generator/generate $^ > bin/table.go
+	mv bin/table.go jitconv/internal/live/ruby
 
 bin/python%/bin/python:
 	micromamba create -y -q -p $(CURDIR)/bin/python$* -c conda-forge 'python=$(*:t=).*$(if $(filter %t,$*),=*_cp$(subst .,,$*))'

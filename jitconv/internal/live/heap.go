@@ -41,6 +41,9 @@ type Reading struct {
 	Frames []HeapFrame
 	// End is [unwind.Whole], or [unwind.Cut] after [MostHeapFrames]. With any other, the frames are unknown.
 	End unwind.End
+	// Loops holds the native frame that runs each entry, innermost first, if the runtime keeps a list of those.
+	// The entries then need no anchors.
+	Loops []SavedLoop
 
 	// Only an [UnanchoredReader] sets the rest.
 	//

@@ -26,6 +26,8 @@ type Heap struct {
 	// loopSize is the size of the loop's frames, or 0. model is nil until a loop with an anchor has been seen.
 	loopSize uint64
 	model    *loopFrame
+	// loopReturn is where the last call from a [SavedLoop] returns to, or 0. That loop may have no symbol.
+	loopReturn uint64
 	// loop is nil unless the reader is an [UnanchoredReader].
 	loop *Loop
 
@@ -107,6 +109,9 @@ func (h *Heap) split(frames []HeapFrame) {
 func (h *Heap) place(reading Reading, walkNative func() unwind.End) bool {
 	if h.loop != nil {
 		return h.placeUnanchored(reading)
+	}
+	if len(reading.Loops) > 0 {
+		return h.placeSaved(reading.Loops, walkNative)
 	}
 	if len(h.runs) == 0 || h.runs[0].anchor() == 0 {
 		return h.placeByCount(reading.End == unwind.Whole)
@@ -279,6 +284,9 @@ func (h *Heap) markUnread() {
 }
 
 func (h *Heap) owns(f Frame) bool {
+	if f.IsReturn && f.Addr == h.loopReturn {
+		return true
+	}
 	if f.IsReturn {
 		f.Addr--
 	}

@@ -22,6 +22,8 @@ type scene struct {
 	HeapReader
 	loads []*dump.Observed
 	heap  *Heap
+	// save turns each anchor into a saved loop, unless it is nil.
+	save func(anchor uint64) SavedLoop
 }
 
 func newScene() *scene {
@@ -63,6 +65,9 @@ func (s *scene) merge(native, read string, readingEnd unwind.End) string {
 		f := HeapFrame{Code: code, IsEntry: code.Name != word}
 		if hasAnchor {
 			f.Anchor = sps[loop[0]-'0'] + anchorInLoop
+		}
+		if hasAnchor && s.save != nil {
+			reading.Loops = append(reading.Loops, s.save(f.Anchor))
 		}
 		reading.Frames = append(reading.Frames, f)
 	}

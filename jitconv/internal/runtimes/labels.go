@@ -85,6 +85,16 @@ func phpLabel(f Function) string {
 	return lastParts(name, `\`, 1)
 }
 
+var rubyPrefix = re(`^(\[JIT\] |zjit::|rb::)`)
+
+func rubyLabel(f Function) string {
+	name := rubyPrefix().ReplaceAllString(f.Name, "")
+	if name == "<top (required)>" {
+		return name + " " + path.Base(f.File)
+	}
+	return name
+}
+
 func jvmLabel(f Function) string {
 	if f.Parameters == "" {
 		return f.Name

@@ -98,9 +98,10 @@ var (
 	}
 	rubyRoles = roles{
 		dependency: re(`/gems/`),
-		library:    re(`/lib/ruby/| <internal:`),
-		collector:  re(`^(gc_start|gc_continue|garbage_collect)`),
-		compiler:   re(`^rb_[yz]jit_(iseq_gen_entry_point|compile_iseq)|^yjit::core::branch_stub_hit`),
+		library:    re(`/lib(64)?/ruby/|/usr/share/ruby/| <internal:|^rb::\S+ $`),
+		collector:  re(`^(gc_(start|continue|rest|marks|sweep)|garbage_collect)`),
+		compiler: re(`^rb_[yz]jit_(iseq_gen_entry_point|compile_iseq)|^yjit::core::(branch|entry)_stub_hit|` +
+			`^(rb|pm)_iseq_new_with_opt|^pm_parse|^rb_parser_compile_|^(ruby_)?yyparse`),
 	}
 	phpRoles = roles{
 		dependency: re(`/vendor/| /usr/share/(php|pear)/`),

@@ -9,7 +9,7 @@ var sources = []struct {
 	{"CPython", re(`\.pyw?$|^<(frozen .*|string|stdin)>$`)},
 	{JVM, re(`\.(java|kt|scala|groovy|clj)$`)},
 	{".NET", re(`\.(cs|fs|vb)$`)},
-	{"Ruby", re(`\.(rb|erb|rake)$`)},
+	{Ruby, re(`\.(rb|erb|rake)$`)},
 	{"PHP", re(`\.php$`)},
 	{"Erlang", re(`\.(erl|exs?)$`)},
 	{"Julia", re(`\.jl$`)},

@@ -6,6 +6,9 @@ const CPython = "CPython"
 // PHP is the name of that engine.
 const PHP = "PHP"
 
+// Ruby is the name of that engine.
+const Ruby = "Ruby"
+
 // LineBias is the size of an ELF header. V8 and LLVM (so Julia and PostgreSQL) add it to the
 // addresses of their line rows, to suit a perf of before 2020.
 const LineBias = 0x40
@@ -147,16 +150,20 @@ var table = []*Runtime{
 		function: re(`^(evalexpr|deform)_\d`),
 	},
 	{
-		Engine: "Ruby", program: binary(`(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
+		Engine: Ruby, program: binary(`(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), Changes: "YJIT is turned on, and prints the path of its map on standard output",
+			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), OnlyOnRequest: true,
+			Changes:  "YJIT is turned on, and prints the path of its map on standard output",
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
-		Callers: "record with --call-graph dwarf,32768", Frameless: true,
+		Callers: "record with --call-graph dwarf,32768", Frameless: true, HeapFrames: true,
 		hides:    hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
-		function: re(`^(\[JIT\] |zjit::)`), label: without(`^(\[JIT\] |zjit::)`), roles: rubyRoles, syntax: rubySyntax,
-		shapes: []shape{newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name")},
+		function: re(`^(\[JIT\] |zjit::|rb::)`), label: rubyLabel, roles: rubyRoles, syntax: rubySyntax,
+		shapes: []shape{
+			newShape("rb::", `(?P<name>rb::.*?) at (?P<file>.*):(?P<line>\d+)$`, "$name"),
+			newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name"),
+		},
 	},
 	{
 		Engine: "Mono", program: binary(`(lib)?mono(-?sgen|-?boehm)?`), Logging: "run mono with --jitmap",

@@ -14,6 +14,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/live/cpython"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
 	"github.com/jitconv/jitconv/jitconv/internal/live/php"
+	"github.com/jitconv/jitconv/jitconv/internal/live/ruby"
 	v8 "github.com/jitconv/jitconv/jitconv/internal/live/v8"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
@@ -28,6 +29,7 @@ var known = []*live.Runtime{
 	v8.Runtime,
 	cpython.Runtime,
 	php.Runtime,
+	ruby.Runtime,
 }
 
 // CanRead reports whether there is a reader for a runtime, which may be nil.

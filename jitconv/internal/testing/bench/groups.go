@@ -28,6 +28,7 @@ func groups() []group {
 		{name: "overhead", prepare: overheadRows},
 		{name: "switching", prepare: switchingRows},
 		{name: "python", prepare: pythonRows},
+		{name: "ruby", prepare: rubyRows},
 		{name: "recording", prepare: recordingRows},
 		{name: "dump", prepare: dumpRows},
 		{name: "shapes", prepare: shapeRows},

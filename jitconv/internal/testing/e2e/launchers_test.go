@@ -47,7 +47,7 @@ echo "ended with $?"`))
 	t.Run("Ctrl-C while a runtime is tried", func(t *testing.T) {
 		dir := NewDir(t)
 		Check(t, os.Chmod(dir.Write("ruby", []byte("#!/bin/sh\nkill -INT $PPID; exec sleep 5")), 0o755))
-		said, status := withEnvironment(t, dir, nil, command, "record", "--", "./ruby")
+		said, status := withEnvironment(t, dir, nil, command, "record", "--runtime", "ruby", "--", "./ruby")
 		Contains(t, said, "interrupted")
 		Equal(t, "status", status, 130)
 		Equal(t, "files", Entries(t, dir.Path(".")), []string{"ruby"})

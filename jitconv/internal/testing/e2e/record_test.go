@@ -56,7 +56,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 			ruby + " --enable=zjit":      "is left out",
 			ruby + " --disable yjit":     "is left out",
 		} {
-			said, _ := withEnvironment(t, dir, []string{"OTHER=--zjit"}, command, append([]string{"record", "--dry-run", "--"}, strings.Fields(line)...)...)
+			said, _ := withEnvironment(t, dir, []string{"OTHER=--zjit"}, command, strings.Fields("record --dry-run --runtime ruby -- "+line)...)
 			Contains(t, said, want)
 		}
 	})

@@ -23,6 +23,17 @@ func pythonRows(b bench) ([]row, error) {
 		command("py-spy, at its 100 Hz", "py-spy record -o spy.svg --"),
 		command("py-spy, at 499 Hz", "py-spy record -r 499 -o spy.svg --"),
 	}
+	return nil, b.printSlowdowns("calls.py", program, profilers)
+}
+
+// rubyRows does the same for Ruby.
+func rubyRows(b bench) ([]row, error) {
+	const rounds = "3000000"
+	program := []string{"ruby", filepath.Join(filepath.Dir(b.churn), "calls.rb"), rounds}
+	return nil, b.printSlowdowns("calls.rb", program, []job{b.own("jitconv record", "record -q --force -o out --")})
+}
+
+func (b bench) printSlowdowns(name string, program []string, profilers []job) error {
 	commands := [][]string{program}
 	for _, profiler := range profilers {
 		commands = append(commands, profiler.with(program...).commands[0])
@@ -33,16 +44,16 @@ func pythonRows(b bench) ([]row, error) {
 		for i, args := range commands {
 			seconds, err := b.secondsPrintedBy(args)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			times[i] = append(times[i], seconds)
 		}
 	}
-	fmt.Printf("%-34s %s\n", "calls.py under", "its time, to that alone")
+	fmt.Printf("%-34s %s\n", name+" under", "its time, to that alone")
 	for i, profiler := range profilers {
 		fmt.Printf("%-34s %.2f\n", profiler.label, slices.Min(times[i+1])/slices.Min(times[0]))
 	}
-	return nil, nil
+	return nil
 }
 
 // secondsPrintedBy runs a command, and returns the first line of its output that is a number.
