@@ -176,6 +176,7 @@ func testThePageAgreesWithTheTerminal(t *testing.T, b *browser) {
 		Equal(t, input+": the program's frames", got, want)
 		if input == waiting {
 			Equal(t, "waits", got, map[string]times{"alloc": {50, 100}, "[garbage collection]": {50, 50}})
+			Contains(t, b.texts("#legend")[0], "garbage collection 10 ms · 10.0% (50.0% with its waits)")
 		}
 		b.showAllFrames(true)
 		Equal(t, input+": all frames", b.timesInTable(""), timesInTop(t, "--nodecount", "500", input))

@@ -61,11 +61,16 @@ export function drawLegend(selection) {
   const totalOf = (sum) =>
     element("span", "faint", profile.isComparison ? brief(sum) : `${brief(sum)} · ${share(sum, whole)}`);
   const items = profile.isComparison ? changeKey.map(([colour, text]) => element("li", "", swatch(`var(${colour})`), text)) : [];
+  const waits = selection.waitsByCategory();
   profile.categories.forEach((name, category) => {
     const sum = byCategory.get(category);
     if (!sum) return;
     const colour = profile.isComparison ? "" : swatch(categoryColour(category));
     const item = element("li", "category", colour, `${name} `, totalOf(sum));
+    const waited = waits.get(category);
+    if (waited && !profile.isComparison) {
+      item.append(element("span", "faint", ` (${share(waited.add(sum), whole)} with its waits)`));
+    }
     item.title = inFull(sum, whole);
     items.push(item);
   });

@@ -107,6 +107,17 @@ export class Selection {
     return doubts;
   }
 
+  /** Returns the waits by the category of their owner. Only the program's own frames have such owners. */
+  waitsByCategory() {
+    const { stacks } = this;
+    const others = profile.categories.length; // the group for all other time
+    const waits = this.self.grouped(others + 1, (stack) => {
+      const owning = stacks.owningStack(stack);
+      return stacks.showsAll || owning === stack ? others : stacks.category[owning];
+    });
+    return waits.toMap();
+  }
+
   /** The samples with an uncertain name anywhere on their stack, if there are any. */
   get uncertain() {
     /** @param {number} node */
