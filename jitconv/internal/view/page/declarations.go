@@ -2,12 +2,17 @@ package page
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
 // Some runtimes do not say where a function starts. This file finds its declaration by the layout of the text.
 
 var (
+	// qualifier matches what follows a package, a namespace or a class in a name.
+	qualifier = regexp.MustCompile(`\.|::|\\`)
+	// phpClosure matches the end of a name that holds its own line.
+	phpClosure = regexp.MustCompile(`\{closure@(\d{1,9})\}$`)
 	// statement matches the words before a call that could be taken for a type.
 	statement = regexp.MustCompile(`(^|[{};])\s*(return|new|else|throw|yield|assert|case|do|await)\b[^{};]*$`)
 	// beforeName matches what comes before the name in a declaration: a type, a modifier or Kotlin's fun.
@@ -16,7 +21,14 @@ var (
 
 // findStart returns the line on which a function is declared, or 0. sampled holds its sampled lines, in order.
 func findStart(lines []string, name string, sampled []int) int {
-	parts := strings.Split(strings.TrimPrefix(name, "py::"), ".")
+	if closure := phpClosure.FindStringSubmatch(name); closure != nil {
+		number, _ := strconv.Atoi(closure[1]) // which is a few digits
+		if number > len(lines) {
+			return 0
+		}
+		return number
+	}
+	parts := qualifier.Split(strings.TrimPrefix(name, "py::"), -1)
 	if len(sampled) == 0 {
 		return findPythonDefinition(lines, parts)
 	}

@@ -13,6 +13,7 @@ func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
 	const script = "function a(\n  x,\n) {\n  b();\n\n}\nfunction b() {}\na();"
 	const java = "class A {\n  int f(int x) {\n    if (x > 0) {\n      return f(0);\n    }\n  }\n  int g() {}\n}"
 	const python = "def run():\n  pass\nclass A:\n  async def run(self):\n    def inner():\n      pass\n  def x(s): pass\n  def x(s, v): pass"
+	const php = "class A {\n  public function f(): int\n  {\n    return 1;\n  }\n}\nfunction g() {\n  run(function () {\n    b();\n  });\n}"
 	long := "function a() {\n" + strings.Repeat("  b();\n", 500) + "}"
 	for what, c := range map[string]struct {
 		text          string
@@ -25,6 +26,9 @@ func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
 		"another text":        {script, runtimes.Function{Line: 1}, []int{80}, nil},
 		"a long function":     {long, runtimes.Function{Line: 1}, []int{100}, []int{1, 97, 98, 99, 100, 101, 102, 103}},
 		"a Java method":       {java, runtimes.Function{Name: "A.f"}, []int{4}, []int{2, 3, 4, 5, 6}},
+		"a PHP method":        {php, runtimes.Function{Name: "php::A::f"}, []int{4}, []int{2, 3, 4, 5}},
+		"one in a namespace":  {php, runtimes.Function{Name: `php::App\g`}, []int{8}, []int{7, 8, 9, 10, 11}},
+		"a PHP closure":       {php, runtimes.Function{Name: "php::{closure@8}"}, []int{9}, []int{8, 9, 10}},
 		"a Python function":   {python, runtimes.Function{Name: "py::run"}, nil, []int{1, 2}},
 		"a nested one":        {python, runtimes.Function{Name: "py::A.run.<locals>.inner"}, nil, []int{5, 6}},
 		"one defined twice":   {python, runtimes.Function{Name: "py::A.x"}, nil, nil},
