@@ -1,6 +1,7 @@
 package page
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +16,12 @@ const (
 	margin = 3
 )
 
+var (
+	rubyTopLevels = []string{"rb::<main>", "rb::<top (required)>"}
+	// continuesBlock matches a line that belongs to a block although it has the indent of that block's start.
+	continuesBlock = regexp.MustCompile(`^([{})\]]|(end|rescue|ensure)\b)`)
+)
+
 // excerpt returns the numbers of the lines to show of a function, and its start or 0. sampled is in order.
 // The layout of the text tells where the function ends, so that no language needs a parser.
 func excerpt(lines []string, f runtimes.Function, sampled []int) (numbers []int, first int) {
@@ -26,7 +33,7 @@ func excerpt(lines []string, f runtimes.Function, sampled []int) (numbers []int,
 		first = findStart(lines, f.Name, sampled)
 	}
 	// The code at the top of a script starts where its file does, and surrounds the other functions.
-	isTopLevel := f.Anonymous && f.Line == 1 && f.Column == 1
+	isTopLevel := f.Anonymous && f.Line == 1 && f.Column == 1 || slices.Contains(rubyTopLevels, f.Name)
 	if first == 0 || isTopLevel {
 		return sampled, first
 	}
@@ -54,7 +61,7 @@ func findEnd(lines []string, first int) (last int) {
 		case text == "":
 		case indentOf(line) > indent:
 			last = number
-		case indentOf(line) == indent && (text == "end" || strings.ContainsAny(text[:1], "{})]")):
+		case indentOf(line) == indent && continuesBlock.MatchString(text):
 			last = number
 		default:
 			return last

@@ -14,6 +14,7 @@ func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
 	const java = "class A {\n  int f(int x) {\n    if (x > 0) {\n      return f(0);\n    }\n  }\n  int g() {}\n}"
 	const python = "def run():\n  pass\nclass A:\n  async def run(self):\n    def inner():\n      pass\n  def x(s): pass\n  def x(s, v): pass"
 	const php = "class A {\n  public function f(): int\n  {\n    return 1;\n  }\n}\nfunction g() {\n  run(function () {\n    b();\n  });\n}"
+	const ruby = "def f\n  g\nrescue Error\n  h\nend\nf"
 	long := "function a() {\n" + strings.Repeat("  b();\n", 500) + "}"
 	for what, c := range map[string]struct {
 		text          string
@@ -29,6 +30,8 @@ func TestAnExcerptIsItsFunctionAlone(t *testing.T) {
 		"a PHP method":        {php, runtimes.Function{Name: "php::A::f"}, []int{4}, []int{2, 3, 4, 5}},
 		"one in a namespace":  {php, runtimes.Function{Name: `php::App\g`}, []int{8}, []int{7, 8, 9, 10, 11}},
 		"a PHP closure":       {php, runtimes.Function{Name: "php::{closure@8}"}, []int{9}, []int{8, 9, 10}},
+		"a Ruby method":       {ruby, runtimes.Function{Name: "rb::f", Line: 1}, []int{2}, []int{1, 2, 3, 4, 5}},
+		"the top of Ruby":     {ruby, runtimes.Function{Name: "rb::<main>", Line: 1}, []int{6}, []int{6}},
 		"a Python function":   {python, runtimes.Function{Name: "py::run"}, nil, []int{1, 2}},
 		"a nested one":        {python, runtimes.Function{Name: "py::A.run.<locals>.inner"}, nil, []int{5, 6}},
 		"one defined twice":   {python, runtimes.Function{Name: "py::A.x"}, nil, nil},
