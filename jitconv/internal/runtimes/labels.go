@@ -111,8 +111,9 @@ var (
 
 var (
 	// dotnetStateMachine matches the class and the name of an async method or an iterator, whose body
-	// C# moves into MoveNext. The method that holds top-level statements is <Main>$.
-	dotnetStateMachine = re("([^\\s<>]+)\\+<(?:<(Main)>\\$|([^<>]+))>d__\\d+(?:`\\d+)?::MoveNext\\(\\)$")
+	// C# moves into MoveNext. Mono's compiler writes c__ where Roslyn has d__.
+	// The method that holds top-level statements is <Main>$.
+	dotnetStateMachine = re(`([^\s<>]+)\+<(?:<(Main)>\$|([^<>]+))>(?:d__|c__async|c__Iterator)[^\s:]+::MoveNext\(\)$`)
 	dotnetArity        = re("`\\d+")
 )
 

@@ -25,6 +25,7 @@ func TestAnAsyncMethodIsMergedUnderItsOwnName(t *testing.T) {
 	const first, second = "instance void [dn] P+<Load>d__1::MoveNext()", "instance void [dn] P+<Load>d__2::MoveNext()"
 	for raw, want := range map[string]string{
 		"instance void [dn] P+<HandleAsync>d__1::MoveNext()":                            "P.HandleAsync",
+		"instance void [dn] P+<HandleAsync>c__async0::MoveNext()":                       "P.HandleAsync",
 		"instance void [dn] Program+<<Main>$>d__0::MoveNext()":                          "Program.Main",
 		"instance bool [dn] A.Box`1+In+<Items>d__3`1[int32,System.__Canon]::MoveNext()": "A.Box.In.Items",
 
