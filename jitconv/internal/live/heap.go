@@ -63,6 +63,8 @@ type HeapFrame struct {
 	Offset uint64
 	// IsEntry is set if native code has made the call. The frames up to an entry run in one frame of the loop.
 	IsEntry bool
+	// IsDestructor is set for an entry that a loop may have called after its own last frame has ended.
+	IsDestructor bool
 	// Anchor is, for an entry, the address of a variable in that native frame. It is 0 if the runtime keeps none.
 	Anchor uint64
 }

@@ -118,10 +118,13 @@ func (h *Heap) trueEnd(from int, end unwind.End) unwind.End {
 // has a frame for a moment before it enters a loop, and none for a moment before it leaves one.
 func (h *Heap) placeUnanchored(reading Reading) bool {
 	loops := h.all(h.isLoop)
-	runs := 0
-	for _, f := range reading.Frames[:len(reading.Frames)-reading.Suspended] {
-		if f.IsEntry {
-			runs++
+	runs := 0 // on this native stack
+	for left := len(reading.Frames) - reading.Suspended; left > 0; runs++ {
+		left -= len(h.runs[runs].frames)
+	}
+	for i, r := range h.runs[:runs] {
+		if hasSpare := len(loops) > runs; hasSpare && r.frames[len(r.frames)-1].IsDestructor {
+			loops = slices.Delete(loops, i+1, i+2)
 		}
 	}
 	isStackWhole := h.end == unwind.Whole

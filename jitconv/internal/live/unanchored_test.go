@@ -28,14 +28,15 @@ func (*unanchoredScene) Loop() *Loop {
 }
 
 func (*unanchoredScene) locate(addr uint64) Place {
-	if i := int(addr / codeSize); i < len(unanchoredCode) && slices.Contains([]string{"jit", "regex"}, unanchoredCode[i]) {
-		return Place{IsGenerated: true, IsShared: unanchoredCode[i] == "jit"}
+	if isJIT := addr == addressIn("jit"); isJIT || addr == addressIn("regex") {
+		return Place{IsGenerated: true, IsShared: isJIT}
 	}
 	return Place{InBinary: addr}
 }
 
 // merge takes frames innermost first. Each native frame has a stale return address of the loop, and then its own.
-// In read, "!" ends an entry and "|" the frames of a fiber. A frame has saved line 1, and the register gives line 2.
+// In read, "!" ends an entry, "|" the frames of a fiber and "..." a reading that is cut. "d" is a destructor.
+// A frame has saved line 1, and the register gives line 2.
 func (s *unanchoredScene) merge(native, read string) string {
 	const frameSize, instructions = 32, 0x5000
 	names := strings.Fields(native)
@@ -44,12 +45,17 @@ func (s *unanchoredScene) merge(native, read string) string {
 		memory, _ = binary.Append(memory, binary.LittleEndian, []uint64{0, addressIn("call"), 0, addressIn(caller)})
 	}
 	reading := Reading{End: unwind.Whole, Instructions: instructions}
+	read, isCut := strings.CutSuffix(read, "...")
+	if isCut {
+		reading.End = unwind.Cut
+	}
 	_, suspended, _ := strings.Cut(read, "|")
 	reading.Suspended = len(strings.Fields(suspended))
 	for word := range strings.FieldsSeq(strings.ReplaceAll(read, "|", "")) {
 		code := &Code{Name: strings.TrimSuffix(word, "!"), Size: 4}
 		code.Rows = func() []dump.Line { return []dump.Line{{Line: 1}, {Offset: 2, Line: 2}} }
-		reading.Frames = append(reading.Frames, HeapFrame{Code: code, IsEntry: code.Name != word})
+		f := HeapFrame{Code: code, IsEntry: code.Name != word, IsDestructor: word == "d!"}
+		reading.Frames = append(reading.Frames, f)
 	}
 	stack := &Stack{Cursor: unwind.NewCursor(arch.Named("x86-64"), stackStart)}
 	c := stack.Cursor
@@ -92,6 +98,9 @@ func TestRunsFindTheirLoopsWithoutAnchors(t *testing.T) {
 		{"a cold part", "cold call sort loop call main", "a! b!", "a2 call sort b1 call main"},
 		{"a frame before its loop", "call sort loop call main", "a! b!", "call sort b1 call main"},
 		{"a loop after its frame", "loop call sort loop call main", "b!", "loop call sort b2 call main"},
+		{"a late destructor", "loop call loop call loop call main", "d! b!", "d2 call loop call b1 call main"},
+		{"a destructor under its frame", "loop call loop call main", "d! b!", "d2 call b1 call main"},
+		{"a reading that is cut", "sort loop call main", "a b ...", "sort a2 b1"},
 		{"compiled code", "sort jit call sort jit call main", "a! b!", "sort a0 call sort b1 call main"},
 		{"a library's code", "regex sort loop call main", "a!", "library0 a1 call main"},
 		{"a library's code under compiled code", "regex sort jit call main", "a!", "library0 a1 call main"},

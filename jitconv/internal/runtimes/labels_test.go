@@ -21,6 +21,12 @@ func TestLabelsRolesAndTiers(t *testing.T) {
 		"java.lang.Object org.h2.mvstore.Page.get(int) [tier4]": {"Page.get", Dependency, Optimised},
 		"char java.lang.String.charAt(int) [interpreted]":       {"String.charAt", Library, Interpreted},
 
+		`php::App\Cart::{closure@12}:/app/my cart.php`: {"Cart::{closure@12}", NoRole, UnknownTier},
+		"php::{main}:/app/vendor/autoload.php":         {"{main} autoload.php", Dependency, UnknownTier},
+		"php::f:/app/a.php(3) : eval()'d code":         {"f", NoRole, UnknownTier},
+		"php::PDO::query":                              {"PDO::query", Library, UnknownTier},
+		"TRACE-3$hot$7":                                {"hot", NoRole, UnknownTier},
+
 		"instance void [Shop] Shop.Store+<LoadAsync>d__4::MoveNext()[OptimizedTier1]":                      {"LoadAsync", NoRole, Optimised},
 		"instance bool [Shop] Shop.Store+<>c::<Load>b__2_0(int32)[QuickJitted]":                            {"Load lambda", NoRole, Baseline},
 		"instance void [System.Private.CoreLib] System.Collections.Generic.List`1[int32]::Add(!0)[PreJIT]": {"List.Add", Library, Optimised},

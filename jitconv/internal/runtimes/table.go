@@ -129,7 +129,7 @@ var table = []*Runtime{
 		},
 		hides:     hiding{what: "PHP keeps its calls on a stack of its own, so a sample has only its innermost compiled function"},
 		Frameless: true, HeapFrames: true,
-		function: re(`^(TRACE(-\d|\$)|JIT\$|php::(\S+|.*:.*\.php)$)`), stub: re(`^JIT\$\$`), label: phpLabel, roles: phpRoles,
+		function: re(`^(TRACE(-\d|\$)|JIT\$|php::(\S+$|.*\.php))`), stub: re(`^JIT\$\$`), label: phpLabel, roles: phpRoles,
 		shapes: []shape{
 			newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name"),
 			newShape("php::", `(?P<name>php(?:::[^:]+){1,2}):(?P<file>[^:].*)$`, "$name"),

@@ -20,6 +20,8 @@ type thread struct {
 	reading live.Reading
 	// confirmed holds the functions that the reading has met, by address.
 	confirmed map[uint64]*function
+	// request is the time at which the current request began, or 0 if PHP has not needed that.
+	request uint64
 	// placed counts the frames up to the last one that is written in PHP.
 	placed int
 }
@@ -30,8 +32,11 @@ func (t *thread) Read(m *live.Moment) live.Reading {
 	t.r, t.placed = remote.Reader{Memory: m.Memory, Scratch: m.Scratch}, 0
 	t.reading = live.Reading{Frames: make([]live.HeapFrame, 0, len(t.reading.Frames)+roomToGrow), End: unwind.Whole}
 	clear(t.confirmed)
-	if runsPHP := t.r.Number(t.globals, t.globalsBailout)-m.Cursor.SP() < largestStack; runsPHP {
-		t.addFrames(t.r.Number(t.globals, t.globalsFrame))
+	innermost := t.r.Number(t.globals, t.globalsFrame)
+	// The frames belong to another native stack in a library's thread, and while PHP switches between fibers.
+	if innermost != 0 && t.r.Require(t.r.Number(t.globals, t.globalsBailout)-m.Cursor.SP() < largestStack) {
+		t.request = t.r.Number(t.server, t.serverRequestTime)
+		t.addFrames(innermost)
 	}
 	if t.r.Failed {
 		return live.Reading{}
@@ -74,6 +79,7 @@ func (t *thread) add(f *function, instruction uint64, isEntry bool) {
 	frame := live.HeapFrame{Code: f.code, Offset: live.NoOffset}
 	if f.instructions != 0 {
 		frame.IsEntry, t.placed = isEntry, len(t.reading.Frames)+1
+		frame.IsDestructor = f.name == "__destruct"
 		// A frame that handles an exception stands at an instruction outside its code.
 		if offset := instruction - f.instructions; offset < f.code.Size {
 			frame.Offset = offset

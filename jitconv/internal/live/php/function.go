@@ -11,13 +11,15 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
-// A function is a zend_function that has been read. It does not change.
+// A function is a zend_function that has been read.
 type function struct {
 	// code is nil for the functions that PHP makes up for its own ends.
 	code *live.Code
 	// instructions is the address of the first one, or 0 for an internal function.
 	instructions uint64
 	names
+	// certainIn is the request until whose end the function stays at its addresses, or 0.
+	certainIn uint64
 	// startsFiber is set for the function that PHP makes up for the outermost frame of a fiber.
 	startsFiber bool
 }
@@ -59,9 +61,7 @@ func (t *thread) lookUp(addr uint64) *function {
 		id.file, id.instructions, id.length = t.codeFile.In(code), t.codeInstructions.In(code), t.codeLength.In(code)
 		id.firstLine, id.lastLine = t.codeFirstLine.In(code), t.codeLastLine.In(code)
 	}
-	// Each request frees all code, and the next one gets the same addresses. Only the texts tell the difference.
-	known := t.functions[id]
-	if known != nil && (kind == t.internalType || known.names == t.namesOf(id)) {
+	if known := t.functions[id]; known != nil && t.isStill(known, id) {
 		return known
 	}
 	f := &function{instructions: id.instructions, names: t.namesOf(id)}
@@ -76,6 +76,23 @@ func (t *thread) lookUp(addr uint64) *function {
 	return f
 }
 
+// isStill reports whether a function is still at its addresses. Each request frees all code, and the next one gets
+// the same addresses, so only the texts tell the difference. Closures and the code of files are freed even sooner.
+func (t *thread) isStill(f *function, id identity) bool {
+	if isInternal := id.file == 0; isInternal || f.certainIn != 0 && f.certainIn == t.request {
+		return true
+	}
+	if f.names != t.namesOf(id) {
+		return false
+	}
+	if f.name != "" && !f.isClosure() {
+		f.certainIn = t.request
+	}
+	return true
+}
+
+func (n names) isClosure() bool { return strings.Contains(n.name, "{closure") }
+
 func (t *thread) namesOf(id identity) names {
 	n := names{name: t.text(id.name), file: t.text(id.file)}
 	if id.class != 0 && id.name != 0 { // a file that a method includes has that method's class
@@ -89,7 +106,7 @@ func (n names) spell(firstLine uint64) string {
 	name := n.name
 	if name == "" {
 		name = "{main}"
-	} else if strings.Contains(name, "{closure") {
+	} else if n.isClosure() {
 		name = fmt.Sprintf("{closure@%d}", firstLine)
 	}
 	if n.class != "" {

@@ -16,6 +16,7 @@ type layout struct {
 
 	// globalsBailout points to the place on the native stack at which a fatal error ends.
 	globalsFrame, globalsBailout remote.Field
+	serverRequestTime            remote.Field
 
 	frameInstruction, frameFunction, frameObject, frameFlags, framePrevious remote.Field
 	frameSize                                                               uint64

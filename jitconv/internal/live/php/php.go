@@ -20,13 +20,13 @@ import (
 var Runtime = &live.Runtime{
 	Engine: runtimes.PHP, Signature: loopPointerSymbol, Learn: learn,
 	Prefixes: append([]string{
-		globalsSymbol, modulesSymbol, loopSymbol, loopPointerSymbol, passSymbol, framelessSymbol,
+		globalsSymbol, serverSymbol, modulesSymbol, loopSymbol, loopPointerSymbol, passSymbol, framelessSymbol,
 	}, loopCallers...),
 	Otherwise: "start it with jitconv record --runtime php, which turns its JIT on and names only compiled code",
 }
 
 const (
-	globalsSymbol, modulesSymbol = "executor_globals", "module_registry"
+	globalsSymbol, serverSymbol, modulesSymbol = "executor_globals", "sapi_globals", "module_registry"
 	// The loop is only called through a pointer, which an extension may change.
 	loopSymbol, loopPointerSymbol = "execute_ex", "zend_execute_ex"
 	// passSymbol is the function that stands in for a missing constructor.
@@ -42,7 +42,7 @@ var loopCallers = []string{"zend_execute", "zend_call_function", "zend_generator
 type interpreter struct {
 	*layout
 	// These are the addresses of the symbols with those names.
-	globals, pass, frameless uint64
+	globals, server, pass, frameless uint64
 
 	loop     live.Loop
 	loopCode *interval.Set
@@ -54,7 +54,8 @@ var _ live.UnanchoredReader = (*interpreter)(nil)
 func (l *layout) Attach(p *live.Process) (live.Reader, error) {
 	const r15 = 15 // ZEND_VM_IP_GLOBAL_REG in Zend/zend_execute.c
 	in := &interpreter{
-		layout: l, globals: p.Address(globalsSymbol), pass: p.Address(passSymbol), frameless: p.Address(framelessSymbol),
+		layout: l, globals: p.Address(globalsSymbol), server: p.Address(serverSymbol),
+		pass: p.Address(passSymbol), frameless: p.Address(framelessSymbol),
 		loop: live.Loop{Start: p.Address(loopSymbol), Position: r15}, loopCode: interval.NewSet(),
 	}
 	for name, at := range p.Symbols {

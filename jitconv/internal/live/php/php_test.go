@@ -12,6 +12,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/livetest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -68,7 +69,8 @@ func TestRealStacksAreThoseOfTheSource(t *testing.T) {
 			Check(t, err)
 			leaves := map[string]float64{}
 			for _, stack := range stacks {
-				if leaf, hasCallers := strings.CutPrefix(describe(stack), callers); hasCallers && stack.End == unwind.Whole {
+				leaf, hasCallers := strings.CutPrefix(describe(stack), callers)
+				if hasCallers && stack.End == unwind.Whole {
 					leaves[strings.TrimSuffix(leaf, ";C")] += 1 / float64(len(stacks))
 				} else {
 					t.Log("another stack:", describe(stack), stack.End)
@@ -108,11 +110,20 @@ func TestUnknownBuildsAreRefusedByName(t *testing.T) {
 	Fails(t, err, "thread-safe")
 }
 
+// startRequest changes the time of the request, from one of the samples on. replace must have spread the pages.
+func startRequest(c *livetest.Capture, from int) {
+	addr := c.Base + c.Symbols[serverSymbol].Lo + table["8.2"].serverRequestTime.Offset
+	for _, s := range c.Samples[from:] {
+		s.Pages[addr-addr%remote.PageSize][addr%remote.PageSize]++
+	}
+}
+
 func TestCodeThatTakesAnotherOnesAddressesGetsItsOwnName(t *testing.T) {
 	for text, with := range map[string]string{"relay": "other", "Größe": "Brücke", "chain.php": "later.php"} {
 		c := livetest.Load(t, plainCapture)
 		half := len(c.Samples) / 2
 		replace(c, half, text, with)
+		startRequest(c, half)
 		stacks, err := c.Replay(Runtime)
 		Check(t, err)
 		Contains(t, fmt.Sprint(stacks[:half]), text)

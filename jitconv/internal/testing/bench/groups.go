@@ -27,6 +27,7 @@ func groups() []group {
 		{name: "sampling", prepare: samplingRows},
 		{name: "overhead", prepare: overheadRows},
 		{name: "switching", prepare: switchingRows},
+		{name: "php", prepare: phpRows},
 		{name: "python", prepare: pythonRows},
 		{name: "ruby", prepare: rubyRows},
 		{name: "recording", prepare: recordingRows},

@@ -56,6 +56,13 @@ func (b bench) printSlowdowns(name string, program []string, profilers []job) er
 	return nil
 }
 
+// phpRows prints the same as pythonRows, for PHP.
+func phpRows(b bench) ([]row, error) {
+	const rounds = "5000000"
+	program := []string{"php", filepath.Join(filepath.Dir(b.churn), "calls.php"), rounds}
+	return nil, b.printSlowdowns("calls.php", program, []job{b.own("jitconv record", "record -q --force -o out --")})
+}
+
 // secondsPrintedBy runs a command, and returns the first line of its output that is a number.
 func (b bench) secondsPrintedBy(args []string) (float64, error) {
 	cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)

@@ -33,8 +33,9 @@ func TestLivePHPIsNotHarmed(t *testing.T) {
 func phpStacks(t *testing.T, recording string) string {
 	t.Helper()
 	p, _ := profileOf(t, recording, jitconv.ProfileOptions{})
-	kept := regexp.MustCompile(`^php::(?:Shapes\\)?(.*)|^(\[(?:generated|unread).*|PHP_MD5Update|zend_gc_collect_cycles)$`)
-	column := slices.IndexFunc(p.SampleType, func(kind *pprof.ValueType) bool { return kind.Type == p.DefaultSampleType })
+	const natives = `\[(?:generated|unread).*|PHP_MD5Update|zend_gc_collect_cycles`
+	kept := regexp.MustCompile(`^php::(?:Shapes\\)?(.*)|^(` + natives + `)$`)
+	column := slices.IndexFunc(p.SampleType, func(v *pprof.ValueType) bool { return v.Type == p.DefaultSampleType })
 	var folded strings.Builder
 	for _, sample := range p.Sample {
 		for _, location := range slices.Backward(sample.Location) {
@@ -81,7 +82,7 @@ func TestLivePHPShapes(t *testing.T) {
 			t.Run(php.Name+" "+mode, func(t *testing.T) {
 				dir := NewDir(t)
 				command := php.Command(mode, Root(phpPrograms+"shapes.php"))
-				said := recordWithoutPerf(t, dir, append([]string{"--"}, command...)...)
+				said := recordWithoutPerf(t, dir, append([]string{"-F", "999", "--"}, command...)...)
 				Equal(t, "frames are said to be missing", strings.Contains(said, "missing frames"), false)
 				checkPHPShapes(t, dir.Path(usualRecording))
 			})
@@ -104,7 +105,7 @@ func TestLiveRunningPHPHasTheLineOfItsLeaf(t *testing.T) {
 			recordWithoutPerf(t, dir, "-p", strconv.Itoa(process.Pid), "--duration", "700ms")
 			Check(t, process.Kill())
 			folded := phpStacks(t, dir.Path(usualRecording))
-			Between(t, "the planted line and its caller's", Share(t, folded, `^\{main\}:6;planted:3;`, "planted"), 0.9, 1)
+			Between(t, "the planted lines", Share(t, folded, `^\{main\}:6;planted:3;`, "planted"), 0.9, 1)
 		})
 	}
 }
@@ -129,7 +130,8 @@ func fastCGI(socket, script, query string) ([]byte, error) {
 		request = binary.BigEndian.AppendUint16(append(request, version, kind, 0, requestID), uint16(len(content)))
 		request = append(append(request, 0, 0), content...)
 	}
-	for name, value := range map[string]string{"SCRIPT_FILENAME": script, "QUERY_STRING": query, "REQUEST_METHOD": "GET"} {
+	variables := map[string]string{"SCRIPT_FILENAME": script, "QUERY_STRING": query, "REQUEST_METHOD": "GET"}
+	for name, value := range variables {
 		const longForm = 1 << 31
 		pairs = binary.BigEndian.AppendUint32(append(pairs, byte(len(name))), longForm|uint32(len(value)))
 		pairs = append(pairs, name+value...)

@@ -1,6 +1,7 @@
 // Prints the row of ../table.go for the PHP whose headers it is compiled with.
 // The names are those of the fields in ../layout.go.
 #include <php.h>
+#include <SAPI.h>
 #include <zend_generators.h>
 
 #define SIZE(type, member) sizeof(((type *)0)->member)
@@ -16,6 +17,7 @@ int main(void) {
 	NUMBER(api, ZEND_MODULE_API_NO);
 	FIELD(globalsFrame, zend_executor_globals, current_execute_data);
 	FIELD(globalsBailout, zend_executor_globals, bailout);
+	FIELD(serverRequestTime, sapi_globals_struct, global_request_time);
 
 	FIELD(frameInstruction, zend_execute_data, opline);
 	FIELD(frameFunction, zend_execute_data, func);

@@ -9,7 +9,7 @@ function spin($n) {
 }
 
 function scrub() {
-    return preg_filter('/(\w+)\s+(?=.*\1x)/', '', str_repeat('some plain words ', 30)); // in App\scrub
+    return preg_filter('/(\w+)\s+(?=.*\1x)/', '', str_repeat('some plain words ', 12)); // in App\scrub
 }
 
 function 数える() {

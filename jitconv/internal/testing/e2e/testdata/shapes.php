@@ -1,12 +1,12 @@
 <?php
-// Spends its time in stacks that are known from this text. Each shape runs for the seconds in the argument.
+// Spends its time in stacks that are known from this text. Each shape runs for the CPU seconds in the argument.
 namespace Shapes;
 
 function spin($n = 3000) { for ($x = 0; $n > 0; $n--) $x = ($x * 3 + $n) & 127; return $x; }
 
-function leftInner() { return spin(10) + 1; }
+function leftInner() { return spin(50) + 1; }
 function left() { return leftInner() + 1; }
-function rightInner() { return spin(10) + 1; }
+function rightInner() { return spin(50) + 1; }
 function right() { return array_map('Shapes\rightInner', [1]); }
 function calls() { for ($i = 0; $i < 100; $i++) { left(); right(); } }
 
@@ -42,7 +42,8 @@ function reuse() {
 
 function garbage() { for ($i = 0; $i < 20000; $i++) { $ring = new \stdClass; $ring->next = $ring; } }
 
-function repeat($shape, $seconds) { for ($end = microtime(true) + $seconds; microtime(true) < $end;) $shape(); }
+function cpuTime() { $used = getrusage(); return $used['ru_utime.tv_sec'] + $used['ru_utime.tv_usec'] / 1e6; }
+function repeat($shape, $seconds) { for ($end = cpuTime() + $seconds; cpuTime() < $end;) $shape(); }
 
 $shapes = 'calls methods closures generators fibers included digest scrub deep reuse garbage';
-foreach (explode(' ', $shapes) as $shape) repeat("Shapes\\$shape", $argv[1] ?? 0.15);
+foreach (explode(' ', $shapes) as $shape) repeat("Shapes\\$shape", $argv[1] ?? 0.1);
