@@ -41,7 +41,8 @@ Examples:
 			option("duration", "stop after `TIME`, such as 30s, and end the program if jitconv has started it"),
 			&cli.IntFlag{
 				Name: "freq", Aliases: []string{"F"},
-				Usage: "take `HZ` samples a second", DefaultText: "999, or 499 for Python and PHP, and with --call-graph dwarf",
+				Usage:       "take `HZ` samples a second",
+				DefaultText: "999, or 499 for Python, Ruby and PHP, and with --call-graph dwarf",
 			},
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),

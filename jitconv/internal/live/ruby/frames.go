@@ -76,25 +76,47 @@ func (t *thread) frameOf(frame []byte, env environment, isLeaf bool) live.HeapFr
 	if loadsExtension := env.flags&kindMask == kindTop && pc == 0; loadsExtension {
 		return live.HeapFrame{}
 	}
-	f := t.functionOf(word(frame, frameSequence), t.ownerOf(env))
+	if isLeaf && t.isHalfPushed(frame, env) {
+		return live.HeapFrame{}
+	}
+	f := t.functionAt(call{word(frame, frameSequence), t.methodEnvironment(env).entry}, pc)
 	if f == nil {
 		return live.HeapFrame{}
 	}
 	offset := uint64(live.NoOffset)
 	// Compiled code leaves the pc of an earlier frame in place, until it makes a call.
-	if position := (pc - f.instructions) / remote.WordSize; position <= f.length {
+	if position := f.positionOf(pc); position <= f.length {
 		offset = offsetOf(position, isLeaf)
 	}
 	return live.HeapFrame{Code: &f.Code, Offset: offset, IsEntry: env.flags&calledByNativeCode != 0}
 }
 
-// ownerOf returns the class of the method that an environment lies in, or 0 outside of all methods.
-func (t *thread) ownerOf(env environment) uint64 {
-	const deepest, specialsEntry = 256, 8
+// isHalfPushed reports whether a frame still has the sequence of an earlier call. The YJIT of 3.1 writes a new
+// frame's environment, then makes the frame current, and only then fills the frame in.
+func (t *thread) isHalfPushed(frame []byte, env environment) bool {
+	const typeBits, hasSequence, sequenceAt = 0xf, 0, 8 // of an rb_method_definition_t
+	if !t.pushesEarly || env.flags&kindMask != kindMethod {
+		return false
+	}
+	if kind := t.flagsOf(env.entry) & internalMask; kind != internalEntry { // the new environment overlaps the old one
+		return kind != internalSpecials
+	}
+	definition := t.r.Bytes(t.r.Pointer(env.entry+entryDefinition), sequenceAt+remote.WordSize)
+	return word(definition, 0)&typeBits == hasSequence && word(definition, sequenceAt) != word(frame, frameSequence)
+}
+
+// methodEnvironment returns the outermost environment around a block's.
+func (t *thread) methodEnvironment(env environment) environment {
+	const deepest = 256
 	for depth := 0; env.flags&hasNoEnclosingEnvironment == 0 && t.r.Require(depth < deepest); depth++ {
 		env = t.environmentAt(env.enclosing)
 	}
-	entry := env.entry
+	return env
+}
+
+// ownerOf returns the class of a method, given its environment's entry. It is 0 outside of all methods.
+func (t *thread) ownerOf(entry uint64) uint64 {
+	const specialsEntry = 8
 	if t.flagsOf(entry)&internalMask == internalSpecials { // which holds $~ and $_, once the method has set them
 		entry = t.r.Pointer(entry + specialsEntry)
 	}

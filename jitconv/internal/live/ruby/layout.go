@@ -32,6 +32,9 @@ type offsets struct {
 	classValues, vmShapes uint64
 	// 3.1 has them in an st_table, in the class's rb_classext_t.
 	extensionTable uint64
+
+	// pushesEarly is set if compiled code makes a frame current before it has filled that frame in.
+	pushesEarly bool
 }
 
 func learn(p *live.Process) (live.Layout, error) {
@@ -48,6 +51,7 @@ func learn(p *live.Process) (live.Layout, error) {
 	if p.Machine.Name != "x86-64" {
 		return nil, fmt.Errorf("jitconv does not know version %s on %s", version, p.Machine.Name)
 	}
+	known.pushesEarly = version == "3.1"
 	return &known, nil
 }
 

@@ -36,21 +36,29 @@ func (t *thread) readTags(addr uint64) {
 // tagAt returns a tag, and the address of the next outer one. Most builds fill the tag's buffer with
 // __builtin_setjmp. Others take glibc's _setjmp, whose buffer is larger and has its addresses scrambled.
 func (t *thread) tagAt(addr uint64) (result tag, previous uint64) {
-	const size, resultAt, fpAt, pcAt, spAt, spAfterShadowAt, previousAt = 64, 8, 16, 24, 32, 40, 56
+	const resultAt, fpAt, pcAt, spAt, spAfterShadowAt, previousAt = 8, 16, 24, 32, 40, 56
 	const glibcPCAt, glibcPreviousAt = 72, 216
 	const rubyNil, largestFrame, highestAddress = 4, 64 << 10, 1 << 47
-	data := t.r.Bytes(addr, size)
-	result.Anchor, result.hasNoResult = addr, word(data, resultAt) == rubyNil
-	if isScrambled := word(data, pcAt) > highestAddress; isScrambled {
-		result.resume = t.r.Pointer(addr + glibcPCAt)
-		return result, t.r.Pointer(addr + glibcPreviousAt)
+	field := func(offset uint64) uint64 { return t.stackWord(addr + offset) }
+	result.Anchor, result.hasNoResult = addr, field(resultAt) == rubyNil
+	if isScrambled := field(pcAt) > highestAddress; isScrambled {
+		result.resume = field(glibcPCAt)
+		return result, field(glibcPreviousAt)
 	}
-	result.PC, result.SP, result.FP = word(data, pcAt), word(data, spAt), word(data, fpAt)
+	result.PC, result.SP, result.FP = field(pcAt), field(spAt), field(fpAt)
 	if addr-result.SP > largestFrame { // a build with -fcf-protection saves the shadow stack's pointer first
-		result.SP = word(data, spAfterShadowAt)
+		result.SP = field(spAfterShadowAt)
 	}
 	result.resume = result.PC
-	return result, word(data, previousAt)
+	return result, field(previousAt)
+}
+
+// stackWord reads the native stack. The sample's copy of that stack spares a system call.
+func (t *thread) stackWord(addr uint64) uint64 {
+	if value, end := t.cursor.Load(addr); end == unwind.More {
+		return value
+	}
+	return t.r.Pointer(addr)
 }
 
 // addLoops gives a reading the native frame of each entry.

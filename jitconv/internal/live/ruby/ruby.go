@@ -73,5 +73,5 @@ func (in *interpreter) Owns(pc uint64) bool { return in.loop.Contains(pc) }
 
 // Follow implements [live.HeapReader]. A thread is known by its stack, since Ruby may move it to another tid.
 func (in *interpreter) Follow(int) live.ThreadReader {
-	return &thread{in: in, objects: objects{offsets: in.offsets, names: in.names}}
+	return &thread{in: in, objects: objects{offsets: in.offsets, names: in.names}, sightings: map[call]sighting{}}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
 	"github.com/jitconv/jitconv/jitconv/internal/testing/livetest"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
@@ -132,13 +133,15 @@ func TestUnknownVersionsAreRefusedByName(t *testing.T) {
 
 func TestCodeThatTakesAnotherOnesAddressesGetsItsOwnFile(t *testing.T) {
 	const from = 5
-	c := livetest.Load(t, "testdata/3.1.capture")
-	replaceText(c, from, "long.rb", "next.rb")
-	stacks, err := c.Replay(Runtime)
-	Check(t, err)
-	Contains(t, fmt.Sprint(stacks[:from]), "long.rb:701")
-	Contains(t, fmt.Sprint(stacks[from:]), "next.rb:701")
-	Equal(t, "the old file is left", strings.Contains(fmt.Sprint(stacks[from:]), "long.rb"), false)
+	for _, path := range Glob(t, "testdata/*.capture") {
+		c := livetest.Load(t, path)
+		replaceText(c, from, "long.rb", "next.rb")
+		stacks, err := c.Replay(Runtime)
+		Check(t, err)
+		Contains(t, fmt.Sprint(stacks[:from]), "long.rb:701")
+		Contains(t, fmt.Sprint(stacks[from:]), "next.rb:701")
+		Equal(t, "the old file is left in "+path, strings.Contains(fmt.Sprint(stacks[from:]), "long.rb"), false)
+	}
 }
 
 // A thread's registers may well point to the context of another thread, as they do while it wakes that thread.
@@ -153,6 +156,24 @@ func TestAnotherThreadsFramesAreNeverTaken(t *testing.T) {
 		Check(t, err)
 		Equal(t, "functions in "+path, strings.Contains(fmt.Sprint(stacks), "rb::"), false)
 	}
+}
+
+// Here the innermost frame gets the sequence of its caller, as if that were left from an earlier call.
+func TestAFrameThatIsHalfPushedIsLeftOut(t *testing.T) {
+	const frameRegister, frameSize = 13, 64 // YJIT keeps the current frame in r13
+	c := livetest.Load(t, "testdata/3.1-yjit.capture")
+	c.Samples = c.Samples[:1]
+	field := func(depth uint64) []byte {
+		addr := c.Samples[0].Registers[frameRegister] + depth*frameSize + frameSequence
+		return c.Samples[0].Pages[addr&^(remote.PageSize-1)][addr%remote.PageSize:][:remote.WordSize]
+	}
+	copy(field(0), field(1))
+	stacks, err := c.Replay(Runtime)
+	Check(t, err)
+	frames := describe(stacks[0])
+	Equal(t, "the innermost", frames[len(frames)-2:], []string{
+		"rb::block in Shapes::Größe.make 18", "rb::Shapes::Größe#initialize 0",
+	})
 }
 
 func TestTheInnermostFrameHasNoLineBetweenTwoLines(t *testing.T) {

@@ -24,15 +24,21 @@ type thread struct {
 	// depth is the number of frames in the last reading.
 	depth int
 	// tags is reused by each reading.
-	tags []tag
+	tags      []tag
+	sightings map[call]sighting
+
+	// now and cursor are those of the current sample.
+	now    uint64
+	cursor *unwind.Cursor
 }
 
 // Read implements [live.ThreadReader].
 func (t *thread) Read(m *live.Moment) live.Reading {
 	t.r = remote.Reader{Memory: m.Memory, Scratch: m.Scratch}
+	t.now, t.cursor = m.Time, m.Cursor
 	context := t.contextOf(t.state, m.Cursor.SP())
 	if context == nil {
-		context = t.findContext(m)
+		context = t.findContext()
 	}
 	if context == nil {
 		return live.Reading{}
@@ -62,12 +68,12 @@ func (t *thread) contextOf(state, sp uint64) []byte {
 }
 
 // findContext tries each register as a pointer to an execution context, and then the words of the stack.
-func (t *thread) findContext(m *live.Moment) []byte {
+func (t *thread) findContext() []byte {
 	const betweenSearches, mostTries = dump.Second / 50, 400
 	var tried []uint64
-	sp := m.Cursor.SP()
+	sp := t.cursor.SP()
 	try := func(value uint64) []byte {
-		if _, end := m.Cursor.Load(value); end == unwind.More || !isPointer(value) || slices.Contains(tried, value) {
+		if _, end := t.cursor.Load(value); end == unwind.More || !isPointer(value) || slices.Contains(tried, value) {
 			return nil
 		}
 		tried, t.r.Failed = append(tried, value), false
@@ -79,16 +85,16 @@ func (t *thread) findContext(m *live.Moment) []byte {
 		return context
 	}
 	for register := range arch.Register(arch.Registers) {
-		value, _ := m.Cursor.Get(register)
+		value, _ := t.cursor.Get(register)
 		if context := try(value); context != nil {
 			return context
 		}
 	}
-	if t.searchedStack != 0 && m.Time < t.searchedStack+betweenSearches { // the thread may not be Ruby's at all
+	if t.searchedStack != 0 && t.now < t.searchedStack+betweenSearches { // the thread may not be Ruby's at all
 		return nil
 	}
 	for addr := sp; len(tried) < mostTries; addr += remote.WordSize {
-		value, end := m.Cursor.Load(addr)
+		value, end := t.cursor.Load(addr)
 		if end != unwind.More {
 			break
 		}
@@ -96,6 +102,6 @@ func (t *thread) findContext(m *live.Moment) []byte {
 			return context
 		}
 	}
-	t.searchedStack = m.Time
+	t.searchedStack = t.now
 	return nil
 }
