@@ -21,9 +21,10 @@ func recordCommand() *cli.Command {
 		Name:      "record",
 		Usage:     "profile a program, and make a flame graph with its functions named",
 		UsageText: "jitconv record [OPTIONS] (-- COMMAND... | -p PIDS | -a)",
-		Description: `Turns on the log of each runtime in the process tree, samples it, and puts
-the recording, the logs, a profile and a flame graph in one directory. The
-program keeps its standard input and output, and its exit status becomes jitconv's.
+		Description: `Samples a process tree, and puts the recording, the logs, a profile and a
+flame graph in one directory. Node, the JVM, Python, Ruby and PHP are read from
+outside, and other runtimes get their logs turned on. The program keeps its
+standard input and output, and its exit status becomes jitconv's.
 
 Examples:
   jitconv record -- npm start
@@ -47,7 +48,7 @@ Examples:
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),
 			option("call-graph", "record stacks by `MODE`: fp, dwarf or dwarf,BYTES (default: what the runtime needs)"),
-			option("runtime", "also turn on the logs of `NAMES`, such as python,ruby,php; none sets no variable"),
+			option("runtime", "also turn on the logs of `NAMES`, such as node,python; none sets no variable"),
 			option("perf", "take the samples with the perf at `PATH`"),
 			toggle("dry-run", "print the variables and how samples would be taken, and record nothing"),
 			noInlineFlag(),
