@@ -20,11 +20,8 @@ type Switch struct {
 	ForCallGraph []Variable
 	// MapDirVariable is one with which the user can send its map elsewhere.
 	MapDirVariable string
-	// Changes says how the program then runs differently. Such a switch is only
-	// set on request, or if the command is that runtime.
+	// Changes says how the program then runs differently. Such a switch is only set on request.
 	Changes string
-	// OnlyOnRequest is set if the runtime is read from outside, so that not even its own command needs the switch.
-	OnlyOnRequest bool
 	// LogsInCurrentDir is set if no variable can send its log elsewhere.
 	LogsInCurrentDir bool
 	// HasSocket is set if .NET's diagnostics socket can turn the log on in a running process.
@@ -63,10 +60,8 @@ func Switched() []*Runtime {
 	return slices.DeleteFunc(slices.Clone(table), func(r *Runtime) bool { return r.Switch == nil })
 }
 
-// IsSetUnasked reports whether a command gets the switch without a request. isMain says that it is the runtime.
-func (s *Switch) IsSetUnasked(isMain bool) bool {
-	return !s.OnlyOnRequest && (s.Changes == "" || isMain)
-}
+// IsHarmless reports whether any command may get the switch. A runtime whose switch is not is read from outside.
+func (s *Switch) IsHarmless() bool { return s.Changes == "" }
 
 // IsProgram reports whether an executable with this base name is the runtime's, and no tool
 // whose name merely starts alike.

@@ -28,7 +28,7 @@ var table = []*Runtime{
 	{
 		Engine: V8, program: binary(`node|nodejs|libnode`), Logging: "run node with --perf-prof",
 		Switch: &Switch{
-			Name: "node", OnlyOnRequest: true, LogsInCurrentDir: true, Probe: []string{"--version"},
+			Name: "node", LogsInCurrentDir: true, Probe: []string{"--version"},
 			ownDump: re(`--perf[-_]prof`), ownMap: re(`--perf[-_]basic[-_]prof`),
 			Settings: [][]Variable{{{"NODE_OPTIONS", "--perf-prof --interpreted-frames-native-stack", " "}}},
 			Changes:  "each process writes two files into its working directory while it runs, and fails where it cannot",
@@ -66,7 +66,6 @@ var table = []*Runtime{
 		Engine: CPython, program: binary(`(lib)?python|python[\d.]*-dbg`), Logging: "run python with -X perf",
 		Switch: &Switch{
 			Name: "python", ownDump: re(`^(-X)?perf_jit$|^PYTHON_PERF_JIT_SUPPORT=`), ownMap: re(`^(-X)?perf$|^PYTHONPERFSUPPORT=`),
-			OnlyOnRequest: true,
 			// Its map is written at once. Its dump is buffered, and a pool's workers are killed before they flush theirs.
 			Settings: [][]Variable{{{"PYTHONPERFSUPPORT", "1", ""}}},
 			// Other unwinders need the dump's records.
@@ -123,7 +122,6 @@ var table = []*Runtime{
 		Logging: "run php with -d opcache.jit_debug=0x20", syntax: phpSyntax,
 		Switch: &Switch{
 			Name: "php", ownDump: re(`jit_debug`), ownMap: re(`jit_debug`), Changes: "its JIT is turned on",
-			OnlyOnRequest: true,
 			// The colon keeps the system's own directory, and with it the extensions.
 			Settings: [][]Variable{{{"PHP_INI_SCAN_DIR", ":" + FilesDir + "/php", ":"}}},
 		},
@@ -152,7 +150,7 @@ var table = []*Runtime{
 	{
 		Engine: Ruby, program: binary(`(lib)?ruby`), Logging: "run ruby with --yjit-perf or --zjit-perf",
 		Switch: &Switch{
-			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`), OnlyOnRequest: true,
+			Name: "ruby", Probe: []string{"-e", "0"}, ownMap: re(`jit-perf`),
 			Changes:  "YJIT is turned on, and prints the path of its map on standard output",
 			conflict: re(`^RUBY_ZJIT_ENABLE=|(^RUBYOPT=|^RUBYOPT=.* |ruby\S* (.* )?)--([zrm]jit|enable[-= ](\S*,)?[zrm]jit|disable[-= ](\S*,)?y?jit)\b`),
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},

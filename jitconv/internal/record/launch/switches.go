@@ -104,10 +104,10 @@ func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
 // Wants reports whether a runtime's switch is to be set. A runtime that is read from outside keeps its whole
 // environment. Any other command may be a launcher, so it gets the switches that change nothing for a program.
 func (e *Environment) Wants(r *runtimes.Runtime) bool {
-	isLeftAlone := e.main != nil && e.main.Switch.OnlyOnRequest && e.main.IsProgram(filepath.Base(e.Command[0]))
+	isLeftAlone := e.main != nil && !e.main.Switch.IsHarmless() && e.main.IsProgram(filepath.Base(e.Command[0]))
 	// A stack that is stored as the kernel took it lacks what a reader would add.
 	needsLog := r == e.main && e.request.FramePointers
-	return e.IsRequested(r) || needsLog || !isLeftAlone && r.Switch.IsSetUnasked(r == e.main)
+	return e.IsRequested(r) || needsLog || !isLeftAlone && r.Switch.IsHarmless()
 }
 
 const (
@@ -169,7 +169,7 @@ func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 			e.Variables = append(e.Variables, variable)
 		}
 	}
-	if r.Switch.Changes != "" {
+	if !r.Switch.IsHarmless() {
 		e.request.Tell("turning on the log of %s changes how it runs: %s", r.Engine, r.Switch.Changes)
 	}
 }
