@@ -89,7 +89,7 @@ func TestThePage(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser){
 		"Node": testNodeOnThePage, "processes": testProcessesOnThePage, "JVM": testJVMOnThePage, "doubt": testDoubtOnThePage,
 		"search": testSearchOnThePage, "keys": testKeysOnThePage, "hostile": testHostileNamesOnThePage, "change": testChangeOnThePage,
-		"one answer": testThePageAgreesWithTheTerminal,
+		"one answer":  testThePageAgreesWithTheTerminal,
 		"time fields": testTimeFieldsOnThePage, "selection": testSelectionOnThePage, "scope": testScopeOnThePage,
 		"many threads": testManyThreadsOnThePage, "keys after the mouse": testKeysAfterTheMouseOnThePage,
 		"gap": testSourceWithAGapOnThePage,

@@ -42,7 +42,8 @@ func (p Process) ReadPieces(pieces []Piece) (whole int) {
 // read keeps the call from Go's scheduler, whose monitor would then wake every 20 µs and disturb the program.
 func (p Process) read(local []unix.Iovec, remote []unix.RemoteIovec) (int, error) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(p),
-		uintptr(unsafe.Pointer(&local[0])), uintptr(len(local)), uintptr(unsafe.Pointer(&remote[0])), uintptr(len(remote)), 0)
+		uintptr(unsafe.Pointer(&local[0])), uintptr(len(local)),
+		uintptr(unsafe.Pointer(&remote[0])), uintptr(len(remote)), 0)
 	if errno != 0 {
 		return 0, errno
 	}

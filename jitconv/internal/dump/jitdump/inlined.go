@@ -120,7 +120,8 @@ func (d *inlinedDecoder) position() (at dump.Line, depth int) {
 
 // appendInlinedRows appends those of a record, or none unless it is whole.
 func (t *details) appendInlinedRows(dst []dump.Line, record []byte) (_ []dump.Line, isWhole bool) {
-	d := &inlinedDecoder{rest: record[inlinedTablesAt:], isScripted: t.order.U32(record, ownVersionAt) == scriptedVersion}
+	version := t.order.U32(record, ownVersionAt)
+	d := &inlinedDecoder{rest: record[inlinedTablesAt:], isScripted: version == scriptedVersion}
 	d.scopes = []scope{{script: t.script(t.order.U32(record, inlinedScriptAt))}}
 	for range d.entries {
 		text, rest, terminated := bytes.Cut(d.rest, []byte{0})

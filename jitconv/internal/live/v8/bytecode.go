@@ -15,7 +15,8 @@ func (l *layout) addressIn(bytecode object, offset int) uint64 {
 	return bytecode.at(l.bytecodeData) + uint64(offset)
 }
 
-// ownerOf returns the one of some SharedFunctionInfos that has a BytecodeArray. Bytecode does not point to its function.
+// ownerOf returns the one of some SharedFunctionInfos that has a BytecodeArray.
+// Bytecode does not point to its function.
 func (h *heap) ownerOf(bytecode object, candidates []object) object {
 	const unchanging = 40 // the later fields include the bytecode's age
 	for _, shared := range candidates {

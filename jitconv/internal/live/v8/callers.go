@@ -53,7 +53,8 @@ func (w *walk) leaveBuiltin(f *frame, builtin uint64) unwind.End {
 	return w.leaveFrame()
 }
 
-// callerKindOf goes by the builtin's return address. For one that was interrupted, it only tells if the interpreter has called it.
+// callerKindOf goes by the builtin's return address. Of a builtin that
+// was interrupted, it only tells whether the interpreter has called it.
 func (w *walk) callerKindOf(f *frame, builtin uint64) callerKind {
 	if f.isReturn {
 		return w.callers[builtin]
@@ -171,7 +172,8 @@ func (w *walk) addHiddenCaller(f *frame) bool {
 			continue
 		}
 		c := w.generatedAt(&caller)
-		if c != nil && c.kind != interpreted && w.isWitnessed(c, &caller) && w.machine.endsWithCall(c.observed.Bytes[:pc-c.Lo]) {
+		isOwner := c != nil && c.kind != interpreted && w.isWitnessed(c, &caller)
+		if isOwner && w.machine.endsWithCall(c.observed.Bytes[:pc-c.Lo]) {
 			w.addCode(c, pc, true)
 			return true
 		}

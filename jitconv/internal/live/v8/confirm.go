@@ -74,9 +74,10 @@ func (w *walk) readBatch(codes []*code, closures []object) {
 	for i, closure := range closures {
 		w.functionIn[closure] = object(remote.Word(0).In(pieces[i].Data))
 	}
+	isSame := func(a, b remote.Piece) bool { return bytes.Equal(a.Data, b.Data) }
 	pieces, now := pieces[len(closures):], w.process.Log.Now()
 	for _, c := range codes {
-		if slices.EqualFunc(c.facts, pieces[:len(c.facts)], func(a, b remote.Piece) bool { return bytes.Equal(a.Data, b.Data) }) {
+		if slices.EqualFunc(c.facts, pieces[:len(c.facts)], isSame) {
 			c.seen = w.looked
 		} else {
 			c.gone = now
@@ -166,14 +167,23 @@ func (r *reader) learnOf(fresh, old *code) *code {
 	return fresh
 }
 
+// fits reports whether a frame may be in some code. Only a function has a witness.
+func (w *walk) fits(c *code, f *frame) bool {
+	switch {
+	case c.kind.isFunction():
+		return w.isWitnessed(c, f)
+	case c.kind == builtinCopy:
+		return true
+	}
+	return c.gone == 0 && (c.kind == stub || f.marker == w.regExpFrame)
+}
+
 // chooseAmong returns the only one of some rivals that a frame can have run, or nil.
 func (w *walk) chooseAmong(rivals []*code, addr uint64, f *frame) (found *code) {
 	rivals = slices.DeleteFunc(rivals, func(c *code) bool { return !c.Contains(addr) || !c.mayHaveRun(w.Time) })
 	for _, c := range rivals {
-		// Other code has no witness, but its frames do not look like a function's.
-		fits := w.isWitnessed(c, f) || c.kind == builtinCopy || !c.kind.isFunction() && (c.kind == stub || f.marker == w.regExpFrame) && c.gone == 0
 		switch {
-		case !fits:
+		case !w.fits(c, f):
 		case found == nil:
 			found = c
 		case found.observed.Name != c.observed.Name:

@@ -13,7 +13,8 @@ import (
 // constantPrefix starts the names that V8's tools/gen-postmortem-metadata.py gives to its constants.
 const constantPrefix = "v8dbg_"
 
-// A layout is what has been learned of one build of V8. Unless a comment says otherwise, a number is the offset of a field.
+// A layout is what has been learned of one build of V8.
+// Unless a comment says otherwise, a number is the offset of a field.
 type layout struct {
 	machine  *machine
 	builtins *builtins
@@ -121,7 +122,8 @@ func learn(p *live.Process) (live.Layout, error) {
 	}
 	isCompressed := c.need("TaggedSize") != remote.WordSize
 	hasUsualFrames := int64(c.need("off_fp_function")) == -closureSlot &&
-		int64(c.need("off_fp_bytecode_array")) == -bytecodeSlot && int64(c.need("off_fp_bytecode_offset")) == -offsetSlot
+		int64(c.need("off_fp_bytecode_array")) == -bytecodeSlot &&
+		int64(c.need("off_fp_bytecode_offset")) == -offsetSlot
 	switch {
 	case c.missing != "":
 		return nil, fmt.Errorf("it lacks %s, and jitconv reads only Node 20 and later", c.missing)

@@ -22,7 +22,8 @@ func endsWithX86Call(code []byte) bool {
 	const direct, directSize, indirect, operation, callOperation = 0xe8, 5, 0xff, 0x38, 0x10
 	last := code[max(len(code)-7, 0):]
 	for i := 0; i+1 < len(last); i++ {
-		if last[i] == direct && len(last)-i == directSize || last[i] == indirect && last[i+1]&operation == callOperation {
+		isDirect := last[i] == direct && len(last)-i == directSize
+		if isDirect || last[i] == indirect && last[i+1]&operation == callOperation {
 			return true
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
-// A sourcePosition is an offset in a script, and the inlined call that it lies in. V8's codegen/source-position.h has its bits.
+// A sourcePosition is an offset in a script, and the inlined call that it lies in.
+// V8's codegen/source-position.h has its bits.
 type sourcePosition struct {
 	// script is noOffset if it is unknown.
 	script int

@@ -35,8 +35,10 @@ func (r *reader) streamBefore(addr uint64) object {
 // isStream reports whether an InstructionStream starts with some bytes.
 func (r *reader) isStream(o object, header []byte) bool {
 	const addressBits = 48
-	itsMap, itsCode := object(binary.LittleEndian.Uint64(header)), object(binary.LittleEndian.Uint64(header[streamCode:]))
-	return itsMap.isPointer() && itsCode.isPointer() && (itsMap|itsCode)>>addressBits == 0 && r.typeOf(o) == r.types.stream
+	itsMap := object(binary.LittleEndian.Uint64(header))
+	itsCode := object(binary.LittleEndian.Uint64(header[streamCode:]))
+	hasPointers := itsMap.isPointer() && itsCode.isPointer() && (itsMap|itsCode)>>addressBits == 0
+	return hasPointers && r.typeOf(o) == r.types.stream
 }
 
 // decodeStream returns the code in an InstructionStream if that covers the frame's address, or nil.
@@ -60,10 +62,11 @@ func (w *walk) decodeStream(stream object, f *frame) *code {
 	case h.baselineKind + 2:
 		h.readOptimised(c, o, runtimes.V8TurboFan)
 	default:
-		c.kind, c.observed = stub, dump.Observed{Name: "Stub:(generated)", Traits: dump.Traits{Runtime: runtimes.V8, IsStub: true}}
+		c.kind, c.observed.Name = stub, "Stub:(generated)"
 		if pattern, isRegExp := w.patternOf(o, f); isRegExp {
-			c.kind, c.observed = regExp, dump.Observed{Name: "RegExp:" + pattern, Traits: traitsOf(runtimes.UnknownTier)}
+			c.kind, c.observed.Name = regExp, "RegExp:"+pattern
 		}
+		c.observed.Traits = dump.Traits{Runtime: runtimes.V8, IsStub: c.kind == stub}
 	}
 	c.observed.Bytes = h.block(start, size)
 	return h.finish(c)

@@ -151,7 +151,8 @@ func (w *walk) unlessFramed(rule *unwind.Rule, f *frame) *unwind.Rule {
 	abi := w.process.Machine.ABI
 	_, hasSavedFP := rule.Where(abi.FP)
 	depth, isConstant := rule.Depth(abi)
-	if isBetweenPushAndMove := isConstant && depth == frameRecordSize && f.fp != w.Cursor.SP(); hasSavedFP && !isBetweenPushAndMove {
+	isBetweenPushAndMove := isConstant && depth == frameRecordSize && f.fp != w.Cursor.SP()
+	if hasSavedFP && !isBetweenPushAndMove {
 		return nil
 	}
 	return rule

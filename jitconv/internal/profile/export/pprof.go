@@ -120,7 +120,8 @@ func (e *encoder) location(id uint64, f *profile.Frame) {
 // function returns the id of a line's function, and writes that at its first use.
 // Versions that are spelled alike become one.
 func (e *encoder) function(line *profile.Line) uint64 {
-	if last := e.latest[line.Function]; last.line != nil && last.line.File == line.File && last.line.Start == line.Start {
+	last := e.latest[line.Function]
+	if last.line != nil && last.line.File == line.File && last.line.Start == line.Start {
 		return last.function
 	}
 	name := e.profile.NameOf(line.Function)

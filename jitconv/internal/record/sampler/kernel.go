@@ -31,7 +31,7 @@ type kernelSource struct {
 	lost uint64
 	// stopped becomes readable once stopping is closed.
 	stopped, stopping *os.File
-	// written counts the bytes that the kernel had put in the rings at the last look, and lastWritten is when that grew.
+	// written counts the bytes that the kernel had put in the rings at the last look. It last grew at lastWritten.
 	written     uint64
 	lastWritten time.Time
 	isStopping  atomic.Bool

@@ -80,7 +80,8 @@ func (s *Sampler) Run(to Sink) error {
 		pause = 5 * time.Millisecond
 	}
 	q := newQueue(s.Header(), to)
-	err := cmp.Or(s.run(q, func() time.Duration { return min(pause, cmp.Or(time.Duration(s.hurry.Load()), pause)) }), q.close())
+	nextPause := func() time.Duration { return min(pause, cmp.Or(time.Duration(s.hurry.Load()), pause)) }
+	err := cmp.Or(s.run(q, nextPause), q.close())
 	if err != nil {
 		s.Stop()
 	}

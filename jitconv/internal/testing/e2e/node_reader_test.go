@@ -25,13 +25,15 @@ import (
 func scriptStacks(t *testing.T, recording string) string {
 	t.Helper()
 	p, _ := profileOf(t, recording, jitconv.ProfileOptions{SourceMaps: true, MergeVersions: true})
+	isScript := regexp.MustCompile(`^(JS:|RegExp:|\[JavaScript)`)
 	var folded strings.Builder
 	for _, s := range p.Sample {
 		var frames []string
 		for _, location := range slices.Backward(s.Location) {
 			for _, l := range slices.Backward(location.Line) {
-				if name := l.Function.Name; strings.HasPrefix(name, "JS:") || strings.HasPrefix(name, "RegExp:") || strings.HasPrefix(name, "[JavaScript") {
-					frames = append(frames, fmt.Sprintf("%s@%s:%d", strings.TrimPrefix(name, "JS:"), filepath.Base(l.Function.Filename), l.Line))
+				if isScript.MatchString(l.Function.Name) {
+					name, file := strings.TrimPrefix(l.Function.Name, "JS:"), filepath.Base(l.Function.Filename)
+					frames = append(frames, fmt.Sprintf("%s@%s:%d", name, file, l.Line))
 				}
 			}
 		}
