@@ -24,7 +24,7 @@ test:
 # The tests that need only Go, under qemu-user. The others skip, since PATH lacks their programs.
 test-arm64:
 	tools=$$(mktemp -d) && trap 'rm -r "$$tools"' EXIT && chmod 755 "$$tools" && \
-		for tool in go qemu-aarch64 sh bash cat chmod env head ls mkdir touch tr true yes; do ln -s "$$(which $$tool)" "$$tools" || exit; done && \
+		for tool in go qemu-aarch64 sh bash cat chmod cp env head ls mkdir touch tr true yes; do ln -s "$$(which $$tool)" "$$tools" || exit; done && \
 		env -i HOME="$$HOME" PATH="$$tools" GOCACHE="$$(go env GOCACHE)" GOMODCACHE="$$(go env GOMODCACHE)" \
 			CGO_ENABLED=0 GOARCH=arm64 JITCONV_EMULATOR="$$tools/qemu-aarch64" go test -short -vet=off -exec qemu-aarch64 $(TESTFLAGS) ./...
 

@@ -120,8 +120,13 @@ func TestLivePythonShapes(t *testing.T) {
 		dir := NewDir(t)
 		command := dir.Write("jitconv", ReadFile(t, Command(t)))
 		Check(t, errors.Join(os.Chmod(command, 0o755), os.Chmod(dir.Path("."), 0o777), os.Chmod(dir.Path(".."), 0o755)))
+		nobody := &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		trial := dir.Command(Pythons(t)[0].Path, "--version")
+		if trial.SysProcAttr = nobody; trial.Run() != nil {
+			Missing(t, "a Python that other users may run")
+		}
 		cmd := dir.Command(command, "record", "--", Pythons(t)[0].Path, dir.Write("shapes.py", ReadFile(t, script)))
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		cmd.SysProcAttr = nobody
 		if said, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, said)
 		}
