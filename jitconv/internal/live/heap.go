@@ -53,6 +53,12 @@ type Reading struct {
 	Suspended int
 }
 
+// NewReading starts a whole reading, with room for a few more frames than the thread's last one had.
+func NewReading(lastDepth int) Reading {
+	const roomToGrow = 4
+	return Reading{Frames: make([]HeapFrame, 0, lastDepth+roomToGrow), End: unwind.Whole}
+}
+
 // MostHeapFrames bounds the time that a thread waits for a reading.
 const MostHeapFrames = 2048
 

@@ -83,6 +83,17 @@ func (p *Process) Address(symbol string) uint64 {
 	return 0
 }
 
+// CodeOf returns where the process has the symbols whose names match.
+func (p *Process) CodeOf(matches func(name string) bool) *interval.Set {
+	code := interval.NewSet()
+	for name, at := range p.Symbols {
+		if matches(name) {
+			code.Add(interval.Range{Lo: p.Base + at.Lo, Hi: p.Base + at.Hi})
+		}
+	}
+	return code
+}
+
 // A Reader reads one runtime in one process. Each is either a [StackReader] or a [HeapReader].
 type Reader interface {
 	// Owns reports whether the frame at an address is the runtime's.

@@ -41,13 +41,12 @@ var _ live.HeapReader = (*interpreter)(nil)
 
 // Attach implements [live.Layout].
 func (l *layout) Attach(p *live.Process) (live.Reader, error) {
-	in := &interpreter{layout: l, runtime: p.Address(runtimeSymbol), loop: interval.NewSet()}
-	for name, at := range p.Symbols {
-		if slices.ContainsFunc(loopPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			in.loop.Add(interval.Range{Lo: p.Base + at.Lo, Hi: p.Base + at.Hi})
-		}
-	}
-	return in, nil
+	return &interpreter{layout: l, runtime: p.Address(runtimeSymbol), loop: p.CodeOf(isLoop)}, nil
+}
+
+// isLoop reports whether a symbol names a function that runs bytecode.
+func isLoop(name string) bool {
+	return slices.ContainsFunc(loopPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // Owns implements [live.Reader].

@@ -5,7 +5,6 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
-	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
@@ -47,8 +46,7 @@ func (t *thread) Read(m *live.Moment) live.Reading {
 }
 
 func (t *thread) readStates() live.Reading {
-	const roomToGrow = 4
-	reading := live.Reading{Frames: make([]live.HeapFrame, 0, t.depth+roomToGrow), End: unwind.Whole}
+	reading := live.NewReading(t.depth)
 	t.states = slices.DeleteFunc(t.states, func(state uint64) bool { return !t.isOwn(state) })
 	for _, state := range t.states {
 		t.addFrames(&reading, state)

@@ -28,9 +28,9 @@ type thread struct {
 
 // Read implements [live.ThreadReader].
 func (t *thread) Read(m *live.Moment) live.Reading {
-	const roomToGrow, largestStack = 4, 64 << 20
+	const largestStack = 64 << 20
 	t.r, t.placed = remote.Reader{Memory: m.Memory, Scratch: m.Scratch}, 0
-	t.reading = live.Reading{Frames: make([]live.HeapFrame, 0, len(t.reading.Frames)+roomToGrow), End: unwind.Whole}
+	t.reading = live.NewReading(len(t.reading.Frames))
 	clear(t.confirmed)
 	innermost := t.r.Number(t.globals, t.globalsFrame)
 	// The frames belong to another native stack in a library's thread, and while PHP switches between fibers.

@@ -56,12 +56,7 @@ func (l *layout) Attach(p *live.Process) (live.Reader, error) {
 	in := &interpreter{
 		layout: l, globals: p.Address(globalsSymbol), server: p.Address(serverSymbol),
 		pass: p.Address(passSymbol), frameless: p.Address(framelessSymbol),
-		loop: live.Loop{Start: p.Address(loopSymbol), Position: r15}, loopCode: interval.NewSet(),
-	}
-	for name, at := range p.Symbols {
-		if name == loopSymbol || strings.HasPrefix(name, loopSymbol+".") {
-			in.loopCode.Add(interval.Range{Lo: p.Base + at.Lo, Hi: p.Base + at.Hi})
-		}
+		loop: live.Loop{Start: p.Address(loopSymbol), Position: r15}, loopCode: p.CodeOf(isLoop),
 	}
 	r := &remote.Reader{Memory: p.Memory}
 	for _, caller := range loopCallers {
@@ -74,6 +69,9 @@ func (l *layout) Attach(p *live.Process) (live.Reader, error) {
 	}
 	return in, nil
 }
+
+// isLoop reports whether a symbol names the loop, or its cold part.
+func isLoop(name string) bool { return name == loopSymbol || strings.HasPrefix(name, loopSymbol+".") }
 
 // callsThrough returns the return addresses of the calls through a pointer, in x86-64 code that lies at start.
 // It takes any register for one that holds the pointer's address, since the loop's callers use no other so.

@@ -36,8 +36,7 @@ func (t *thread) environmentAt(addr uint64) environment {
 
 // readFrames returns the frames of an execution context. They lie at the end of its stack, innermost first.
 func (t *thread) readFrames(context []byte) live.Reading {
-	const roomToGrow = 4
-	reading := live.Reading{Frames: make([]live.HeapFrame, 0, t.depth+roomToGrow), End: unwind.Whole}
+	reading := live.NewReading(t.depth)
 	start, first := word(context, contextStack), word(context, contextFrame)
 	end := start + word(context, contextStackSize)*remote.WordSize
 	t.r.Require(start < first && first <= end && (end-first)%t.frameSize == 0)

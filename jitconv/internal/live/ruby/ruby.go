@@ -51,12 +51,7 @@ var _ live.HeapReader = (*interpreter)(nil)
 
 // Attach implements [live.Layout].
 func (o *offsets) Attach(p *live.Process) (live.Reader, error) {
-	in := &interpreter{offsets: o, loop: interval.NewSet()}
-	for name, at := range p.Symbols {
-		if function, _, _ := strings.Cut(name, "."); slices.Contains(loopPrefixes, function) { // or its cold part
-			in.loop.Add(interval.Range{Lo: p.Base + at.Lo, Hi: p.Base + at.Hi})
-		}
-	}
+	in := &interpreter{offsets: o, loop: p.CodeOf(isLoop)}
 	heap := objects{offsets: o, r: remote.Reader{Memory: p.Memory}}
 	hasStarted := heap.r.Pointer(p.Address(objectSymbol)) != 0
 	if in.names = heap.findNames(p.Address(dataSymbol)); in.names != 0 {
@@ -66,6 +61,12 @@ func (o *offsets) Attach(p *live.Process) (live.Reader, error) {
 		return nil, live.ErrStarting
 	}
 	return nil, fmt.Errorf("%w: its table of names was not found", live.ErrLayout)
+}
+
+// isLoop reports whether a symbol names one of the loop's functions, or the cold part of one.
+func isLoop(name string) bool {
+	function, _, _ := strings.Cut(name, ".")
+	return slices.Contains(loopPrefixes, function)
 }
 
 // Owns implements [live.Reader].
