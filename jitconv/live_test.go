@@ -86,9 +86,16 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds boo
 		Check(t, err)
 		records = append(records, r)
 	}
-	seen, shorter := map[string]bool{}, 0
+	seen, shorter, discarded := map[string]bool{}, 0, 0
 	leaves := perfLeaves(t, dir, "perf.jit.data")
 	for i, sample := range theirs {
+		// Code without frame pointers can put a word in the chain that looks like a marker. perf then
+		// discards the whole chain, and inject keeps the frames before that word.
+		if len(sample.names) == 0 && len(ours[i]) > 0 && !unwinds {
+			Equal(t, "the leaf of a chain that perf discards", ours[i][0], leaves[i])
+			discarded++
+			continue
+		}
 		// libdw may give a stack no frame at all, but perf must still name the sample itself.
 		if len(ours[i]) == 0 && len(sample.names) > 0 {
 			if !unwinds {
@@ -123,6 +130,9 @@ func checkAgainstPerfInject(t *testing.T, dir Dir, recording string, unwinds boo
 	}
 	if shorter > 0 && !unwinds || shorter*50 > len(ours) {
 		t.Errorf("%d of %d stacks are shorter", shorter, len(ours))
+	}
+	if discarded*200 > len(ours) {
+		t.Errorf("perf has discarded %d of %d stacks", discarded, len(ours))
 	}
 	return len(seen)
 }
