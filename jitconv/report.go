@@ -86,6 +86,8 @@ type UnsampledReport struct {
 	KernelFix string `json:"kernel_fix,omitempty"`
 	// ShortSeconds is the time of threads that ended, or left the processor, before a sample was due.
 	ShortSeconds float64 `json:"short_seconds"`
+	// ExitSeconds is the time that the kernel has taken to dismantle child processes.
+	ExitSeconds float64 `json:"exit_seconds"`
 	// LostSeconds is the time of the samples that the kernel dropped.
 	LostSeconds float64 `json:"lost_seconds"`
 }
@@ -158,6 +160,7 @@ func exportReport(r *replay.Report, output string) *Report {
 		KernelSeconds: r.Gaps[perfdata.GapInKernel].Seconds(),
 		KernelFix:     r.KernelFix,
 		ShortSeconds:  r.Gaps[perfdata.GapTooShort].Seconds(),
+		ExitSeconds:   r.Gaps[perfdata.GapExits].Seconds(),
 		LostSeconds:   r.Gaps[perfdata.GapLost].Seconds(),
 	}
 	if unsampled != (UnsampledReport{}) {

@@ -25,6 +25,7 @@ func (c *console) tellTimes(report *jitconv.Report) {
 		}
 	}
 	add(report.Unsampled.ShortSeconds, "too short to sample")
+	add(report.Unsampled.ExitSeconds, "in the exits of children")
 	add(report.Unsampled.LostSeconds, "in lost samples")
 	add(report.Unsampled.KernelSeconds, "in the kernel (to see into it, "+report.Unsampled.KernelFix+")")
 	if len(parts) > 0 {

@@ -58,6 +58,7 @@ func (c Category) Calling(callee Category) Category {
 var gapCategories = map[string]Category{
 	perfdata.GapInKernel.Name(): TheKernel,
 	perfdata.GapTooShort.Name(): Unsampled,
+	perfdata.GapExits.Name():    Unsampled,
 	perfdata.GapLost.Name():     Unsampled,
 	perfdata.GapStarved.Name():  Waiting,
 }

@@ -21,6 +21,7 @@ type Ledger struct {
 	Unexplained uint64
 
 	threads, running map[int]*thread
+	families         map[int]*family
 	// last is the thread that has run most recently.
 	last *thread
 	// debt is that of all threads together. covered is the time in all samples and gaps.
@@ -30,6 +31,8 @@ type Ledger struct {
 	losses int
 	// rounds holds the times of the last round, and of the round before.
 	rounds [2]uint64
+
+	pauses
 }
 
 // Settings say how the samples are taken, and where gaps go.
@@ -42,13 +45,17 @@ type Settings struct {
 	Counted func() uint64
 	// Write takes some time without samples, which ends at the origin's time.
 	Write func(cause perfdata.Gap, at perfdata.Origin, length uint64)
+	// ChildrenOf returns the CPU time of the descendants that a process has waited for, and the time now.
+	ChildrenOf func(pid int) (sum, now uint64)
+	// Scheduler is nil if the records of context switches cannot be paused.
+	Scheduler Scheduler
 }
 
 type thread struct {
 	pid, tid int
 	born     uint64
-	// resumed is when the thread last took a processor. Its time is counted up to counted.
-	resumed, counted uint64
+	// counted is the time up to which the thread's time is counted. turn is how long its latest turn has lasted.
+	counted, turn uint64
 	// preempted is when the thread was taken off a processor that it still wanted, or 0.
 	preempted uint64
 	ran       uint64
@@ -57,17 +64,26 @@ type thread struct {
 	isInKernel bool
 	// losses is the ledger's count at the thread's last sample or switch.
 	losses int
+	// tally is from the last census. load is the share of the time before that census for which the thread has run.
+	tally Tally
+	load  float64
 }
 
 // NewLedger returns a ledger without threads.
 func NewLedger(settings Settings) *Ledger {
-	return &Ledger{Settings: settings, threads: map[int]*thread{}, running: map[int]*thread{}}
+	return &Ledger{
+		Settings: settings, threads: map[int]*thread{}, running: map[int]*thread{}, families: map[int]*family{},
+	}
 }
 
 // Switch notes that a thread takes or leaves a processor.
 func (l *Ledger) Switch(s perfdata.Switch) {
+	if l.reach(s.Time); l.isPaused {
+		return
+	}
 	if !s.Out {
 		delete(l.running, s.TID) // if the switch before was lost, the time since then is unknown
+		l.window.Turns++
 	}
 	t := l.Run(s.Origin)
 	if !s.Out {
@@ -95,41 +111,54 @@ func (l *Ledger) Sample(at perfdata.Origin, period uint64) {
 	l.settle(t, at.Time)
 }
 
+// Open starts the account of a thread, unless it has one.
+func (l *Ledger) Open(at perfdata.Origin) *thread {
+	l.reach(at.Time)
+	if l.threads[at.TID] == nil {
+		l.threads[at.TID] = &thread{pid: at.PID, tid: at.TID, born: at.Time, counted: at.Time, losses: l.losses}
+	}
+	return l.threads[at.TID]
+}
+
 // Run notes that a thread is on a processor, as any record from that thread shows.
 func (l *Ledger) Run(at perfdata.Origin) *thread {
-	t := l.threads[at.TID]
-	if t == nil {
-		t = &thread{pid: at.PID, tid: at.TID, born: at.Time}
-		l.threads[at.TID] = t
-	}
-	if l.running[at.TID] == nil {
-		if t.preempted != 0 && t.losses == l.losses {
-			l.Starved += at.Time - min(t.preempted, at.Time)
-		}
-		t.resumed, t.counted, t.preempted, t.losses = at.Time, at.Time, 0, l.losses
+	t := l.Open(at)
+	if l.running[at.TID] == nil && !l.isPaused {
+		l.endStarving(t, at.Time)
+		t.counted, t.turn, t.losses = at.Time, 0, l.losses
 		l.running[at.TID] = t
 	}
 	l.last = t
 	return t
 }
 
+// endStarving counts the time since a thread was preempted, if it was.
+func (l *Ledger) endStarving(t *thread, now uint64) {
+	if t.preempted != 0 && t.losses == l.losses {
+		l.Starved += now - min(t.preempted, now)
+	}
+	t.preempted = 0
+}
+
 // Exec notes that a process runs a new program. The thread that has asked for that now has the
 // process's id, so the account under its former id is closed.
 func (l *Ledger) Exec(at perfdata.Origin) {
-	for _, t := range l.running {
+	for _, t := range l.threads {
 		if t.pid == at.PID && t.tid != at.TID {
-			l.settle(t, at.Time)
 			l.close(t, at.Time)
 		}
 	}
 	l.Run(at)
 }
 
-// Exit closes the account of a thread.
-func (l *Ledger) Exit(at perfdata.Origin) {
+// Exit closes the account of a thread. parent is the pid of its process's parent.
+func (l *Ledger) Exit(at perfdata.Origin, parent int) {
 	t := l.Run(at)
-	l.settle(t, at.Time)
 	l.close(t, at.Time)
+	if parent != at.PID { // before Linux 5.7, the record does not name the parent
+		l.bequeath(t, parent, at.Time)
+	}
+	l.putOffPause(at.Time)
 }
 
 // Lose notes that the kernel has dropped records.
@@ -138,22 +167,22 @@ func (l *Ledger) Lose() { l.losses++ }
 // Round says that all events up to a time have come. A thread may stay in the kernel for long, so its debt
 // cannot wait for its next event. But the news of a loss comes a round late, and so must the verdict.
 func (l *Ledger) Round(now uint64) {
+	l.reach(now)
 	for _, t := range l.running {
 		if t.losses == l.losses { // after a loss, the thread may have left its processor unseen
 			l.settle(t, l.rounds[0])
 		}
 	}
+	l.askParents(now)
 	l.rounds = [2]uint64{now, l.rounds[0]}
+	l.reconsider(now)
 }
 
 // Finish closes all accounts. What the counter has beyond them was lost, or is unexplained.
 func (l *Ledger) Finish(now uint64) {
+	l.reach(now)
 	for _, tid := range slices.Sorted(maps.Keys(l.threads)) {
-		t := l.threads[tid]
-		if l.running[tid] != nil {
-			l.settle(t, now)
-		}
-		l.close(t, now)
+		l.close(l.threads[tid], now)
 	}
 	missing := l.uncovered()
 	if l.losses > 0 && l.last != nil {
@@ -169,14 +198,29 @@ func (l *Ledger) uncovered() uint64 {
 	return counted - min(l.covered, counted)
 }
 
-// settle counts a running thread's time up to now, and writes the debt that its next samples will not cover.
+// settle counts a thread's time up to now, if it is known to be running.
 func (l *Ledger) settle(t *thread, now uint64) {
-	// Each processor has a timer for the thread, and each timer may be about to fire.
-	const periodsOwedByChance = 2
+	if l.running[t.tid] == nil {
+		return
+	}
 	if now > t.counted {
 		ran := now - t.counted
-		t.counted, t.ran, t.debt, l.debt = now, t.ran+ran, t.debt+int64(ran), l.debt+int64(ran)
+		t.counted, t.turn = now, t.turn+ran
+		l.charge(t, ran)
 	}
+	l.writeDebt(t, now)
+}
+
+// charge adds time that a thread has run.
+func (l *Ledger) charge(t *thread, ran uint64) {
+	t.ran, l.window.Ran = t.ran+ran, l.window.Ran+ran
+	t.debt, l.debt = t.debt+int64(ran), l.debt+int64(ran)
+}
+
+// writeDebt writes the part of a thread's debt that its next samples will not cover.
+func (l *Ledger) writeDebt(t *thread, now uint64) {
+	// Each processor has a timer for the thread, and each timer may be about to fire.
+	const periodsOwedByChance = 2
 	hasLost := t.losses != l.losses
 	t.losses = l.losses
 	due := min(t.debt-periodsOwedByChance*int64(l.Period), l.debt) / int64(l.Period) * int64(l.Period)
@@ -190,7 +234,7 @@ func (l *Ledger) settle(t *thread, now uint64) {
 	case l.HidesKernel:
 		t.isInKernel = true
 		l.write(t, perfdata.GapInKernel, now, length)
-	case t.counted-t.resumed < periodsOwedByChance*l.Period:
+	case t.turn < periodsOwedByChance*l.Period:
 		l.write(t, perfdata.GapTooShort, now, length)
 	default:
 		l.forgive(t, due)
@@ -200,6 +244,8 @@ func (l *Ledger) settle(t *thread, now uint64) {
 // close writes the rest of a thread's debt, unless the thread has run so long that the rest is mere chance.
 func (l *Ledger) close(t *thread, now uint64) {
 	const negligible = 100 // one part in so many
+	l.settle(t, now)
+	l.extrapolate(t, now)
 	switch due := min(t.debt, l.debt); {
 	case due <= 0 || uint64(due)*negligible <= t.ran:
 		l.forgive(t, due)
@@ -223,10 +269,15 @@ func (l *Ledger) forgive(t *thread, length int64) {
 	}
 }
 
-// write lays a gap out in pieces of one period, so that tools which only count samples weigh it fairly.
-// No piece lies before the round before last, which a reader of the recording has already sorted.
+// write covers some of a thread's debt with a gap.
 func (l *Ledger) write(t *thread, cause perfdata.Gap, end, length uint64) {
 	l.cover(t, length)
+	l.layOut(t, cause, end, length)
+}
+
+// layOut writes a gap in pieces of one period, so that tools which only count samples weigh it fairly.
+// No piece lies before the round before last, which a reader of the recording has already sorted.
+func (l *Ledger) layOut(t *thread, cause perfdata.Gap, end, length uint64) {
 	earliest := min(max(t.born, l.rounds[1]+1), end)
 	for length > 0 {
 		piece := min(length, l.Period)

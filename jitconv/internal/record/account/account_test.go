@@ -2,6 +2,7 @@ package account_test
 
 import (
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -12,6 +13,9 @@ import (
 
 // The model's unit of time is a tick. A sample is due after each period of ticks that a thread has run.
 const period = 10
+
+// outsider is the pid of a parent that is not recorded.
+const outsider = 1 << 20
 
 // A machine is a model of one processor. It runs threads tick by tick, and so knows the truth.
 type machine struct {
@@ -26,6 +30,8 @@ type machine struct {
 	// These hold each thread's true time, its ticks in the kernel, and what the profile gives it.
 	ran, inKernel, profiled map[int]uint64
 	gaps                    map[perfdata.Gap]uint64
+	// reaped is the CPU time of the children that process 1 has waited for.
+	reaped uint64
 }
 
 func newMachine(t T, hidesKernel bool) *machine {
@@ -35,6 +41,7 @@ func newMachine(t T, hidesKernel bool) *machine {
 	}
 	m.Ledger = account.NewLedger(account.Settings{
 		Period: period, HidesKernel: hidesKernel, Counted: func() uint64 { return sum(m.ran) },
+		ChildrenOf: func(int) (uint64, uint64) { return m.reaped, m.now },
 		Write: func(cause perfdata.Gap, at perfdata.Origin, length uint64) {
 			if at.Time > m.now || length == 0 || length > period {
 				t.Errorf("a gap of %d at %d, when the time is %d", length, at.Time, m.now)
@@ -91,7 +98,7 @@ func (m *machine) run(tid int, ticks uint64, isInKernel, ends bool) {
 	}
 	m.tellOfLoss()
 	if ends {
-		m.Exit(m.at(tid))
+		m.Exit(m.at(tid), outsider)
 	} else {
 		m.Switch(perfdata.Switch{Origin: m.at(tid), Out: true})
 	}
@@ -162,7 +169,7 @@ func TestTimeWithoutACauseGetsNoFrame(t *testing.T) {
 	m := newMachine(t, false)
 	m.Switch(perfdata.Switch{Origin: m.at(1)})
 	m.now, m.ran[1] = m.now+1000*period, 1000*period
-	m.Exit(m.at(1))
+	m.Exit(m.at(1), outsider)
 	m.Finish(m.now)
 	Equal(t, "gaps", sum(m.gaps), 0)
 	Equal(t, "unexplained", m.Unexplained, 1000*period)
@@ -185,4 +192,27 @@ func TestOnlyAPreemptedThreadIsStarved(t *testing.T) {
 		m.Switch(perfdata.Switch{Origin: m.at(1)})
 	}
 	Equal(t, "starved", m.Starved, 70)
+}
+
+func TestAParentHasTheExitsOfItsChildren(t *testing.T) {
+	const children, life, exit = 100, 7, 2
+	m := newMachine(t, false)
+	m.Open(m.at(1))
+	endChild := func(pid int, unrecorded uint64) {
+		m.Switch(perfdata.Switch{Origin: perfdata.Origin{PID: pid, TID: pid, Time: m.now}})
+		m.now += life
+		m.Exit(perfdata.Origin{PID: pid, TID: pid, Time: m.now}, 1)
+		m.now, m.reaped = m.now+exit, m.reaped+life+exit+unrecorded
+		m.Round(m.now - 1) // the sum is read before the events have come as far
+	}
+	for child := range children {
+		endChild(2+child, 0)
+	}
+	m.Round(m.now)
+	Equal(t, "the exits", m.gaps[perfdata.GapExits], children*exit)
+	Equal(t, "the parent's time", m.profiled[1], children*exit)
+
+	endChild(2+children, uint64(time.Second))
+	m.Round(m.now)
+	Equal(t, "the exits, after a child that had run before", m.gaps[perfdata.GapExits], children*exit)
 }

@@ -58,6 +58,9 @@ func (r *Reads) Watch(p *procs.Process, reader live.HeapReader) {
 	r.processes.Store(p.PID, r.watched[p.PID])
 }
 
+// NeedsSwitches reports whether reads are under way, which are judged by the records of context switches.
+func (r *Reads) NeedsSwitches() bool { return r.opened != 0 }
+
 func (r *Reads) openTaps() {
 	if r.pinned == nil {
 		const turnsInFlight = 1 << 14

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/files"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
@@ -23,6 +24,8 @@ type Status struct {
 	InForeground bool
 	// Ticks is the processor time that the process and its ended children have used.
 	Ticks int
+	// Children is the part of that time which the children have used.
+	Children time.Duration
 }
 
 // StatusOf returns the status of a process.
@@ -47,6 +50,8 @@ func StatusOf(pid int) (s Status, exists bool) {
 	for i := range times {
 		s.Ticks += number(firstTime + i)
 	}
+	const childrensTime, tick = 13, 10 * time.Millisecond
+	s.Children = time.Duration(number(childrensTime)+number(childrensTime+1)) * tick
 	return s, true
 }
 

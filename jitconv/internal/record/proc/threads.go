@@ -16,6 +16,19 @@ func ThreadsOf(pid int) []int {
 	return tids
 }
 
+// IsRunning reports whether a thread is on a processor, or waits for one.
+func IsRunning(tid int) bool {
+	status, _ := StatusOf(tid)
+	return status.Running
+}
+
+// SchedStat returns a thread's nanoseconds on a processor and in the queue for one, and how often it has had one.
+// turns is 0 if there is no such thread, or if the kernel does not count.
+func SchedStat(tid int) (ran, queued, turns uint64) {
+	_, _ = fmt.Sscan(File(tid, "schedstat"), &ran, &queued, &turns)
+	return ran, queued, turns
+}
+
 // BlockedAt returns where a thread waits, and at most limit bytes of its stack. The thread is not disturbed.
 func BlockedAt(pid, tid, limit int) (sp, pc uint64, stack []byte, err error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, tid))

@@ -13,7 +13,7 @@ import (
 const (
 	hardware, software = 0, 1
 
-	taskClock, contextSwitches, dummy = 1, 3, 9
+	cpuClock, contextSwitches, dummy = 0, 3, 9
 )
 
 // eventNames holds the names of each kind of event, at the kernel's number for it.

@@ -23,8 +23,10 @@ type kernelSource struct {
 	config  Config
 	header  *perfdata.Header
 	buffers *buffers
-	// events holds the event that samples, and then any event for context switches.
+	// events holds the event that samples, and then any event that samples context switches.
 	events []*openedEvent
+	// switches is nil unless the records of context switches have an event of their own, which can be paused.
+	switches *openedEvent
 	// twice is nil unless some threads may have an event twice.
 	twice *doubles
 	// lost is how many dropped records the sink has been told of.
@@ -65,7 +67,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 	s := &kernelSource{config: config, buffers: buffers, header: perfdata.NewHeader("the recording")}
 	s.taps.nudges = make(chan struct{}, 1)
 	if s.stopped, s.stopping, err = os.Pipe(); err == nil {
-		err = s.open(thread, warn)
+		err = s.open(thread, cpus.haveRoomForSwitches, warn)
 	}
 	if err != nil {
 		s.Close()
@@ -75,7 +77,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 	return s, nil
 }
 
-func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
+func (s *kernelSource) open(thread int, hasRoomForSwitches bool, warn func(string, ...any)) error {
 	sampling, err := s.chooseEvent(warn)
 	if err != nil {
 		return err
@@ -86,6 +88,9 @@ func (s *kernelSource) open(thread int, warn func(string, ...any)) error {
 		attr.Type, attr.Config, attr.Frequency = software, contextSwitches, 0
 		attr.Tracks, attr.BuildIDs, attr.Switches, attr.ExcludeUser = false, false, false, false
 		s.events = append(s.events, newOpenedEvent("context-switches", attr))
+	}
+	if s.config.IsAccounted() && !s.config.Wall && hasRoomForSwitches {
+		s.switches = splitOffSwitches(sampling)
 	}
 	switch {
 	case s.config.All:
@@ -155,7 +160,7 @@ func (s *kernelSource) askForStacks(attr *perfdata.Attr) {
 
 // follow opens the events for a thread, on each processor.
 func (s *kernelSource) follow(tid int) error {
-	for _, e := range s.events {
+	for _, e := range s.allEvents() {
 		for i, cpu := range s.buffers.cpus {
 			descriptor, err := openEvent(e.attr, tid, cpu)
 			if err != nil {
@@ -250,7 +255,7 @@ func (e *openedEvent) setEnabled(isEnabled bool) {
 
 // Stop implements [source].
 func (s *kernelSource) Stop() {
-	for _, e := range s.events {
+	for _, e := range s.allEvents() {
 		e.setEnabled(false)
 	}
 	s.isStopping.Store(true)
@@ -260,7 +265,7 @@ func (s *kernelSource) Stop() {
 
 // Close implements [source].
 func (s *kernelSource) Close() {
-	for _, e := range s.events {
+	for _, e := range s.allEvents() {
 		closeAll(e.descriptors)
 	}
 	s.buffers.close()

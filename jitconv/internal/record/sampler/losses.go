@@ -21,7 +21,7 @@ func (b *buffers) mayHaveOverflowed() bool {
 // tellOfLosses gives a sink a record for what the events have lost since the last call, if they have lost anything.
 func (s *kernelSource) tellOfLosses(now uint64, to Sink) error {
 	var lost uint64
-	for _, e := range s.events {
+	for _, e := range s.allEvents() {
 		lost += e.lost()
 	}
 	if lost <= s.lost {

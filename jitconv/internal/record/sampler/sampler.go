@@ -97,7 +97,8 @@ func (s *Sampler) startCounting(thread int) {
 	if thread != 0 {
 		threads = []int{thread}
 	}
-	attr := perfdata.Attr{Type: software, Config: taskClock, IsCounter: true, ExcludeKernel: true, Inherit: true}
+	// Each further kind of event slows a context switch, so the counter is of the kind that is usually sampled.
+	attr := perfdata.Attr{Type: software, Config: cpuClock, IsCounter: true, ExcludeKernel: true, Inherit: true}
 	attr.OnlyThreads = s.config.NoInherit
 	for _, tid := range threads {
 		if counter, err := openEvent(attr, tid, -1); err == nil { // a thread may just have ended

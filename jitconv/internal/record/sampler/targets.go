@@ -45,16 +45,18 @@ func (c Config) runningThreads() (tids []int) {
 type processors struct {
 	// inUse holds the processors that the program may run on now. all adds those that it could move to.
 	inUse, all []int
+	// haveRoomForSwitches is set if one more event on each of them takes few descriptors.
+	haveRoomForSwitches bool
 }
 
 // processors returns where to sample, or an error if that takes too many descriptors.
 func (c Config) processors() (processors, error) {
 	if c.All {
 		online := proc.OnlineCPUs()
-		return processors{online, online}, nil
+		return processors{inUse: online, all: online}, nil
 	}
 	if len(c.PIDs) == 0 {
-		return processors{proc.CPUsOf(0), proc.ReachableCPUs()}, nil
+		return processors{proc.CPUsOf(0), proc.ReachableCPUs(), true}, nil
 	}
 	var allowed [][]int
 	for _, tid := range c.runningThreads() {
@@ -76,12 +78,13 @@ func (c Config) processorsFor(allowed [][]int, reachable []int, descriptorLimit 
 	// Each thread also has a counter, and each processor a ring.
 	needed := func(cpus []int) int { return len(allowed)*(events*len(cpus)+1) + len(cpus) + forOtherFiles }
 	inUse := proc.Union(allowed...)
-	if all := proc.Union(inUse, reachable); len(inUse) == 0 || needed(all) <= min(cheap, descriptorLimit) {
-		return processors{inUse, all}, nil
+	few := min(cheap, descriptorLimit)
+	if all := proc.Union(inUse, reachable); len(inUse) == 0 || needed(all) <= few {
+		return processors{inUse, all, needed(all)+len(allowed)*len(all) <= few}, nil
 	}
 	if needed(inUse) > descriptorLimit {
 		const format = "%d threads on %d processors need %d descriptors, and you may open %d; raise ulimit -n"
 		return processors{}, fmt.Errorf(format, len(allowed), len(inUse), needed(inUse), descriptorLimit)
 	}
-	return processors{inUse, inUse}, nil
+	return processors{inUse: inUse, all: inUse}, nil
 }

@@ -14,20 +14,25 @@ func (s *store) newLedger(counted func() time.Duration) *account.Ledger {
 	return account.NewLedger(account.Settings{
 		Period: event.UsualPeriod(), HidesKernel: event.ExcludesKernel(),
 		Counted: func() uint64 { return uint64(counted()) },
+		ChildrenOf: func(pid int) (sum, now uint64) {
+			status, _ := proc.StatusOf(pid)
+			return uint64(status.Children), proc.Now()
+		},
 		Write: func(cause perfdata.Gap, at perfdata.Origin, length uint64) {
 			s.writeChain(event, at, length, noStack.Under(cause))
 		},
 	})
 }
 
-// accountForRunning enters the threads that are on a processor already. Such a thread may stay in the
+// accountForRunning enters the threads that are there already. One that is on a processor may stay in the
 // kernel, and so cause no record at all.
 func (s *store) accountForRunning(pids []int) {
 	for _, pid := range pids {
 		for _, tid := range proc.ThreadsOf(pid) {
-			now := proc.Now()
-			if status, _ := proc.StatusOf(tid); status.Running {
-				s.ledger.Run(perfdata.Origin{PID: pid, TID: tid, Time: now})
+			at := perfdata.Origin{PID: pid, TID: tid, Time: proc.Now()}
+			s.ledger.Open(at)
+			if proc.IsRunning(tid) {
+				s.ledger.Run(at)
 			}
 		}
 	}
@@ -42,8 +47,12 @@ func (s *store) account(r *perfdata.Record) {
 	case at.TID <= 0 || at.Time == 0: // the record is from no thread, or describes what was there before
 	case isSwitch:
 		s.ledger.Switch(moved)
+	case r.Type == perfdata.RecordFork:
+		task, _ := r.DecodeTask()
+		s.ledger.Open(perfdata.Origin{PID: task.PID, TID: task.TID, Time: at.Time})
 	case r.Type == perfdata.RecordExit:
-		s.ledger.Exit(at)
+		task, _ := r.DecodeTask()
+		s.ledger.Exit(at, task.ParentPID)
 	case r.Type == perfdata.RecordComm:
 		if task, _ := r.DecodeTask(); task.Fresh {
 			s.ledger.Exec(at)

@@ -52,6 +52,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	}
 	s.hurry = source.Hurry
 	s.holdWith(source.Taps())
+	s.pauseWith(source)
 	s.notes.SmallBuffers = source.HasSmallBuffers
 	if thread != 0 { // the record of the command's exec will show that it is being sampled
 		s.detached[proc.ProcessOf(thread)] = output.Program

@@ -15,6 +15,8 @@ const (
 	GapLost
 	// GapStarved is a wait for a processor. It lies above the stack at which the thread was preempted.
 	GapStarved
+	// GapExits is the time that the kernel has taken to dismantle a process's children.
+	GapExits
 
 	// Gaps is one more than the last cause.
 	Gaps
@@ -22,7 +24,10 @@ const (
 
 // Name returns that of the gap's frame.
 func (g Gap) Name() string {
-	return [Gaps]string{"", "[in the kernel]", "[too short to sample]", "[lost samples]", "[waiting for a processor]"}[g]
+	return [Gaps]string{
+		GapInKernel: "[in the kernel]", GapTooShort: "[too short to sample]", GapLost: "[lost samples]",
+		GapStarved: "[waiting for a processor]", GapExits: "[exits of children]",
+	}[g]
 }
 
 // firstGap is an address that neither the kernel nor a program can have.

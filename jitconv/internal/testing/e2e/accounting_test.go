@@ -30,6 +30,7 @@ func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 			{"dd if=/dev/urandom of=/dev/null bs=1M count=250 status=none", 0.05},
 			{"java Busy.java", 0.05},
 			{"sh short.sh", 0.15},
+			{fmt.Sprint("./work move ", proc.CPUsOf(0)[0], " switch 150000 read 0.2"), 0.15},
 		} {
 			command := strings.Fields(c.command)
 			t.Run(command[0], func(t *testing.T) {

@@ -44,6 +44,14 @@ void reads(double seconds) {
 	int random = open("/dev/urandom", O_RDONLY);
 	for (double end = used() + seconds; used() < end && read(random, room, sizeof room) > 0;);
 }
+// switches hands a byte back and forth with a child on the same processor.
+void switches(int turns) {
+	int there[2], back[2];
+	char byte = 0, isParent = !pipe(there) && !pipe(back) && fork();
+	if (isParent) write(there[1], &byte, 1);
+	while (turns--) read(isParent ? back[0] : there[0], &byte, 1), write(isParent ? there[1] : back[1], &byte, 1);
+	isParent ? wait(0) : (exit(0), 0);
+}
 void *in_thread(void *seconds) { computes(atof(seconds)); return 0; }
 void *idles(void *unused) { pause(); return 0; }
 void *execs(void *args) { execv(*(char **)args, args); return 0; }
@@ -68,6 +76,7 @@ int main(int count, char **args) {
 	while (*++args) {
 		if (IS("compute")) computes(atof(*++args));
 		else if (IS("read")) reads(atof(*++args));
+		else if (IS("switch")) switches(atoi(*++args));
 		else if (IS("sleep")) usleep(1e6 * atof(*++args));
 		else if (IS("move")) moves(atoi(*++args));
 		else if (IS("ready")) printf("%d\n", getpid());
