@@ -95,6 +95,29 @@ func Symbols(f *elf.File, data []byte, table *elf.Section) iter.Seq[Symbol] {
 	}
 }
 
+// WithPrefixes yields the entries whose names start with one of some prefixes. Entries are in no order of
+// their names, so searching all names first is many times as fast as looking at each entry's.
+func (t *SymbolTable) WithPrefixes(data []byte, prefixes []string) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		names, starts := data[min(t.namesOffset, len(data)):][:t.namesSize], map[uint32]bool{}
+		for _, prefix := range prefixes {
+			for at := 0; at < len(names); at++ {
+				distance := bytes.Index(names[at:], []byte(prefix))
+				if distance < 0 {
+					break
+				}
+				at += distance
+				starts[uint32(at)] = true
+			}
+		}
+		for i := 1; i < t.Len() && len(starts) > 0; i++ {
+			if name := t.order.Uint32(t.entries[i*t.entrySize:]); starts[name] && !yield(t.At(i)) {
+				return
+			}
+		}
+	}
+}
+
 // A Note is an ELF note.
 type Note struct {
 	Type       uint32

@@ -17,6 +17,8 @@ type Log struct {
 	// Now returns the time on the samples' clock, and Start is a time before the first sample.
 	Now   func() uint64
 	Start uint64
+	// Unread counts the frames that have got a mark since they could not be read.
+	Unread int
 
 	dump  Dump
 	marks map[string]uint64
@@ -41,6 +43,9 @@ func (l *Log) Mark(name string, time uint64) uint64 { return l.MarkAs(name, dump
 // MarkAs is Mark for a frame of which more is known, such as that its function could not be read.
 func (l *Log) MarkAs(name string, traits dump.Traits, time uint64) uint64 {
 	const first, size = 0x2000, 2 // no program maps anything so low
+	if traits.IsUnread {
+		l.Unread++
+	}
 	addr, exists := l.marks[name]
 	if !exists {
 		addr = first + size*uint64(len(l.marks))

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"bytes"
 	"debug/elf"
 	"maps"
 	"os"
@@ -49,11 +48,9 @@ func (b *Binary) symbolsIn(kind elf.SectionType, prefixes []string) map[string]i
 		if table == nil {
 			return
 		}
-		for s := range elfread.Symbols(b.file.File, data, table) {
-			for _, prefix := range prefixes {
-				if s.Shndx != uint16(elf.SHN_UNDEF) && bytes.HasPrefix(data[s.NameAt:], []byte(prefix)) {
-					found[string(s.Text(data, longestName))] = interval.Range{Lo: s.Value, Hi: s.Value + s.Size}
-				}
+		for s := range elfread.NewSymbolTable(b.file.File, data, table).WithPrefixes(data, prefixes) {
+			if s.Shndx != uint16(elf.SHN_UNDEF) {
+				found[string(s.Text(data, longestName))] = interval.Range{Lo: s.Value, Hi: s.Value + s.Size}
 			}
 		}
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/record/launch"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
+	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
@@ -78,7 +79,9 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 			p.Sampling.PIDs = append(p.Sampling.PIDs, pid)
 		}
 	}
-	p.Sampling.ExpectsHeldReads = p.isOfInterpreter()
+	expected := p.expectedRuntimes()
+	p.Sampling.ExpectsReader = slices.ContainsFunc(expected, readers.CanRead)
+	p.Sampling.ExpectsHeldReads = slices.ContainsFunc(expected, hasHeapFrames)
 	for _, r := range runtimes.Switched() {
 		if name := r.Switch.MapDirVariable; name != "" {
 			p.mapDirs[r] = p.variable(name)
@@ -87,14 +90,16 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	return p, nil
 }
 
-// isOfInterpreter reports whether the command, or one of the processes, keeps its frames on the heap.
-func (p *Plan) isOfInterpreter() bool {
+// expectedRuntimes returns that of the command, and of each process. Each may be nil.
+func (p *Plan) expectedRuntimes() []*runtimes.Runtime {
 	all := []*runtimes.Runtime{p.runtime}
 	for _, pid := range p.Sampling.PIDs {
 		all = append(all, runtimes.OfPrograms(proc.ProgramsOf(pid)))
 	}
-	return slices.ContainsFunc(all, func(r *runtimes.Runtime) bool { return r != nil && r.HeapFrames })
+	return all
 }
+
+func hasHeapFrames(r *runtimes.Runtime) bool { return r != nil && r.HeapFrames }
 
 // variable returns the value of an environment variable in the first recorded process that has it.
 func (p *Plan) variable(name string) (value string) {

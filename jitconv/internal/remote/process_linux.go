@@ -21,14 +21,15 @@ func (p Process) ReadAt(into []byte, addr int64) (int, error) {
 
 // ReadPieces implements [Memory].
 func (p Process) ReadPieces(pieces []Piece) (whole int) {
-	const mostInOneCall = 1024
+	const mostInOneCall = 128
+	var local [mostInOneCall]unix.Iovec
+	var remote [mostInOneCall]unix.RemoteIovec
 	for batch := range slices.Chunk(pieces, mostInOneCall) {
-		local, remote := make([]unix.Iovec, len(batch)), make([]unix.RemoteIovec, len(batch))
 		for i, piece := range batch {
 			local[i] = iovecOf(piece.Data)
 			remote[i] = unix.RemoteIovec{Base: uintptr(piece.Addr), Len: len(piece.Data)}
 		}
-		n, _ := p.read(local, remote) // the count tells how far it got
+		n, _ := p.read(local[:len(batch)], remote[:len(batch)]) // the count tells how far it got
 		for _, piece := range batch {
 			if n -= len(piece.Data); n < 0 {
 				return whole

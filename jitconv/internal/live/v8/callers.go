@@ -70,8 +70,8 @@ func (w *walk) inOriginal(addr uint64) uint64 {
 	if inFile := w.process.Locate(addr).InBinary; inFile != 0 {
 		return w.process.Base + inFile
 	}
-	if entry, isKnown := w.known.At(addr); isKnown {
-		return addr + entry.Value.toOriginal
+	if c := w.known.at(addr); c != nil {
+		return addr + c.toOriginal
 	}
 	return addr
 }

@@ -45,7 +45,8 @@ type code struct {
 	first, seen, gone uint64
 	// replaced holds the code that was known at its addresses before.
 	replaced []*code
-	isLogged bool
+	// isEvicted is set once other code is known at its addresses.
+	isEvicted, isLogged bool
 	// isPremature is set if the code was decoded before the encoding of positions was known.
 	isPremature bool
 }

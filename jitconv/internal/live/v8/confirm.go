@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
-	"github.com/jitconv/jitconv/jitconv/internal/interval"
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
@@ -27,8 +26,7 @@ func (c *code) mayHaveRun(time uint64) bool {
 
 // knownAt returns the latest code that has been found at an address, or nil. That code may turn out to be gone.
 func (w *walk) knownAt(addr uint64) *code {
-	entry, _ := w.known.At(addr)
-	c := entry.Value
+	c := w.known.at(addr)
 	if c != nil && c.gone == 0 && c.seen < w.Time {
 		w.check(c)
 	}
@@ -47,13 +45,13 @@ func (w *walk) check(wanted *code) {
 	}
 	addCode(wanted)
 	for f := range w.framesAhead {
-		entry, _ := w.known.At(f.site())
-		if entry.Value == nil || entry.Value.kind == builtinCopy {
-			addCode(entry.Value)
-			entry, _ = w.known.At(w.addressIn(f.bytecode, 0))
+		c := w.known.at(f.site())
+		if c == nil || c.kind == builtinCopy {
+			addCode(c)
+			c = w.known.at(w.addressIn(f.bytecode, 0))
 		}
-		addCode(entry.Value)
-		needsWitness := entry.Value == nil || entry.Value.kind != optimised
+		addCode(c)
+		needsWitness := c == nil || c.kind != optimised
 		if _, isRead := w.functionIn[f.closure]; needsWitness && !isRead && f.isJavaScript() {
 			closures, w.functionIn[f.closure] = append(closures, f.closure), 0
 		}
@@ -159,11 +157,10 @@ func (r *reader) learnOf(fresh, old *code) *code {
 	if fresh == nil || old != nil && old.gone == 0 && old.isLike(fresh) {
 		return old
 	}
-	r.known.Evict(fresh.Range, fresh, func(evicted interval.Entry[*code]) {
-		c := evicted.Value
+	for _, c := range r.known.add(fresh) {
 		c.gone, c.replaced = cmp.Or(c.gone, fresh.first), nil
 		fresh.replaced = append(fresh.replaced, c)
-	})
+	}
 	return fresh
 }
 

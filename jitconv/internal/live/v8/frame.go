@@ -54,12 +54,12 @@ func (f *frame) looksInterpreted() bool {
 }
 
 // framesAhead yields the frames from the cursor's on, as far as frame pointers lead. It does so once for a walk.
-func (w *walk) framesAhead(yield func(*frame) bool) {
+func (w *walk) framesAhead(yield func(frame) bool) {
 	if w.hasLookedAhead {
 		return
 	}
 	w.hasLookedAhead = true
-	for f := w.current(); f.marker != 0 && yield(&f); {
+	for f := w.current(); f.marker != 0 && yield(f); {
 		fp := w.Word(f.fp)
 		if fp <= f.fp {
 			break

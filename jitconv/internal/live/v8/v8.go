@@ -44,9 +44,10 @@ type reader struct {
 	word       [remote.WordSize]byte
 
 	// known holds the latest code that was found at each address, and logged the latest that the dump has there.
-	known, logged *interval.Tree[*code]
-	scripts       scripts
-	modules       wasmModules
+	known   *codeIndex
+	logged  *interval.Tree[*code]
+	scripts scripts
+	modules wasmModules
 	// callers says what kind of frame the builtin has that each return address lies in, once that is known.
 	callers map[uint64]callerKind
 	// barren holds the pages of generated code that are not V8's, with the time at which that was found.
@@ -61,7 +62,7 @@ func (l *layout) Attach(p *live.Process) (live.Reader, error) {
 	return &reader{
 		layout: l, process: p, frameRecord: unwind.ForRecord(p.Machine, p.Machine.ABI.Record),
 		pages: remote.NewCache(p.Memory), functionIn: map[object]object{},
-		known: interval.NewTree[*code](), logged: interval.NewTree[*code](),
+		known: newCodeIndex(), logged: interval.NewTree[*code](),
 		callers: map[uint64]callerKind{}, barren: map[uint64]uint64{},
 	}, nil
 }

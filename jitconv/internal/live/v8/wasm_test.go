@@ -119,7 +119,7 @@ func (s *surveyingReader) Attach(p *live.Process) (live.Reader, error) {
 func (s *surveyingReader) Walk(stack *live.Stack) unwind.End {
 	const around = 2 * chunkSize
 	end := s.reader.Walk(stack)
-	for entry := range s.known.Overlapping(interval.Everything()) {
+	for entry := range s.known.tree.Overlapping(interval.Everything()) {
 		if s.hasSurveyed || entry.Value.kind != optimised {
 			continue
 		}

@@ -26,7 +26,7 @@ func prepareThread(cpu int) {
 	}
 	// From Linux 6.12 on, any user may ask for a short slice, and a thread with a shorter slice goes first.
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
-		attr.Runtime = uint64(100 * time.Microsecond)
+		attr.Policy, attr.Runtime = unix.SCHED_NORMAL, uint64(100*time.Microsecond)
 		_ = unix.SchedSetAttr(0, attr, 0)
 	}
 }

@@ -48,6 +48,21 @@ func PeerOf(socket uintptr) int {
 // ThreadID returns the id of the calling thread.
 func ThreadID() int { return unix.Gettid() }
 
+// HoldBack keeps this process's threads from preempting others as they wake, until undo is called. Their share
+// of the processors stays the same. A thread with a policy of its own keeps that.
+func HoldBack() (undo func()) {
+	change := func(from, to uint32) {
+		for _, tid := range ThreadsOf(os.Getpid()) {
+			if attr, err := unix.SchedGetAttr(tid, 0); err == nil && attr.Policy == from {
+				attr.Policy, attr.Runtime = to, 0
+				_ = unix.SchedSetAttr(tid, attr, 0) // a refusal only costs the program a little time
+			}
+		}
+	}
+	change(unix.SCHED_NORMAL, unix.SCHED_BATCH)
+	return func() { change(unix.SCHED_BATCH, unix.SCHED_NORMAL) }
+}
+
 // AsUserOf calls do as the user and group of a process, if jitconv runs as root.
 func AsUserOf(pid int, do func()) {
 	const unchanged = ^uintptr(0)

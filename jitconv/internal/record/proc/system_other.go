@@ -20,6 +20,8 @@ func PeerOf(uintptr) int { return 0 }
 
 func ThreadID() int { return 0 }
 
+func HoldBack() (undo func()) { return func() {} }
+
 func CPUsOf(int) []int { return nil }
 
 func widestAffinity() []int { return nil }

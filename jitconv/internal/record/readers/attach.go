@@ -87,7 +87,7 @@ func (s *Set) attach(p *Process, a *attempt, time uint64) (err error) {
 	switch reader := reader.(type) {
 	case live.StackReader:
 		p.add(reader)
-		s.lastAttached = proc.Now()
+		s.pace.lastAttached = proc.Now()
 	case live.HeapReader:
 		if p.Heap == nil && s.Watch != nil {
 			target.Locate = func(addr uint64) (place live.Place) {

@@ -60,10 +60,10 @@ func (p *Process) Owner(pc uint64) live.StackReader {
 func (p *Process) locate(a *attempt, addr uint64) live.Place {
 	switch m := p.process.Memory.At(addr); {
 	case m == nil:
-	case m.Anonymous():
-		return live.Place{IsGenerated: true, IsShared: m.IsShared, IsLogged: p.hasOwnDump}
 	case m.Path == a.path:
 		return live.Place{InBinary: a.binary.AddressIn(m.Lo, m.Offset, addr, false)}
+	case m.Anonymous():
+		return live.Place{IsGenerated: true, IsShared: m.IsShared, IsLogged: p.hasOwnDump}
 	}
 	return live.Place{}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/live/cpython"
 	"github.com/jitconv/jitconv/jitconv/internal/live/hotspot"
@@ -65,8 +64,7 @@ type Set struct {
 	dumps map[int]int
 	// said holds the remarks and causes that the user has heard.
 	said map[string]bool
-	// lastAttached is when a reader was last attached, and lastWalked when a process with one was last sampled.
-	lastAttached, lastWalked uint64
+	pace pace
 }
 
 // A build is a runtime in one binary.
@@ -100,7 +98,7 @@ func (s *Set) Of(process *procs.Process, time uint64) *Process {
 	p.examined, p.hasRun = len(process.Files), true
 	p.waiting = slices.DeleteFunc(p.waiting, func(a *attempt) bool { return a.isDue(time) && s.try(p, a, time) })
 	if len(p.Readers) > 0 {
-		s.lastWalked = time
+		s.pace.noteWalk(time)
 	}
 	return p
 }
@@ -142,6 +140,9 @@ func (s *Set) buildsIn(binary *native.Binary) []*build {
 // Round does what is due between two rounds of samples.
 func (s *Set) Round() (err error) {
 	for process, p := range s.processes {
+		if len(p.Readers) > 0 {
+			s.pace.unread, p.Log.Unread = s.pace.unread+p.Log.Unread, 0
+		}
 		if hasEnded := process.Exited || process.End != 0; hasEnded {
 			delete(s.processes, process)
 			err = cmp.Or(err, p.end())
@@ -160,18 +161,8 @@ func (s *Set) Flush(until uint64) (err error) {
 	return err
 }
 
-// Pause returns how long samples may wait before they are walked, or 0 if no reader is in a hurry. A runtime
-// soon frees the code that it has run, and a process that has just started is likely to end soon.
-func (s *Set) Pause() time.Duration {
-	const youth, whileYoung, whileBusy = dump.Second / 2, 2 * time.Millisecond, 10 * time.Millisecond
-	switch now := proc.Now(); {
-	case now < s.lastAttached+youth:
-		return whileYoung
-	case now < s.lastWalked+dump.Second:
-		return whileBusy
-	}
-	return 0
-}
+// Pause returns how long samples may wait before they are walked, or 0 if no reader is in a hurry.
+func (s *Set) Pause() time.Duration { return s.pace.pause(proc.Now()) }
 
 // Close finishes all dumps.
 func (s *Set) Close() (err error) {

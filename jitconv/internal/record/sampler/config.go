@@ -24,6 +24,8 @@ type Config struct {
 	CallGraph string
 	// Wall also records where threads wait.
 	Wall bool
+	// ExpectsReader spares the kernel a call chain of its own, since a reader will walk the copy of the stack.
+	ExpectsReader bool
 	// ExpectsHeldReads lowers the default frequency, since each sample will then keep its thread waiting.
 	ExpectsHeldReads bool
 }

@@ -71,6 +71,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	})
 	go func() {
 		defer close(r.Ended)
+		defer proc.HoldBack()()
 		if err := cmp.Or(source.Run(s.held), s.held.Close(), s.finish()); err != nil {
 			output.Warn("sampling has ended early: %v; the samples so far are kept, and the program runs on", err)
 		}
