@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
@@ -18,15 +19,22 @@ type pinned struct {
 	tid        int
 	isStopping atomic.Bool
 	stopped    chan struct{}
+	// lastTurn is when the thread last had a sample.
+	lastTurn uint64
 
 	cursor    *unwind.Cursor
 	workspace workspace
 }
 
+// idleAfter is the time without samples after which a processor counts as idle.
+const idleAfter = uint64(100 * time.Millisecond)
+
 // A turn is the time for which a pinned thread has had its processor, after a sample of some thread.
 type turn struct {
 	tid        int
 	start, end uint64
+	// lastRead is when the turn has last read the process's memory. The thread must be held only up to then.
+	lastRead uint64
 	// process is nil if the thread belongs to none that is watched.
 	process *process
 	reading live.Reading
@@ -42,7 +50,8 @@ func startPinned(tap *sampler.Tap, processes *sync.Map, finished chan<- turn) *p
 		p.tid = proc.ThreadID()
 		prepareThread(tap.CPU)
 		close(ready)
-		for awaitSignal(); !p.isStopping.Load(); awaitSignal() {
+		for !p.isStopping.Load() {
+			awaitSignal(proc.Now() >= p.lastTurn+idleAfter)
 			p.takeTurn(processes, finished)
 		}
 	}()
@@ -56,10 +65,12 @@ func (p *pinned) takeTurn(processes *sync.Map, finished chan<- turn) {
 	if sample == nil {
 		return
 	}
-	t := turn{tid: sample.TID, start: start}
+	p.lastTurn = start
+	t := turn{tid: sample.TID, start: start, lastRead: start}
 	if watched, isWatched := processes.Load(sample.PID); isWatched && p.cursor.StartAt(sample.Register, sample.Stack) {
 		t.process = watched.(*process)
 		t.reading = t.process.read(sample.Origin(), p.cursor, &p.workspace)
+		t.lastRead = max(start, p.workspace.source.lastRead)
 	}
 	t.end = proc.Now()
 	select {

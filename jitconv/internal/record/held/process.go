@@ -5,6 +5,7 @@ import (
 
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
@@ -45,8 +46,29 @@ func (p *process) thread(tid int) *thread {
 
 // A workspace is the memory that one goroutine needs for reading.
 type workspace struct {
+	source  timedMemory
 	memory  remote.Prefetcher
 	scratch [32 << 10]byte
+}
+
+// A timedMemory is that of a process, and notes when its last read has ended.
+type timedMemory struct {
+	process  remote.Process
+	lastRead uint64
+}
+
+func (m *timedMemory) noteRead() { m.lastRead = proc.Now() }
+
+// ReadAt implements [remote.Memory].
+func (m *timedMemory) ReadAt(into []byte, addr int64) (int, error) {
+	defer m.noteRead()
+	return m.process.ReadAt(into, addr)
+}
+
+// ReadPieces implements [remote.Memory].
+func (m *timedMemory) ReadPieces(pieces []remote.Piece) int {
+	defer m.noteRead()
+	return m.process.ReadPieces(pieces)
 }
 
 // read reads a thread's frames. It never waits for another goroutine, since the thread may be waiting too.
@@ -56,7 +78,8 @@ func (p *process) read(at perfdata.Origin, cursor *unwind.Cursor, w *workspace) 
 		return live.Reading{}
 	}
 	defer t.Unlock()
-	w.memory.Start(remote.Process(at.TID), t.habit)
+	w.source.process = remote.Process(at.TID)
+	w.memory.Start(&w.source, t.habit)
 	reading := t.reader.Read(&live.Moment{Memory: &w.memory, Scratch: w.scratch[:0], Cursor: cursor, Time: at.Time})
 	t.habit = w.memory.Habit(t.habit)
 	return reading

@@ -33,16 +33,17 @@ func prepareThread(cpu int) {
 
 // awaitSignal may also return without a signal.
 //
-// While samples keep coming, the wait is hidden from Go's scheduler. That would otherwise wake a thread of its own
-// at each sample, which competes with the program. A hidden wait is interrupted often, so it must not last.
-func awaitSignal() {
+// While samples keep coming, the wait is hidden from Go's scheduler. That would otherwise wake a thread of its own at
+// each sample, which competes with the program, and which takes the pinned thread off its processor in mid-read.
+// A hidden wait is interrupted a hundred times a second, so it does not suit a program that is idle.
+func awaitSignal(isIdle bool) {
 	const kernelSetSize = 8
-	set, timeout := unsafe.Pointer(&wakeUp), unix.NsecToTimespec(int64(5*time.Millisecond))
-	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT,
-		uintptr(set), 0, uintptr(unsafe.Pointer(&timeout)), kernelSetSize, 0, 0)
-	if errno == unix.EAGAIN {
+	set, timeout := unsafe.Pointer(&wakeUp), unix.NsecToTimespec(int64(idleAfter))
+	if isIdle {
 		unix.Syscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(set), 0, 0, kernelSetSize, 0, 0)
+		return
 	}
+	unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(set), 0, uintptr(unsafe.Pointer(&timeout)), kernelSetSize, 0, 0)
 }
 
 func signalThread(tid int) {

@@ -6,6 +6,6 @@ package held
 
 func prepareThread(int) {}
 
-func awaitSignal() {}
+func awaitSignal(bool) {}
 
 func signalThread(int) {}

@@ -11,7 +11,7 @@ import (
 const (
 	// A thread must leave the processor so soon after its sample that it can only have been in the kernel.
 	// soon is always soon enough. Some virtual machines take longer for every sample, but never longest.
-	soon, longest = uint64(40 * time.Microsecond), uint64(120 * time.Microsecond)
+	soon, longest = uint64(40 * time.Microsecond), uint64(200 * time.Microsecond)
 	// switchTakes is ample time to pass a processor from one thread to another.
 	switchTakes = uint64(40 * time.Microsecond)
 	// patience is the longest that a record is delayed, and so how long after its sample a read must have ended.
@@ -139,9 +139,9 @@ func (r *Reads) ReadingOf(sample *perfdata.Sample) live.Reading {
 	return t.reading
 }
 
-// wasHeld reports whether a thread has left its processor right after a sample, and has not run until a turn's end.
+// wasHeld reports whether a thread has left its processor right after a sample, and has not run until a turn's last read.
 func (r *Reads) wasHeld(sample *perfdata.Sample, t *turn) (hasLeft bool) {
-	for i := 0; i < len(r.waiting) && r.waiting[i].Time <= t.end; i++ {
+	for i := 0; i < len(r.waiting) && r.waiting[i].Time <= t.lastRead; i++ {
 		moved, isSwitch := r.waiting[i].DecodeSwitch()
 		switch {
 		case r.waiting[i].IsLoss():
@@ -158,7 +158,7 @@ func (r *Reads) wasHeld(sample *perfdata.Sample, t *turn) (hasLeft bool) {
 
 // hasLeftAtOnce judges the switch that follows a sample, and learns from it.
 func (d *delay) hasLeftAtOnce(out perfdata.Switch, sample *perfdata.Sample) bool {
-	const step = uint64(time.Microsecond / 2)
+	const step = uint64(2 * time.Microsecond)
 	gap := out.Time - sample.Time
 	switch {
 	case gap >= longest:

@@ -75,9 +75,15 @@ func (l *timeline) switchAt(time uint64, tid int, flags uint64) {
 	l.add(data)
 }
 
+// decoding is how long a turn goes on after its last read.
+const decoding = 4
+
 func (l *timeline) readDuring(start, end uint64) {
 	known := live.Reading{End: unwind.Whole}
-	l.finished <- turn{sampled, start * microsecond, end * microsecond, l.watched[sampled], known}
+	l.finished <- turn{
+		tid: sampled, start: start * microsecond, lastRead: end * microsecond, end: (end + decoding) * microsecond,
+		process: l.watched[sampled], reading: known,
+	}
 }
 
 func TestAReadIsOnlyHeldIfItsThreadStoodStill(t *testing.T) {
@@ -92,6 +98,7 @@ func TestAReadIsOnlyHeldIfItsThreadStoodStill(t *testing.T) {
 		{"preempted late", 1300, preempted, 1305, 1330, 1335, false},
 		{"ran on until it blocked", 1030, blocked, 1035, 1060, 2000, false},
 		{"moved to another processor", 1020, preempted, 1025, 1050, 1040, false},
+		{"moved once all was read", 1020, preempted, 1025, 1050, 1052, true},
 		{"read before it left", 1030, preempted, 1010, 1050, 1055, false},
 		{"read too late to judge", 1020, preempted, 9000, 9050, 9500, false},
 	} {
@@ -101,6 +108,7 @@ func TestAReadIsOnlyHeldIfItsThreadStoodStill(t *testing.T) {
 		l.switchAt(c.out, sampled, c.how)
 		l.readDuring(c.start, c.end)
 		l.switchAt(c.back, sampled, in)
+		l.switchAt(20000, other, blocked)
 		Check(t, l.Close())
 		Equal(t, c.what, l.held, []bool{c.isHeld})
 	}
@@ -141,5 +149,5 @@ func TestOnlyTheReadersOwnTurnIsExcused(t *testing.T) {
 	l.switchAt(4000, sampled, preempted)
 	l.readDuring(5000, 5100)
 	l.switchAt(6000, sampled, in)
-	Equal(t, "the starts of the waits", l.waits, []uint64{1100 + switchTakes/microsecond, 4000})
+	Equal(t, "the starts of the waits", l.waits, []uint64{1100 + decoding + switchTakes/microsecond, 4000})
 }
