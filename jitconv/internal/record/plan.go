@@ -79,9 +79,9 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 			p.Sampling.PIDs = append(p.Sampling.PIDs, pid)
 		}
 	}
-	expected := p.expectedRuntimes()
-	p.Sampling.ExpectsReader = slices.ContainsFunc(expected, readers.CanRead)
-	p.Sampling.ExpectsHeldReads = slices.ContainsFunc(expected, hasHeapFrames)
+	for _, r := range p.expectedRuntimes() {
+		p.expect(r)
+	}
 	for _, r := range runtimes.Switched() {
 		if name := r.Switch.MapDirVariable; name != "" {
 			p.mapDirs[r] = p.variable(name)
@@ -99,7 +99,16 @@ func (p *Plan) expectedRuntimes() []*runtimes.Runtime {
 	return all
 }
 
-func hasHeapFrames(r *runtimes.Runtime) bool { return r != nil && r.HeapFrames }
+// expect suits the sampling to a runtime, which may be nil.
+func (p *Plan) expect(r *runtimes.Runtime) {
+	if !readers.CanRead(r) {
+		return
+	}
+	p.Sampling.ExpectsReader = true
+	if r.HeapFrames {
+		p.Sampling.HeldFrequency = min(r.Frequency, cmp.Or(p.Sampling.HeldFrequency, r.Frequency))
+	}
+}
 
 // variable returns the value of an environment variable in the first recorded process that has it.
 func (p *Plan) variable(name string) (value string) {

@@ -31,6 +31,8 @@ type Runtime struct {
 	IsOpaque bool
 	// HeapFrames is set if its frames lie on the heap, where jitconv record reads them.
 	HeapFrames bool
+	// Frequency is how often in a second such frames can be read, for a few percent of a usual program's time.
+	Frequency int
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 

@@ -73,6 +73,7 @@ var table = []*Runtime{
 			Changes:      "from 3.12 on, its calls take longer, and very deep recursion fails sooner; its own JIT, if that is on, is turned off",
 		},
 		Callers: "record with --call-graph dwarf,32768", Trampolines: true, Frameless: true, HeapFrames: true,
+		Frequency: 249,
 		hides: hiding{
 			what: "CPython 3.13 runs most calls of __init__ without a frame, so their time goes to the caller; 3.12 and 3.14 show them",
 			in:   re(`^(lib)?python3\.13`),
@@ -127,7 +128,8 @@ var table = []*Runtime{
 		},
 		hides:     hiding{what: "PHP keeps its calls on a stack of its own, so a sample has only its innermost compiled function"},
 		Frameless: true, HeapFrames: true,
-		function: re(`^(TRACE(-\d|\$)|JIT\$|php::(\S+$|.*\.php))`), stub: re(`^JIT\$\$`), label: phpLabel, roles: phpRoles,
+		Frequency: 249,
+		function:  re(`^(TRACE(-\d|\$)|JIT\$|php::(\S+$|.*\.php))`), stub: re(`^JIT\$\$`), label: phpLabel, roles: phpRoles,
 		shapes: []shape{
 			newShape("TRACE-", `TRACE-\d+\$(?P<name>.*)\$(?P<line>\d+)$`, "TRACE$$$name"),
 			newShape("php::", `(?P<name>php(?:::[^:]+){1,2}):(?P<file>[^:].*)$`, "$name"),
@@ -156,8 +158,9 @@ var table = []*Runtime{
 			Settings: [][]Variable{{{"RUBYOPT", "--yjit-perf", " "}}},
 		},
 		Callers: "record with --call-graph dwarf,32768", Frameless: true, HeapFrames: true,
-		hides:    hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
-		function: re(`^(\[JIT\] |zjit::|rb::)`), label: rubyLabel, roles: rubyRoles, syntax: rubySyntax,
+		Frequency: 149,
+		hides:     hiding{what: "Ruby keeps its calls on a stack of its own, so stacks lack the methods that it interprets, and most callers"},
+		function:  re(`^(\[JIT\] |zjit::|rb::)`), label: rubyLabel, roles: rubyRoles, syntax: rubySyntax,
 		shapes: []shape{
 			newShape("rb::", `(?P<name>rb::.*?) at (?P<file>.*):(?P<line>\d+)$`, "$name"),
 			newShape("@", `(?P<name>(?:\[JIT\] |zjit::).*)@(?P<file>.*):(?P<line>\d+)$`, "$name"),

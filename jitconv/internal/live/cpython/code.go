@@ -110,12 +110,9 @@ func (t *thread) text(addr uint64) string {
 
 func appendCharacter(text *strings.Builder, r rune) {
 	const escapes = 0xdc00 // Python adds this to each byte of a file's name that is no UTF-8
-	switch {
-	case r == 0: // which would end the name in a dump
-		text.WriteRune('\uFFFD')
-	case escapes+0x80 <= r && r <= escapes+0xff:
+	if escapes+0x80 <= r && r <= escapes+0xff {
 		text.WriteByte(byte(r - escapes))
-	default:
+	} else {
 		text.WriteRune(r)
 	}
 }

@@ -22,6 +22,8 @@ type thread struct {
 	confirmed map[uint64]*function
 	// request is the time at which the current request began, or 0 if PHP has not needed that.
 	request uint64
+	// now is the time of the sample.
+	now uint64
 	// placed counts the frames up to the last one that is written in PHP.
 	placed int
 }
@@ -31,6 +33,7 @@ func (t *thread) Read(m *live.Moment) live.Reading {
 	const largestStack = 64 << 20
 	t.r, t.placed = remote.Reader{Memory: m.Memory, Scratch: m.Scratch}, 0
 	t.reading = live.NewReading(len(t.reading.Frames))
+	t.now = m.Time
 	clear(t.confirmed)
 	innermost := t.r.Number(t.globals, t.globalsFrame)
 	// The frames belong to another native stack in a library's thread, and while PHP switches between fibers.

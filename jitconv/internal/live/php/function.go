@@ -20,6 +20,8 @@ type function struct {
 	names
 	// certainIn is the request until whose end the function stays at its addresses, or 0.
 	certainIn uint64
+	// readAt is when the function's lines were read.
+	readAt uint64
 	// startsFiber is set for the function that PHP makes up for the outermost frame of a fiber.
 	startsFiber bool
 }
@@ -64,7 +66,7 @@ func (t *thread) lookUp(addr uint64) *function {
 	if known := t.functions[id]; known != nil && t.isStill(known, id) {
 		return known
 	}
-	f := &function{instructions: id.instructions, names: t.namesOf(id)}
+	f := &function{instructions: id.instructions, names: t.namesOf(id), readAt: t.now}
 	if f.code = t.codeOf(f.names.spell(id.firstLine), f.file, id); t.r.Failed {
 		return madeUp
 	}
@@ -82,13 +84,20 @@ func (t *thread) isStill(f *function, id identity) bool {
 	if isInternal := id.file == 0; isInternal || f.certainIn != 0 && f.certainIn == t.request {
 		return true
 	}
-	if f.names != t.namesOf(id) {
+	if f.mayHaveBeenEdited(t.now) || f.names != t.namesOf(id) {
 		return false
 	}
 	if f.name != "" && !f.isClosure() {
 		f.certainIn = t.request
 	}
 	return true
+}
+
+// mayHaveBeenEdited reports whether the lines are due to be read again. An edit may move lines within a function, and
+// change nothing else. Reading all instructions costs too much for each sample, and more the more they are.
+func (f *function) mayHaveBeenEdited(now uint64) bool {
+	const shortestTrust, trustForEachByte = dump.Second / 4, 500
+	return now > f.readAt+max(shortestTrust, f.code.Size*trustForEachByte)
 }
 
 func (n names) isClosure() bool { return strings.Contains(n.name, "{closure") }

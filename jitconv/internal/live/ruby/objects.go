@@ -1,8 +1,6 @@
 package ruby
 
 import (
-	"strings"
-
 	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
@@ -49,8 +47,7 @@ func (o *objects) text(addr uint64) string {
 	} else if o.stringEmbedded == lengthAt { // 3.1 has the length among the flags
 		length = flags >> 14 & 0x1f
 	}
-	text := string(o.r.Bytes(start, min(length, longest)))
-	return strings.ReplaceAll(text, "\x00", "\uFFFD") // which would end the name in a dump
+	return string(o.r.Bytes(start, min(length, longest)))
 }
 
 // element reads one of an RArray.

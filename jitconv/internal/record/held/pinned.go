@@ -33,6 +33,8 @@ const idleAfter = uint64(100 * time.Millisecond)
 type turn struct {
 	tid        int
 	start, end uint64
+	// ready is when the pinned thread began to wait for the sample.
+	ready uint64
 	// lastRead is when the turn has last read the process's memory. The thread must be held only up to then.
 	lastRead uint64
 	// process is nil if the thread belongs to none that is watched.
@@ -51,22 +53,23 @@ func startPinned(tap *sampler.Tap, processes *sync.Map, finished chan<- turn) *p
 		prepareThread(tap.CPU)
 		close(ready)
 		for !p.isStopping.Load() {
-			awaitSignal(proc.Now() >= p.lastTurn+idleAfter)
-			p.takeTurn(processes, finished)
+			ready := proc.Now()
+			awaitSignal(ready >= p.lastTurn+idleAfter)
+			p.takeTurn(ready, processes, finished)
 		}
 	}()
 	<-ready
 	return p
 }
 
-func (p *pinned) takeTurn(processes *sync.Map, finished chan<- turn) {
+func (p *pinned) takeTurn(ready uint64, processes *sync.Map, finished chan<- turn) {
 	start := proc.Now()
 	sample := p.tap.Newest()
 	if sample == nil {
 		return
 	}
 	p.lastTurn = start
-	t := turn{tid: sample.TID, start: start, lastRead: start}
+	t := turn{tid: sample.TID, ready: ready, start: start, lastRead: start}
 	if watched, isWatched := processes.Load(sample.PID); isWatched && p.cursor.StartAt(sample.Register, sample.Stack) {
 		t.process = watched.(*process)
 		t.reading = t.process.read(sample.Origin(), p.cursor, &p.workspace)

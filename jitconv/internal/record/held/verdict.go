@@ -27,9 +27,9 @@ type delay struct {
 	now uint64
 	// turns holds those of each thread, oldest first.
 	turns map[int][]turn
-	// usualGap follows the median of the time from a sample to the preemption that it causes.
-	usualGap uint64
-	sample   perfdata.Sample
+	// usualGap follows the median of the time from a sample to the preemption that it causes, over so many gaps.
+	usualGap, gaps uint64
+	sample         perfdata.Sample
 }
 
 func newDelay() delay { return delay{turns: map[int][]turn{}, usualGap: soon * 3 / 4} }
@@ -147,7 +147,7 @@ func (r *Reads) wasHeld(sample *perfdata.Sample, t *turn) (hasLeft bool) {
 		case r.waiting[i].IsLoss():
 			return false
 		case !isSwitch || moved.TID != sample.TID:
-		case !moved.Out || moved.Time > t.start || !r.hasLeftAtOnce(moved, sample):
+		case !moved.Out || moved.Time > t.start || !r.hasLeftAtOnce(moved, sample, t):
 			return false
 		default:
 			hasLeft = true
@@ -157,18 +157,22 @@ func (r *Reads) wasHeld(sample *perfdata.Sample, t *turn) (hasLeft bool) {
 }
 
 // hasLeftAtOnce judges the switch that follows a sample, and learns from it.
-func (d *delay) hasLeftAtOnce(out perfdata.Switch, sample *perfdata.Sample) bool {
-	const step = uint64(2 * time.Microsecond)
+func (d *delay) hasLeftAtOnce(out perfdata.Switch, sample *perfdata.Sample, t *turn) bool {
+	const firstStep, lastStep = uint64(16 * time.Microsecond), uint64(time.Microsecond)
 	gap := out.Time - sample.Time
 	switch {
 	case gap >= longest:
 		return false
 	case !out.Preempted && sample.Mode == perfdata.ModeUser: // it has run on, as far as a call that blocks
 		return false
+	case t.ready > sample.Time: // the pinned thread was elsewhere, so a longer gap is not the machine's doing
+		return gap <= soon
 	case out.Preempted && !sample.Event.IsContextSwitch():
+		step := max(firstStep/(1+d.gaps), lastStep)
+		d.gaps++
 		d.usualGap = min(max(gap, d.usualGap-min(step, d.usualGap)), d.usualGap+step)
 	}
-	return gap <= max(soon, 2*d.usualGap)
+	return gap <= max(soon, 3*d.usualGap)
 }
 
 // WaitsFrom returns when a thread that is being preempted starts to wait for others than jitconv. The switch is

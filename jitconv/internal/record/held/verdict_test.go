@@ -23,6 +23,8 @@ type timeline struct {
 	held           []bool
 	waits          []uint64
 	latest, rounds uint64
+	// ready is when the pinned thread began to wait for the next read.
+	ready uint64
 }
 
 type sink struct{ *timeline }
@@ -81,7 +83,7 @@ const decoding = 4
 func (l *timeline) readDuring(start, end uint64) {
 	known := live.Reading{End: unwind.Whole}
 	l.finished <- turn{
-		tid: sampled, start: start * microsecond, lastRead: end * microsecond, end: (end + decoding) * microsecond,
+		tid: sampled, ready: l.ready * microsecond, start: start * microsecond, lastRead: end * microsecond, end: (end + decoding) * microsecond,
 		process: l.watched[sampled], reading: known,
 	}
 }
@@ -125,19 +127,22 @@ func TestASampleNeverGetsTheReadOfALaterOne(t *testing.T) {
 }
 
 func TestTheLimitSuitsTheMachine(t *testing.T) {
-	for usual, wantsHeld := range map[uint64]bool{10: false, 50: true} {
+	for _, c := range []struct {
+		usual, ready uint64
+		isHeld       bool
+	}{{10, 0, false}, {50, 0, true}, {50, 100_030, false}} {
 		l := newTimeline(t)
 		for i := range uint64(100) {
-			time, gap := 1000*(i+1), usual
+			time, gap := 1000*(i+1), c.usual
 			if i == 99 {
-				gap = 70
+				gap, l.ready = 70, c.ready
 			}
 			l.sampleAt(time)
 			l.switchAt(time+gap, sampled, preempted)
 			l.readDuring(time+gap+5, time+gap+30)
 			l.switchAt(time+gap+35, sampled, in)
 		}
-		Equal(t, "the last two", l.held[98:], []bool{true, wantsHeld})
+		Equal(t, "the last two", l.held[98:], []bool{true, c.isHeld})
 	}
 }
 

@@ -26,8 +26,8 @@ type Config struct {
 	Wall bool
 	// ExpectsReader spares the kernel a call chain of its own, since a reader will walk the copy of the stack.
 	ExpectsReader bool
-	// ExpectsHeldReads lowers the default frequency, since each sample will then keep its thread waiting.
-	ExpectsHeldReads bool
+	// HeldFrequency is the default frequency if an interpreter is expected, which waits at each sample, or else 0.
+	HeldFrequency int
 }
 
 // A method is what a sample holds of its stack.
@@ -79,9 +79,12 @@ func (c Config) stackBytes() int {
 }
 
 func (c Config) frequency() int {
-	const usual, ifCostly = 999, 499
-	if c.method() == keptCopies || c.ExpectsHeldReads && c.CanTap() {
-		return cmp.Or(c.Frequency, ifCostly)
+	const usual, withKeptCopies = 999, 499
+	switch {
+	case c.method() == keptCopies:
+		return cmp.Or(c.Frequency, withKeptCopies)
+	case c.CanTap():
+		return cmp.Or(c.Frequency, c.HeldFrequency, usual)
 	}
 	return cmp.Or(c.Frequency, usual)
 }

@@ -25,8 +25,9 @@ type kernelSource struct {
 	buffers *buffers
 	// events holds the event that samples, and then any event that samples context switches.
 	events []*openedEvent
-	// switches is nil unless the records of context switches have an event of their own, which can be paused.
-	switches *openedEvent
+	// These are the spare events, or nil. switches gives the records of context switches, which can then be paused.
+	// slow takes the place of the event that samples while taps are open.
+	switches, slow *openedEvent
 	// twice is nil unless some threads may have an event twice.
 	twice *doubles
 	// lost is how many dropped records the sink has been told of.
@@ -67,7 +68,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 	s := &kernelSource{config: config, buffers: buffers, header: perfdata.NewHeader("the recording")}
 	s.taps.nudges = make(chan struct{}, 1)
 	if s.stopped, s.stopping, err = os.Pipe(); err == nil {
-		err = s.open(thread, cpus.haveRoomForSwitches, warn)
+		err = s.open(thread, cpus.haveRoomForSpares, warn)
 	}
 	if err != nil {
 		s.Close()
@@ -77,7 +78,7 @@ func openKernel(config Config, thread int, warn func(string, ...any)) (*kernelSo
 	return s, nil
 }
 
-func (s *kernelSource) open(thread int, hasRoomForSwitches bool, warn func(string, ...any)) error {
+func (s *kernelSource) open(thread int, hasRoomForSpares bool, warn func(string, ...any)) error {
 	sampling, err := s.chooseEvent(warn)
 	if err != nil {
 		return err
@@ -89,8 +90,8 @@ func (s *kernelSource) open(thread int, hasRoomForSwitches bool, warn func(strin
 		attr.Tracks, attr.BuildIDs, attr.Switches, attr.ExcludeUser = false, false, false, false
 		s.events = append(s.events, newOpenedEvent("context-switches", attr))
 	}
-	if s.config.IsAccounted() && !s.config.Wall && hasRoomForSwitches {
-		s.switches = splitOffSwitches(sampling)
+	if hasRoomForSpares {
+		s.addSpares(sampling)
 	}
 	switch {
 	case s.config.All:
@@ -99,6 +100,9 @@ func (s *kernelSource) open(thread int, hasRoomForSwitches bool, warn func(strin
 		err = s.followRunning()
 	default:
 		err = s.follow(thread)
+	}
+	if s.slow != nil { // the recording has the samples of both as one event's
+		sampling.ids = append(sampling.ids, s.slow.ids...)
 	}
 	for _, e := range s.events {
 		stored := e.attr
@@ -229,7 +233,7 @@ func (s *kernelSource) run(to Sink, pause func() time.Duration) error {
 			return err
 		}
 		if budget.update(now) {
-			s.events[1].setEnabled(!budget.isOff)
+			setEnabled(s.events[1].descriptors, !budget.isOff)
 		}
 		// An interpreter is not read until the sink knows of it, so the first rounds are short.
 		longest := min(pause(), time.Millisecond+time.Since(started)/10)
@@ -247,16 +251,10 @@ func (s *kernelSource) charging(budget *waitBudget, visit func(*perfdata.Record)
 	}
 }
 
-func (e *openedEvent) setEnabled(isEnabled bool) {
-	for _, descriptor := range e.descriptors {
-		setEnabled(descriptor, isEnabled)
-	}
-}
-
 // Stop implements [source].
 func (s *kernelSource) Stop() {
 	for _, e := range s.allEvents() {
-		e.setEnabled(false)
+		setEnabled(e.descriptors, false)
 	}
 	s.isStopping.Store(true)
 	s.taps.nudge()

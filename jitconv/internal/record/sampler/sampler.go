@@ -43,6 +43,8 @@ type Sampler struct {
 	HasSmallBuffers bool
 
 	config Config
+	// kernel is the source, or nil if that is perf.
+	kernel *kernelSource
 	// counters count the CPU time of the threads that were there at the start, and of their descendants.
 	counters []int
 	// hurry is the longest pause between two rounds that the sink wants, or 0.
@@ -66,7 +68,7 @@ func Open(ctx context.Context, config Config, thread int, warn func(string, ...a
 		if err != nil {
 			return nil, err
 		}
-		s.source, s.HasSmallBuffers = kernel, kernel.buffers.isSmall
+		s.source, s.kernel, s.HasSmallBuffers = kernel, kernel, kernel.buffers.isSmall
 	}
 	s.startCounting(thread)
 	return s, nil
@@ -120,9 +122,7 @@ func (s *Sampler) CPU() (sum time.Duration) {
 
 // Stop ends the sampling and the counting. It may be called while Run is at work.
 func (s *Sampler) Stop() {
-	for _, counter := range s.counters {
-		setEnabled(counter, false)
-	}
+	setEnabled(s.counters, false)
 	s.source.Stop()
 }
 

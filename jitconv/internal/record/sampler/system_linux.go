@@ -28,13 +28,15 @@ func redirect(event, owner int) (id uint64, err error) {
 	return id, nil
 }
 
-// setEnabled starts or stops an event, and the events that threads have inherited from it.
-func setEnabled(event int, isEnabled bool) {
+// setEnabled starts or stops events, and the events that threads have inherited from them.
+func setEnabled(events []int, isEnabled bool) {
 	request := uint(unix.PERF_EVENT_IOC_DISABLE)
 	if isEnabled {
 		request = unix.PERF_EVENT_IOC_ENABLE
 	}
-	_ = unix.IoctlSetInt(event, request, 0) // neither request can fail for an open event
+	for _, event := range events {
+		_ = unix.IoctlSetInt(event, request, 0) // neither request can fail for an open event
+	}
 }
 
 // signalOnSample has the kernel send SIGIO to a thread at each of an event's samples, or to nobody if thread is 0.

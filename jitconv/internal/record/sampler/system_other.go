@@ -14,7 +14,7 @@ func openEvent(perfdata.Attr, int, int) (int, error) { return 0, errNotLinux }
 
 func redirect(int, int) (uint64, error) { return 0, errNotLinux }
 
-func setEnabled(int, bool) {}
+func setEnabled([]int, bool) {}
 
 func signalOnSample(int, int) error { return errNotLinux }
 

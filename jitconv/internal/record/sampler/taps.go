@@ -53,12 +53,11 @@ func (c Config) CanTap() bool { return c.Completes() && !c.UsesPerf() }
 
 // Taps returns a closed tap for each processor, or none if the configuration allows none.
 func (s *Sampler) Taps() (all []*Tap) {
-	kernel, isOwn := s.source.(*kernelSource)
-	if !isOwn || !s.config.CanTap() {
+	if !s.config.CanTap() {
 		return nil
 	}
-	for i, cpu := range kernel.buffers.cpus {
-		all = append(all, &Tap{CPU: cpu, source: kernel, ring: kernel.buffers.rings[i]})
+	for i, cpu := range s.kernel.buffers.cpus {
+		all = append(all, &Tap{CPU: cpu, source: s.kernel, ring: s.kernel.buffers.rings[i]})
 	}
 	return all
 }
@@ -67,6 +66,7 @@ func (s *Sampler) Taps() (all []*Tap) {
 // sink gets the records of context switches. A closed tap costs the program nothing.
 func (t *Tap) Open(thread int) error {
 	t.source.taps.open.Add(1)
+	t.source.slowDown(t.CPU, true)
 	if t.source.config.All && !t.source.events[0].attr.Switches {
 		if err := t.openSwitches(); err != nil {
 			return err
@@ -93,12 +93,13 @@ func (t *Tap) Close() {
 		closeAll([]int{t.switches})
 		t.switches = 0
 	}
+	t.source.slowDown(t.CPU, false)
 	t.source.taps.open.Add(-1)
 }
 
 // signal sets the thread that hears of the processor's samples. Inherited events follow those that were opened.
 func (t *Tap) signal(thread int) error {
-	events := t.source.events
+	events := t.source.allEvents()
 	if t.source.config.All { // the thread would hear of its own waits, and never rest
 		events = events[:1]
 	}

@@ -45,8 +45,8 @@ func (c Config) runningThreads() (tids []int) {
 type processors struct {
 	// inUse holds the processors that the program may run on now. all adds those that it could move to.
 	inUse, all []int
-	// haveRoomForSwitches is set if one more event on each of them takes few descriptors.
-	haveRoomForSwitches bool
+	// haveRoomForSpares is set if the spare events take few descriptors.
+	haveRoomForSpares bool
 }
 
 // processors returns where to sample, or an error if that takes too many descriptors.
@@ -70,7 +70,7 @@ func (c Config) processors() (processors, error) {
 // processorsFor chooses the processors for running threads, given those that each thread may run on. A thread
 // needs descriptors for each processor, so processors that no thread may use are only watched if that is cheap.
 func (c Config) processorsFor(allowed [][]int, reachable []int, descriptorLimit int) (processors, error) {
-	const cheap, forOtherFiles = 1024, 32
+	const cheap, forOtherFiles, spares = 1024, 32, 2
 	events := 1
 	if c.Wall && MaySeeKernel() {
 		events = 2
@@ -80,7 +80,7 @@ func (c Config) processorsFor(allowed [][]int, reachable []int, descriptorLimit 
 	inUse := proc.Union(allowed...)
 	few := min(cheap, descriptorLimit)
 	if all := proc.Union(inUse, reachable); len(inUse) == 0 || needed(all) <= few {
-		return processors{inUse, all, needed(all)+len(allowed)*len(all) <= few}, nil
+		return processors{inUse, all, needed(all)+spares*len(allowed)*len(all) <= few}, nil
 	}
 	if needed(inUse) > descriptorLimit {
 		const format = "%d threads on %d processors need %d descriptors, and you may open %d; raise ulimit -n"

@@ -50,7 +50,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 		source.Close()
 		return nil, err
 	}
-	s.hurry = source.Hurry
+	s.hurry, s.period = source.Hurry, source.Period
 	s.holdWith(source.Taps())
 	s.pauseWith(source)
 	s.notes.SmallBuffers = source.HasSmallBuffers

@@ -34,6 +34,8 @@ type store struct {
 	readers   *readers.Set
 	// hurry tells the sampler how soon the readers need the next round.
 	hurry func(pause time.Duration)
+	// period returns the sampler's time between two samples.
+	period func() uint64
 	// held hands the records to the store.
 	held *held.Reads
 	// walker is nil if this machine's stacks cannot be unwound. waits is nil unless waits are recorded.
@@ -82,7 +84,7 @@ func newStore(
 		processes: procs.NewLiveTracker(), keeper: &keeper{output.Create, map[native.File]*os.File{}},
 		binaries: native.NewBinaries("", native.Kernel{Hostname: host.Name, Release: host.Release}),
 	}
-	s.hurry = func(time.Duration) {}
+	s.hurry, s.period = func(time.Duration) {}, header.Events[0].UsualPeriod
 	s.binaries.Held = s.keeper.pathOf
 	s.readers = readers.NewSet(s.binaries, output.Output)
 	s.held = held.New(s, output.Warn)
@@ -244,6 +246,7 @@ func (s *store) Round(until uint64) error {
 		s.waits.lookFromOutside(until)
 	}
 	if s.ledger != nil {
+		s.ledger.Period = s.period()
 		s.ledger.Round(until)
 	}
 	if s.isInRound {

@@ -8,6 +8,8 @@ type Attr struct {
 	Frequency uint64
 	// IsCounter is set for an event that takes no samples.
 	IsCounter bool
+	// IsOff is set for an event that waits to be enabled.
+	IsOff bool
 
 	ExcludeUser, ExcludeKernel bool
 	// Inherit follows new threads and processes, and AtExec waits for the first exec.
@@ -86,6 +88,7 @@ func (a Attr) Bytes() []byte {
 		bitsIf(a.ExcludeKernel, flagExcludeKernel|flagNoKernelChain) |
 		bitsIf(a.Inherit, flagInherit) |
 		bitsIf(a.OnlyThreads, flagOnlyThreads) |
+		bitsIf(a.IsOff, flagDisabled) |
 		bitsIf(a.AtExec, flagDisabled|flagEnableOnExec) |
 		bitsIf(a.Tracks, flagMmap|flagMmap2|flagComm|flagCommExec|flagTask) |
 		bitsIf(a.BuildIDs, flagBuildID) |

@@ -14,53 +14,52 @@ import (
 
 // pythonRows prints how long a program of very short calls takes under each profiler, by its own clock.
 func pythonRows(b bench) ([]row, error) {
-	const rounds = "3000000"
 	python := cmp.Or(os.Getenv("JITCONV_PYTHON"), "python3")
-	program := []string{python, filepath.Join(filepath.Dir(b.churn), "calls.py"), rounds}
-	profilers := []job{
-		b.own("jitconv record", "record -q --force -o out --"),
+	return nil, b.printSlowdowns(python, "calls.py 2000000",
 		b.own("jitconv record -F 999", "record -q -F 999 --force -o out --"),
 		command("py-spy, at its 100 Hz", "py-spy record -o spy.svg --"),
-		command("py-spy, at 499 Hz", "py-spy record -r 499 -o spy.svg --"),
-	}
-	return nil, b.printSlowdowns("calls.py", program, profilers)
+		command("py-spy, at 249 Hz", "py-spy record -r 249 -o spy.svg --"))
 }
 
-// rubyRows does the same for Ruby.
+// rubyRows does the same for Ruby, and for rdoc, whose stacks are deep.
 func rubyRows(b bench) ([]row, error) {
-	const rounds = "3000000"
-	program := []string{"ruby", filepath.Join(filepath.Dir(b.churn), "calls.rb"), rounds}
-	return nil, b.printSlowdowns("calls.rb", program, []job{b.own("jitconv record", "record -q --force -o out --")})
+	ruby := cmp.Or(os.Getenv("JITCONV_RUBY"), "ruby")
+	return nil, errors.Join(b.printSlowdowns(ruby, "calls.rb 2000000"), b.printSlowdowns(ruby, "rdoc.rb"))
 }
 
-func (b bench) printSlowdowns(name string, program []string, profilers []job) error {
-	commands := [][]string{program}
-	for _, profiler := range profilers {
-		commands = append(commands, profiler.with(program...).commands[0])
-	}
-	// Other work on the machine only ever adds time, and far more than a profiler does. So the fastest runs count.
-	times := make([][]float64, len(commands))
-	for range b.runs {
-		for i, args := range commands {
-			seconds, err := b.secondsPrintedBy(args)
-			if err != nil {
-				return err
-			}
-			times[i] = append(times[i], seconds)
+// phpRows does the same for PHP, and for Twig.
+func phpRows(b bench) ([]row, error) {
+	php := cmp.Or(os.Getenv("JITCONV_PHP"), "php")
+	return nil, errors.Join(b.printSlowdowns(php, "calls.php 4000000"), b.printSlowdowns(php, "twig.php 1500"))
+}
+
+// printSlowdowns runs a workload, which may have arguments, under jitconv and under any further profilers.
+// A machine's speed drifts by far more than a profiler costs, so each run is compared with the plain ones around it.
+func (b bench) printSlowdowns(interpreter, workload string, others ...job) error {
+	const runsForEachAsked = 3
+	args := strings.Fields(workload)
+	program := append([]string{interpreter, filepath.Join(filepath.Dir(b.churn), args[0])}, args[1:]...)
+	fmt.Printf("%-34s %s\n", args[0]+" under", "its time, to that alone (quartiles)")
+	for _, profiler := range append([]job{b.own("jitconv record", "record -q --force -o out --")}, others...) {
+		var ratios []float64
+		before, err := b.secondsPrintedBy(program)
+		for err == nil && len(ratios) < runsForEachAsked*b.runs {
+			profiled, profiledErr := b.secondsPrintedBy(profiler.with(program...).commands[0])
+			after, afterErr := b.secondsPrintedBy(program)
+			ratios, before, err = append(ratios, 2*profiled/(before+after)), after, errors.Join(profiledErr, afterErr)
 		}
-	}
-	fmt.Printf("%-34s %s\n", name+" under", "its time, to that alone")
-	for i, profiler := range profilers {
-		fmt.Printf("%-34s %.2f\n", profiler.label, slices.Min(times[i+1])/slices.Min(times[0]))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%-34s %s\n", profiler.label, withQuartiles(ratios))
 	}
 	return nil
 }
 
-// phpRows prints the same as pythonRows, for PHP.
-func phpRows(b bench) ([]row, error) {
-	const rounds = "5000000"
-	program := []string{"php", filepath.Join(filepath.Dir(b.churn), "calls.php"), rounds}
-	return nil, b.printSlowdowns("calls.php", program, []job{b.own("jitconv record", "record -q --force -o out --")})
+// withQuartiles returns the median of some ratios, and their quartiles.
+func withQuartiles(ratios []float64) string {
+	sorted, quarter := slices.Sorted(slices.Values(ratios)), len(ratios)/4
+	return fmt.Sprintf("%.3f (%.2f to %.2f)", sorted[len(sorted)/2], sorted[quarter], sorted[len(sorted)-1-quarter])
 }
 
 // secondsPrintedBy runs a command, and returns the first line of its output that is a number.

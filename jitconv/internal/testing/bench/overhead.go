@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // overheadRows prints how much longer two compilers take under each profiler. Both keep two cores busy,
@@ -35,8 +34,7 @@ func overheadRows(b bench) ([]row, error) {
 			ratios = append(ratios, cost.elapsed.Seconds()/plain.elapsed.Seconds())
 			total.elapsed, total.recorder = total.elapsed+cost.elapsed, total.recorder+cost.recorder
 		}
-		slices.Sort(ratios)
-		fmt.Printf("%-28s %26.2f %26s\n", c.label, ratios[b.runs/2], total.percent())
+		fmt.Printf("%-28s %26s %26s\n", c.label, withQuartiles(ratios), total.percent())
 	}
 	return nil, nil
 }

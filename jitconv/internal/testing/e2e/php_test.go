@@ -110,6 +110,25 @@ func TestLiveRunningPHPHasTheLineOfItsLeaf(t *testing.T) {
 	}
 }
 
+func TestLivePHPFunctionThatIsEditedGetsItsNewLines(t *testing.T) {
+	NeedRecording(t)
+	// Both versions have the same name, size, first line and last line. Once the allocator has settled,
+	// they also get the same addresses.
+	const script = `<?php
+	function run($before, $after, $seconds) {
+		$source = '<?php return function ($n) {' . $before . 'while ($n) $n--;' . $after . '};';
+		file_put_contents("edited.php", $source);
+		$planted = require "edited.php";
+		for ($end = microtime(true) + $seconds; microtime(true) < $end;) $planted(100000);
+	}
+	for ($i = 0; $i < 8; $i++) run("\n", "\n\n", 0.125);
+	run("\n\n", "\n", 1);`
+	dir := NewDir(t)
+	command := PHPs(t)[0].Command("plain", dir.Write("app.php", []byte(script)))
+	recordWithoutPerf(t, dir, append([]string{"--"}, command...)...)
+	Between(t, "the share of the new line", Share(t, phpStacks(t, dir.Path(usualRecording)), `@1\}:3;`, `@1\}`), 0.25, 0.7)
+}
+
 func TestLivePHPsOwnLogIsKeptOnRequest(t *testing.T) {
 	NeedRecording(t)
 	dir := NewDir(t)

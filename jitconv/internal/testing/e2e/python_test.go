@@ -56,6 +56,23 @@ if __name__ == "__main__":
 	checkShare(t, dir, "py::<module>.*py::worker.*py::square_all", 0.3)
 }
 
+func TestLivePythonThatWasNotExpectedIsSampledLessOften(t *testing.T) {
+	w := newWorkshop(t)
+	w.Write("app.py", []byte("import time\nwhile time.process_time() < 1: sum(range(10000))\n"))
+	w.record("-- sh -c", "./work compute 1; "+Python(t)+" app.py; exit")
+	p, _ := profileOf(t, w.Path(usualRecording), jitconv.ProfileOptions{})
+	samples, seconds := map[bool]float64{}, map[bool]float64{}
+	for _, sample := range p.Sample {
+		isPython := strings.HasPrefix(sample.Label["comm"][0], "python")
+		samples[isPython] += float64(sample.Value[0])
+		seconds[isPython] += float64(sample.Value[1]) / 1e9
+	}
+	Between(t, "the samples before Python", samples[false], 900, 1200)
+	Between(t, "Python's samples", samples[true], 130, 500)
+	Between(t, "the seconds before Python", seconds[false], 0.9, 1.2)
+	Between(t, "Python's seconds", seconds[true], 0.9, 1.2)
+}
+
 // pythonStacks returns a recording's folded stacks.
 func pythonStacks(t *testing.T, recording string) string {
 	t.Helper()
@@ -105,14 +122,14 @@ func TestLivePythonShapes(t *testing.T) {
 		t.Run(python.Name, func(t *testing.T) {
 			dir := NewDir(t)
 			// Nothing tells jitconv that a shell is going to start Python.
-			said := recordWithoutPerf(t, dir, "--", "/bin/sh", "-c", `"$0" "$1"; exit`, python.Path, script)
+			said := recordWithoutPerf(t, dir, "-F", "999", "--", "/bin/sh", "-c", `"$0" "$1"; exit`, python.Path, script)
 			Equal(t, "frames are said to be missing", strings.Contains(said, "missing frames"), false)
 			checkPythonShapes(t, dir.Path(usualRecording))
 		})
 	}
 	t.Run("with the JIT", func(t *testing.T) {
 		dir := NewDir(t)
-		recordWithoutPerf(t, dir, "--", "/usr/bin/env", "PYTHON_JIT=1", Pythons(t)[0].Path, script)
+		recordWithoutPerf(t, dir, "-F", "999", "--", "/usr/bin/env", "PYTHON_JIT=1", Pythons(t)[0].Path, script)
 		checkPythonShapes(t, dir.Path(usualRecording))
 	})
 	t.Run("as another user", func(t *testing.T) {
@@ -125,7 +142,8 @@ func TestLivePythonShapes(t *testing.T) {
 		if trial.SysProcAttr = nobody; trial.Run() != nil {
 			Missing(t, "a Python that other users may run")
 		}
-		cmd := dir.Command(command, "record", "--", Pythons(t)[0].Path, dir.Write("shapes.py", ReadFile(t, script)))
+		copied := dir.Write("shapes.py", ReadFile(t, script))
+		cmd := dir.Command(command, "record", "-F", "999", "--", Pythons(t)[0].Path, copied)
 		cmd.SysProcAttr = nobody
 		if said, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, said)
@@ -137,7 +155,7 @@ func TestLivePythonShapes(t *testing.T) {
 		if dir.Command("unshare", "--pid", "--fork", "true").Run() != nil {
 			t.Skip("needs the right to make a pid namespace")
 		}
-		dir.Run(Command(t), "record", "--", "unshare", "--pid", "--fork", Pythons(t)[0].Path, script)
+		dir.Run(Command(t), "record", "-F", "999", "--", "unshare", "--pid", "--fork", Pythons(t)[0].Path, script)
 		checkPythonShapes(t, dir.Path(usualRecording))
 	})
 }

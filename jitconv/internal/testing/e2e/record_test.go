@@ -43,7 +43,7 @@ func TestRecordBeforeItStarts(t *testing.T) {
 		python := executable(dir, "python3", "#!/bin/sh\n")
 		said, _ := withEnvironment(t, dir, nil, command, "record", "--dry-run", "--", python)
 		Equal(t, "Python is switched", strings.Contains(said, "PYTHON"), false)
-		Contains(t, said, "at 499 Hz")
+		Contains(t, said, "at 249 Hz")
 		said, _ = withEnvironment(t, dir, nil, command, "record", "--dry-run", "--runtime", "python", "--", "true")
 		Contains(t, said, "PYTHONPERFSUPPORT=1", "changes how it runs")
 	})

@@ -46,7 +46,7 @@ func TestLiveRubyShapes(t *testing.T) {
 		t.Run(ruby.Name, func(t *testing.T) {
 			dir := NewDir(t)
 			// Nothing tells jitconv that a shell is going to start Ruby.
-			shell := []string{"--", "/bin/sh", "-c", `"$@"; exit`, "sh"}
+			shell := []string{"-F", "999", "--", "/bin/sh", "-c", `"$@"; exit`, "sh"}
 			said := recordWithoutPerf(t, dir, append(shell, ruby.With("--disable-gems", script)...)...)
 			Equal(t, "frames are said to be missing", strings.Contains(said, "missing frames"), false)
 			folded := regexp.MustCompile(`@\d+`).ReplaceAllString(rubyStacks(t, dir.Path(usualRecording)), "")
