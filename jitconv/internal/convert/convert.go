@@ -10,7 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/jitconv/jitconv/elfwriter"
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/open"
@@ -144,11 +147,21 @@ type conversion struct {
 	dir     *locate.Directory
 	// logs holds the paths of V8's logs beside the input.
 	logs []string
+	// inputs is nil until the dump and the logs have been hashed.
+	inputs *xxh3.Hasher
 	// out stays nil if the output is up to date.
 	out *files.Draft
 }
 
 func (c *conversion) perm() fs.FileMode { return cmp.Or(c.options.Perm, c.in.Perm()) }
+
+// read reads the dump, and hashes it meanwhile.
+func (c *conversion) read(ctx context.Context) (d *open.File, err error) {
+	const worthTwoProcessors = 4 << 20
+	read := func() { d, err = open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target}) }
+	bulk.Both(len(c.in.Data) >= worthTwoProcessors, read, c.hashInputs)
+	return d, err
+}
 
 func (c *conversion) run(ctx context.Context) error {
 	if symfile.Detect(c.in.Data) {
@@ -160,15 +173,11 @@ func (c *conversion) run(ctx context.Context) error {
 	c.logs = c.dir.LogsOf(c.in)
 	current := c.existingELF()
 	// Which recording gives the window only shows once the dump has been read.
-	var recipe string
-	if !c.options.AsMap && !c.mayHaveWindow() {
-		recipe = c.recipe("")
-		if c.takeOver(current, recipe) {
-			return nil
-		}
+	if current != nil && !c.options.AsMap && !c.mayHaveWindow() && c.takeOver(current, c.recipe("")) {
+		return nil
 	}
 
-	d, err := open.Content(ctx, c.in, dump.ReadOptions{Target: c.options.Target})
+	d, err := c.read(ctx)
 	if err != nil {
 		return err
 	}
@@ -181,7 +190,8 @@ func (c *conversion) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if recipe == "" && !c.options.AsMap {
+	var recipe string
+	if !c.options.AsMap {
 		recipe = c.recipe(c.Window.Key(d.Dump))
 		if c.takeOver(current, recipe) {
 			return nil

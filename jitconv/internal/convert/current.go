@@ -28,15 +28,8 @@ const revision = 5
 // recipe digests all that the bytes of an ELF file depend on. It goes by
 // content, because modification times survive neither copying nor containers.
 func (c *conversion) recipe(window string) string {
-	const step = 1 << 20
-	hash, scan := xxh3.New(), c.in.Scan(open.KeepResident)
-	for offset := 0; offset < len(c.in.Data); offset += step {
-		scan.Passed(offset)
-		hash.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
-	}
-	for _, path := range c.logs {
-		hashRegular(hash, path)
-	}
+	c.hashInputs()
+	hash := new(*c.inputs)
 	table := c.options.Table
 	fmt.Fprintln(hash, revision, table.Keep, table.Start, table.End, table.PlainNames, window)
 	fmt.Fprintln(hash, c.options.Target, c.options.ForOProfile)
@@ -44,6 +37,23 @@ func (c *conversion) recipe(window string) string {
 		fmt.Fprintln(hash, runtimes.PIDInName(c.in.Name), arch.Host().Target)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
+}
+
+// hashInputs hashes the dump and its logs, unless that has been done.
+func (c *conversion) hashInputs() {
+	const step = 1 << 20
+	if c.inputs != nil || c.options.AsMap { // a map has no recipe
+		return
+	}
+	c.inputs = xxh3.New()
+	scan := c.in.Scan(open.KeepResident)
+	for offset := 0; offset < len(c.in.Data); offset += step {
+		scan.Passed(offset)
+		c.inputs.Write(c.in.Data[offset:min(offset+step, len(c.in.Data))])
+	}
+	for _, path := range c.logs {
+		hashRegular(c.inputs, path)
+	}
 }
 
 // takeOver reports whether an earlier run's file is up to date and has nothing to warn of. If so, the

@@ -60,7 +60,7 @@ func (s *tableSource) Code(i int) []byte {
 }
 
 func (s *tableSource) AppendName(dst []byte, i int) []byte {
-	return s.Table.AppendName(dst, &s.Symbols[i])
+	return s.AppendNameAt(dst, i)
 }
 
 func (s *tableSource) AppendLines(dst []elfwriter.Line, i int) []elfwriter.Line {
@@ -77,7 +77,7 @@ func writeMap(ctx context.Context, w io.Writer, t *resolve.Table) error {
 	var name []byte
 	for i := range t.Symbols {
 		s := &t.Symbols[i]
-		name = t.AppendName(name[:0], s)
+		name = t.AppendNameAt(name[:0], i)
 		_, err := out.Write(perfmap.AppendEntry(out.AvailableBuffer(), s.Lo, s.Len(), name))
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err

@@ -29,7 +29,7 @@ func (r *resolver) numberDuplicates() {
 				continue
 			}
 			first := slots[at].symbol - 1
-			name, other = r.AppendName(name[:0], &r.Symbols[i]), r.AppendName(other[:0], &r.Symbols[first])
+			name, other = r.AppendNameAt(name[:0], i), r.AppendNameAt(other[:0], int(first))
 			if bytes.Equal(name, other) {
 				copies[first]++
 				r.Symbols[i].duplicate = copies[first]
@@ -52,7 +52,7 @@ func (r *resolver) hashNames() (hashes []uint32, lookNumbered []bool) {
 	bulk.Halves(len(hashes), func(from, to int) {
 		var name []byte
 		for i := from; i < to; i++ {
-			name = r.AppendName(name[:0], &r.Symbols[i])
+			name = r.AppendNameAt(name[:0], i)
 			hashes[i] = uint32(xxh3.Hash(name))
 			lookNumbered[i] = looksNumbered(name)
 		}
@@ -74,14 +74,14 @@ func (r *resolver) renameClashes(lookNumbered []bool) {
 		if r.Symbols[i].duplicate > 0 {
 			renamed = append(renamed, i)
 		} else if lookNumbered[i] {
-			holders[string(r.AppendName(nil, &r.Symbols[i]))] = i
+			holders[string(r.AppendNameAt(nil, i))] = i
 		}
 	}
 
 	for len(renamed) > 0 {
 		losers := renamed[:0]
 		for _, i := range renamed {
-			name := string(r.AppendName(nil, &r.Symbols[i]))
+			name := string(r.AppendNameAt(nil, i))
 			holder, taken := holders[name]
 			if !taken {
 				holders[name] = i

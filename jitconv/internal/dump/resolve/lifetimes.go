@@ -3,6 +3,7 @@ package resolve
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -51,6 +52,15 @@ func Deaths(d *dump.Dump) []uint64 {
 func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorter) []uint64 {
 	deaths := slices.Repeat([]uint64{end}, len(d.Regions))
 	unloads := sorter.Order(len(d.Unloads), func(i int) uint64 { return d.Unloads[i].Addr })
+	// Addresses have nothing to do with one another, so each half of them is merged by itself.
+	upper := sort.Search(len(unloads), func(i int) bool { return unloads[i].Key >= unloads[len(unloads)/2].Key })
+	bulk.Both(len(unloads) >= bulk.Many,
+		func() { matchUnloads(d, order, unloads[:upper], end, deaths) },
+		func() { matchUnloads(d, order, unloads[upper:], end, deaths) })
+	return deaths
+}
+
+func matchUnloads(d *dump.Dump, order, unloads []bulk.Item, end uint64, deaths []uint64) {
 	const spare = math.MaxUint64
 	var unmatched []uint64
 	for run := range bulk.Runs(unloads) {
@@ -78,7 +88,6 @@ func unloadTimes(d *dump.Dump, order []bulk.Item, end uint64, sorter *bulk.Sorte
 			}
 		}
 	}
-	return deaths
 }
 
 // overwriteTimes ends each life when later code first overlaps the region, or

@@ -71,6 +71,7 @@ func Resolve(ctx context.Context, d *dump.Dump, options Options) (*Table, error)
 
 func (r *resolver) finishNames() {
 	if !r.options.PlainNames {
+		r.gatherNames()
 		r.numberDuplicates()
 		return
 	}

@@ -17,6 +17,8 @@ type Table struct {
 	Stats   Stats
 	// Reused holds the addresses whose name in the table is not the only one they had.
 	Reused interval.List
+
+	names arena
 }
 
 // A Symbol is what is left of a region at one place.
