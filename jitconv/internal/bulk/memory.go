@@ -31,6 +31,18 @@ func PrepareHeap(size int) {
 	runtime.GC()
 }
 
+// Prefetch brings b into the processor's cache. That waits for memory once, where reading
+// one word after another, each found through the last, waits every time.
+//
+//go:noinline
+func Prefetch(b []byte) (unused byte) {
+	const cacheLine = 64
+	for at := 0; at < len(b); at += cacheLine {
+		unused |= b[at]
+	}
+	return unused
+}
+
 // Reuse returns an empty slice with room for n elements: s, if it has that.
 func Reuse[E any](s []E, n int) []E {
 	if cap(s) >= n {

@@ -136,6 +136,9 @@ func (p *Profile) Frame(id FrameID) *Frame { return &p.Frames[id-1] }
 
 // AddFrame adds a frame, and returns its id.
 func (p *Profile) AddFrame(f Frame) FrameID {
+	if len(p.Frames) == cap(p.Frames) { // append would grow by a quarter, and so copy each frame five times
+		p.Frames = slices.Grow(p.Frames, len(p.Frames))
+	}
 	p.Frames = append(p.Frames, f)
 	return FrameID(len(p.Frames))
 }

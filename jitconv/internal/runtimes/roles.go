@@ -28,8 +28,11 @@ type roles struct {
 }
 
 func ofEngine(engine string) *Runtime {
-	return cmp.Or(find(func(r *Runtime) bool { return r.Engine == engine }), new(Runtime))
+	return cmp.Or(find(func(r *Runtime) bool { return r.Engine == engine }), unknown)
 }
+
+// unknown stands for an engine that is not in the table.
+var unknown = new(Runtime)
 
 // RoleOfGenerated returns that of one of an engine's functions.
 func RoleOfGenerated(engine string, f Function) Role {

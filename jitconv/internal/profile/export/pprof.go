@@ -37,7 +37,7 @@ func UncompressedPprof(w io.Writer, p *profile.Profile) error {
 	e := &encoder{
 		out: bufio.NewWriterSize(w, bufferSize), profile: p, mappings: map[*profile.Mapping]uint64{},
 		strings: make(map[string]uint64, expected), functions: make(map[[4]uint64]uint64, expected),
-		latest: map[*profile.Function]writtenLine{},
+		latest: make(map[*profile.Function]writtenLine, expected),
 	}
 	e.index("")
 	e.header()
@@ -74,7 +74,8 @@ type encoder struct {
 }
 
 type writtenLine struct {
-	line     *profile.Line
+	file     string
+	start    int32
 	function uint64
 }
 
@@ -121,7 +122,7 @@ func (e *encoder) location(id uint64, f *profile.Frame) {
 // Versions that are spelled alike become one.
 func (e *encoder) function(line *profile.Line) uint64 {
 	last := e.latest[line.Function]
-	if last.line != nil && last.line.File == line.File && last.line.Start == line.Start {
+	if last.function != 0 && last.file == line.File && last.start == line.Start {
 		return last.function
 	}
 	name := e.profile.NameOf(line.Function)
@@ -132,7 +133,7 @@ func (e *encoder) function(line *profile.Line) uint64 {
 		e.functions[fields] = id
 		e.emit(profileFunction, e.fields(id, fields[0], fields[1], fields[2], fields[3]))
 	}
-	e.latest[line.Function] = writtenLine{line, id}
+	e.latest[line.Function] = writtenLine{line.File, line.Start, id}
 	return id
 }
 

@@ -63,7 +63,7 @@ func (src *Source) HasHeapFrames() bool {
 	isFromHeap := func(r dump.Region) bool {
 		return runtimes.HasHeapFrames(src.Traits(&r).Runtime)
 	}
-	return slices.ContainsFunc(src.Regions, isFromHeap)
+	return src.IsObserved && slices.ContainsFunc(src.Regions, isFromHeap)
 }
 
 // keepsCode reports whether the source is from a runtime that never reuses an address.

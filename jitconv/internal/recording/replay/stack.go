@@ -3,6 +3,7 @@ package replay
 import (
 	"math"
 
+	"github.com/jitconv/jitconv/jitconv/internal/bulk"
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
@@ -85,6 +86,7 @@ func (r *stackReader) canUnwind(s *Sample) bool {
 // unwind adds the frames in user space. ready is what the recording has of them:
 // the sampled address, which a precise event knows better than the registers do.
 func (r *stackReader) unwind(s *Sample, ready []perfdata.Stretch) {
+	bulk.Prefetch(s.Stack)
 	s.Unwound = &r.unwound
 	s.Unwound.Walk(r.cursor, r.frames)
 	if leaf := &s.Unwound.Levels[0]; len(ready) > 0 && ready[0].Addr(0) != leaf.Frame.Addr {
