@@ -66,6 +66,11 @@ func TestAStrangersFileIsUsedAndNamed(t *testing.T) {
 	Check(t, os.Chown(path, stranger, stranger))
 	Contains(t, warningOf(t, s.expect([]stack{{"f"}}).Warnings, jitconv.KindOtherOwner).Message, "uid 54321")
 	Equal(t, "warnings once it is named", s.expect([]stack{{"f"}}, jitconv.Symbols{Path: path}).Warnings, nil)
+
+	recording := s.dir.Path("perf.data")
+	Check(t, os.Chown(recording, stranger, stranger))
+	_, report := makeProfile(t, fromPath(recording), jitconv.ProfileOptions{})
+	Equal(t, "warnings if the recording is the stranger's too", report.Warnings, nil)
 }
 
 // mapOfLines returns a map of one entry, and so many lines in all.

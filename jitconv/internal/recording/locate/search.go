@@ -80,7 +80,9 @@ func (q *query) checkOwner(src *Source) {
 	}
 	owner := files.Owner(info)
 	ranTheProcess := q.live != nil && q.live.UID == owner
-	if files.IsTrusted(owner) || ranTheProcess {
+	recording := q.finder.window.recording.Content.Info
+	madeTheRecording := recording != nil && files.Owner(recording) == owner
+	if files.IsTrusted(owner) || ranTheProcess || madeTheRecording {
 		return
 	}
 	if slices.ContainsFunc(q.symbols.markers, func(m marker) bool { return m.Inode == files.IDOf(info).Inode }) {
