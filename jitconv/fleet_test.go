@@ -313,7 +313,8 @@ func TestRecordingsOfOtherEventsAndRatesAddUp(t *testing.T) {
 	Equal(t, "outcomes", outcomesOf(report), []jitconv.Status{jitconv.StatusSkipped, jitconv.StatusConverted})
 
 	var out bytes.Buffer
-	report, err := jitconv.ProfileAll(t.Context(), []string{task, clock}, jitconv.Output{Writer: &out},
+	rarer := writeEvent(dir, "rarer", dumptest.Event{Name: "cycles"}, 70)
+	report, err := jitconv.ProfileAll(t.Context(), []string{cycles, rarer}, jitconv.Output{Writer: &out},
 		jitconv.ProfileOptions{Format: jitconv.FormatFolded}, jitconv.FleetOptions{})
 	Check(t, err)
 	Contains(t, warningOf(t, report.Warnings, jitconv.KindOtherEvents).Message, "10.0 times")

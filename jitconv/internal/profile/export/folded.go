@@ -15,16 +15,36 @@ import (
 // the functions from the outermost on, and a count.
 func Folded(w io.Writer, p *profile.Profile) error {
 	f := &folder{profile: p, numbers: map[string]int32{}, byFrame: make([][]int32, len(p.Frames))}
-	samples := p.Samples.WithoutTimes()
+	samples, shown := p.Samples.WithoutTimes(), p.ShownIndex()
 	var stacks []foldedStack
 	for i, sample := range samples.List {
 		count := samples.Values(i)[p.Counted]
 		isOtherEvent := count == 0 && p.Counted > 0
 		if !isOtherEvent {
-			stacks = append(stacks, foldedStack{f.fold(sample), count})
+			stacks = append(stacks, foldedStack{f.fold(sample), count, samples.Values(i)[shown]})
+		}
+	}
+	stacks = addUp(stacks, f.names)
+	if p.Values[shown].Unit == profile.Nanoseconds && countsMislead(stacks) {
+		for i := range stacks {
+			stacks[i].count = stacks[i].shown
 		}
 	}
 	return printStacks(w, stacks, f.names)
+}
+
+// countsMislead reports whether counts would put a fair share of the time under the wrong stacks.
+// That is so if the samples were taken at several rates.
+func countsMislead(stacks []foldedStack) bool {
+	const fewestToJudge, fairShare = 100, 0.05
+	var counts, time, misplaced float64
+	for _, stack := range stacks {
+		counts, time = counts+float64(stack.count), time+float64(stack.shown)
+	}
+	for _, stack := range stacks {
+		misplaced += max(float64(stack.count)/counts-float64(stack.shown)/time, 0)
+	}
+	return counts >= fewestToJudge && misplaced > fairShare
 }
 
 // A folder turns stacks into lists of numbered names, so that memory does not grow
@@ -74,25 +94,35 @@ func (f *folder) number(name string) int32 {
 
 type foldedStack struct {
 	frames []int32
-	count  int64
+	// count is the number to write, and shown the value that other formats show.
+	count, shown int64
 }
 
-// printStacks sorts stacks by name, and adds up the equal ones.
-func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
+// addUp sorts stacks by name, and adds up the equal ones.
+func addUp(stacks []foldedStack, names []string) []foldedStack {
 	byName := func(a, b int32) int { return strings.Compare(names[a], names[b]) }
 	slices.SortFunc(stacks, func(a, b foldedStack) int { return slices.CompareFunc(a.frames, b.frames, byName) })
-	buffered := bufio.NewWriterSize(w, bufferSize)
-	for i, stack := range stacks {
-		if i+1 < len(stacks) && slices.Equal(stack.frames, stacks[i+1].frames) {
-			stacks[i+1].count += stacks[i].count
-			continue
+	sums := stacks[:0]
+	for _, stack := range stacks {
+		if last := len(sums) - 1; last >= 0 && slices.Equal(stack.frames, sums[last].frames) {
+			sums[last].count += stack.count
+			sums[last].shown += stack.shown
+		} else {
+			sums = append(sums, stack)
 		}
+	}
+	return sums
+}
+
+func printStacks(w io.Writer, stacks []foldedStack, names []string) error {
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	for _, stack := range stacks {
 		buffered.WriteString(names[stack.frames[0]])
 		for _, frame := range stack.frames[1:] {
 			buffered.WriteByte(';')
 			buffered.WriteString(names[frame])
 		}
-		fmt.Fprintf(buffered, " %d\n", stacks[i].count)
+		fmt.Fprintf(buffered, " %d\n", stack.count)
 	}
 	return buffered.Flush()
 }

@@ -103,7 +103,8 @@ func (v *values) describe(h *profile.Header, isCounted bool) (warnings []diag.Wa
 	}
 
 	const noticeable = 1.5
-	countsSamples := isCounted && v.all[h.Counted].Name == profile.SamplesValue
+	isTime := v.all[shown].Unit == profile.Nanoseconds // which folded stacks weigh by themselves
+	countsSamples := isCounted && v.all[h.Counted].Name == profile.SamplesValue && !isTime
 	if shown != v.shown && h.Shown == profile.SamplesValue {
 		const format = "%s measures %s and %s, so only counts of samples are added up; --event picks one event"
 		warn(format, v.first, v.all[v.shown].Name, v.other)
