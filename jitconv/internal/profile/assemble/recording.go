@@ -32,6 +32,8 @@ type builder struct {
 	totals  map[perfdata.CounterKey]uint64
 	// uncounted is the time in gaps that no count of samples has yet.
 	uncounted uint64
+	// lastPeriod is that of the latest real sample, since jitconv record may lower its rate.
+	lastPeriod uint64
 
 	mappings map[mappingKey]*profile.Mapping
 	// byRecorded spares most frames the making of a mappingKey.
@@ -175,10 +177,14 @@ func (b *builder) measure(s *replay.Sample, values []int64) {
 // countOf returns how many samples a record stands for. A gap may be shorter than one period,
 // so a sample is counted whenever the gaps add up to one.
 func (b *builder) countOf(s *replay.Sample) int64 {
-	if s.Gap() == 0 || s.Event.IsOffCPU() {
+	if s.Event.IsOffCPU() {
 		return 1
 	}
-	period := s.Event.UsualPeriod()
+	if s.Gap() == 0 {
+		b.lastPeriod = s.Period
+		return 1
+	}
+	period := max(s.Event.UsualPeriod(), b.lastPeriod)
 	b.uncounted += s.Period
 	count := b.uncounted / period
 	b.uncounted %= period

@@ -162,7 +162,12 @@ func (l *Ledger) Exit(at perfdata.Origin, parent int) {
 }
 
 // Lose notes that the kernel has dropped records.
-func (l *Ledger) Lose() { l.losses++ }
+func (l *Ledger) Lose() {
+	l.losses++
+	for _, f := range l.families {
+		f.isUnsure = true
+	}
+}
 
 // Round says that all events up to a time have come. A thread may stay in the kernel for long, so its debt
 // cannot wait for its next event. But the news of a loss comes a round late, and so must the verdict.

@@ -212,7 +212,12 @@ func TestAParentHasTheExitsOfItsChildren(t *testing.T) {
 	Equal(t, "the exits", m.gaps[perfdata.GapExits], children*exit)
 	Equal(t, "the parent's time", m.profiled[1], children*exit)
 
-	endChild(2+children, uint64(time.Second))
+	m.Lose()
+	endChild(2+children, 10*life)
+	m.Round(m.now)
+	Equal(t, "the exits, after a loss", m.gaps[perfdata.GapExits], children*exit)
+
+	endChild(3+children, uint64(time.Second))
 	m.Round(m.now)
 	Equal(t, "the exits, after a child that had run before", m.gaps[perfdata.GapExits], children*exit)
 }

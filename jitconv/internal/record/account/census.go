@@ -9,8 +9,8 @@ import (
 )
 
 // The records of one context switch cost the program about a microsecond. While it switches very often, the
-// ledger pauses them, and takes a census of the scheduler's own tallies in each round. A thread's tally ends
-// with the thread, so the records are only paused while no thread ends.
+// ledger pauses them, and takes a census of the scheduler's own tallies every few milliseconds instead. A thread's
+// tally is gone once the thread has ended, so an exit brings the records back for a while.
 //
 //	switch records   ────────┤                   ├────────
 //	censuses                 ╵    ╵    ╵    ╵    ╵
@@ -47,8 +47,9 @@ type Scheduler interface {
 type census struct {
 	time    uint64
 	tallies map[int]Tally
-	// resumes is set if the records of switches come again from then on.
+	// resumes is set if the records of switches come again from then on. running then says which threads ran.
 	resumes bool
+	running map[int]bool
 }
 
 // pauses is the ledger's state between switch records and censuses.
@@ -105,11 +106,12 @@ func (l *Ledger) reconsider(now uint64) {
 func (l *Ledger) takeCensus(resumes bool) *census {
 	const restsForEachWork = 50 // so that a program with many threads costs jitconv no more than a small one
 	start := l.Scheduler.Now()
-	c := &census{tallies: map[int]Tally{}, resumes: resumes}
+	c := &census{tallies: map[int]Tally{}, resumes: resumes, running: map[int]bool{}}
 	for tid := range l.threads {
 		if tally, exists := l.Scheduler.TallyOf(tid); exists {
 			c.tallies[tid] = tally
 		}
+		c.running[tid] = resumes && l.Scheduler.IsRunning(tid)
 	}
 	c.time = l.Scheduler.Now()
 	l.nextCensusAt = c.time + max(restsForEachWork*(c.time-start), shortestWindow)
@@ -133,7 +135,8 @@ func (l *Ledger) reach(now uint64) {
 		return
 	}
 	for tid, t := range l.threads {
-		if l.Scheduler.IsRunning(tid) { // such a thread may stay in the kernel, and so cause no record
+		// A thread that runs may stay in the kernel, and so cause no record. The census lacks the newest threads.
+		if isRunning, wasAsked := c.running[tid]; isRunning || !wasAsked && l.Scheduler.IsRunning(tid) {
 			l.Run(perfdata.Origin{PID: t.pid, TID: tid, Time: c.time})
 		}
 	}

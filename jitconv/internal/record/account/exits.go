@@ -19,6 +19,8 @@ type family struct {
 	exits uint64
 	// sum is the parent's own sum as of sumAt. That time lies ahead of the events, and is 0 once they reach it.
 	sum, sumAt uint64
+	// isUnsure is set if known may lack more than exits, since records were lost or paused.
+	isUnsure bool
 }
 
 func (l *Ledger) familyOf(pid int) *family {
@@ -33,6 +35,7 @@ func (l *Ledger) bequeath(t *thread, parent int, now uint64) {
 	heir := l.familyOf(parent)
 	l.enterSum(parent, now)
 	heir.known += t.ran
+	heir.isUnsure = heir.isUnsure || l.isPaused
 	if t.tid == t.pid {
 		heir.known += l.familyOf(t.pid).known
 		heir.exits++
@@ -61,8 +64,8 @@ func (l *Ledger) enterSum(pid int, now uint64) {
 	}
 	// More than exits can explain comes from children that were not recorded all along.
 	beyond := f.sum - min(f.known, f.sum)
-	if beyond <= f.exits*longestExit+rounding {
+	if !f.isUnsure && beyond <= f.exits*longestExit+rounding {
 		l.layOut(parent, perfdata.GapExits, now, beyond)
 	}
-	f.known, f.exits, f.sumAt = f.known+beyond, 0, 0
+	*f = family{known: f.known + beyond}
 }

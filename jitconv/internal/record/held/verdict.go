@@ -27,7 +27,8 @@ type delay struct {
 	now uint64
 	// turns holds those of each thread, oldest first.
 	turns map[int][]turn
-	// usualGap follows the median of the time from a sample to the preemption that it causes, over so many gaps.
+	// usualGap follows the median of the time from a sample to the preemption that it causes.
+	// gaps counts the measurements.
 	usualGap, gaps uint64
 	sample         perfdata.Sample
 }

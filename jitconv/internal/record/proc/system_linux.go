@@ -49,7 +49,7 @@ func PeerOf(socket uintptr) int {
 func ThreadID() int { return unix.Gettid() }
 
 // HoldBack keeps this process's threads from preempting others as they wake, until undo is called. Their share
-// of the processors stays the same. A thread with a policy of its own keeps that.
+// of the processors stays the same. A thread with a real-time or idle policy keeps that.
 func HoldBack() (undo func()) {
 	change := func(from, to uint32) {
 		for _, tid := range ThreadsOf(os.Getpid()) {

@@ -55,16 +55,18 @@ func (c Config) processors() (processors, error) {
 		online := proc.OnlineCPUs()
 		return processors{inUse: online, all: online}, nil
 	}
+	limit := unix.Rlimit{Cur: math.MaxInt32}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // every kernel has this limit
+	descriptorLimit, reachable := int(min(limit.Cur, math.MaxInt32)), proc.ReachableCPUs()
 	if len(c.PIDs) == 0 {
-		return processors{proc.CPUsOf(0), proc.ReachableCPUs(), true}, nil
+		const mostOnEach = 4 // the ring, and three events
+		return processors{proc.CPUsOf(0), reachable, 2*mostOnEach*len(reachable) <= descriptorLimit}, nil
 	}
 	var allowed [][]int
 	for _, tid := range c.runningThreads() {
 		allowed = append(allowed, proc.CPUsOf(tid))
 	}
-	limit := unix.Rlimit{Cur: math.MaxInt32}
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // every kernel has this limit
-	return c.processorsFor(allowed, proc.ReachableCPUs(), int(min(limit.Cur, math.MaxInt32)))
+	return c.processorsFor(allowed, reachable, descriptorLimit)
 }
 
 // processorsFor chooses the processors for running threads, given those that each thread may run on. A thread

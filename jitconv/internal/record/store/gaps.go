@@ -49,7 +49,9 @@ func (s *store) account(r *perfdata.Record) {
 		s.ledger.Switch(moved)
 	case r.Type == perfdata.RecordFork:
 		task, _ := r.DecodeTask()
-		s.ledger.Open(perfdata.Origin{PID: task.PID, TID: task.TID, Time: at.Time})
+		if isThread := task.PID == task.ParentPID; isThread || s.followsChildren {
+			s.ledger.Open(perfdata.Origin{PID: task.PID, TID: task.TID, Time: at.Time})
+		}
 	case r.Type == perfdata.RecordExit:
 		task, _ := r.DecodeTask()
 		s.ledger.Exit(at, task.ParentPID)

@@ -43,6 +43,8 @@ type store struct {
 	waits  *waits
 	// ledger is nil unless the samples are to add up to the CPU time.
 	ledger *account.Ledger
+	// followsChildren is unset if a new process is not recorded, although its fork is.
+	followsChildren bool
 	// notes go into the header. detached is nil if all processes are recorded.
 	notes    perfdata.Notes
 	detached detached
@@ -97,7 +99,7 @@ func newStore(
 		s.waits.beginExisting(config.RunningProcesses(), proc.Now())
 	}
 	if config.IsAccounted() {
-		s.ledger = s.newLedger(counted)
+		s.ledger, s.followsChildren = s.newLedger(counted), !config.NoInherit
 		s.accountForRunning(config.RunningProcesses())
 	}
 	s.pidsInLogs = map[int]int{}

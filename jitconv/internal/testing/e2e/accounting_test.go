@@ -90,6 +90,15 @@ func TestABusyLoopHasNoGaps(t *testing.T) {
 	})
 }
 
+func TestAChildThatIsLeftOutGetsNoTimeFromACensus(t *testing.T) {
+	w := newUsersWorkshop(t)
+	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
+	said := w.record("-q --no-inherit -- ./work move " + cpu + " switch 100000 used")
+	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
+	Check(t, err)
+	Between(t, "the total, to the parent's own time", w.seconds("")/own, 0.75, 1.2)
+}
+
 func TestShortProcessesKeepTheirNames(t *testing.T) {
 	w := newWorkshop(t)
 	w.record("-F 99 -- sh -c", "for i in $(seq 300); do /bin/true; done")

@@ -80,6 +80,7 @@ int main(int count, char **args) {
 		else if (IS("sleep")) usleep(1e6 * atof(*++args));
 		else if (IS("move")) moves(atoi(*++args));
 		else if (IS("ready")) printf("%d\n", getpid());
+		else if (IS("used")) printf("%f\n", used());
 		else if (IS("hide")) prctl(PR_SET_DUMPABLE, 0);
 		else if (IS("stop-parent")) kill(getppid(), SIGSTOP);
 		else if (IS("resume-parent")) kill(getppid(), SIGCONT);
