@@ -43,7 +43,7 @@ Examples:
 			&cli.IntFlag{
 				Name: "freq", Aliases: []string{"F"},
 				Usage:       "take `HZ` samples a second",
-				DefaultText: "999; 249 for Python and PHP, 149 for Ruby, and 499 with --call-graph dwarf",
+				DefaultText: "999; 149 to 249 while Python, PHP or Ruby runs, and 499 with --call-graph dwarf",
 			},
 			toggle("wall", "also record where threads wait, and show elapsed time"),
 			option("event", "sample `EVENT` (default: cpu-clock)", "e"),

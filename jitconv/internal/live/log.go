@@ -31,7 +31,7 @@ func NewLog(to Dump, now func() uint64, start uint64) *Log {
 	return &Log{Now: now, Start: start, dump: to, marks: map[string]uint64{}}
 }
 
-// Load logs code that the reader has confirmed by its own means. Other readers need a [Judge].
+// Load logs code that the reader has confirmed by its own means. A [Judge] can do that for it.
 func (l *Log) Load(code *dump.Observed) { l.dump.Load(code) }
 
 // Lose says that code which has been loaded is no longer certain after a time.

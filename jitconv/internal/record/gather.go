@@ -59,7 +59,7 @@ func (s *Session) findDumps(p *procs.Process, target attach.Target) (dumps []fou
 		}
 		name := filepath.Base(f.Path)
 		if runtimes.PIDInName(name) != p.PID { // containers' dumps all have the same name
-			name = fmt.Sprintf("jit-%d.dump", p.PID)
+			name = runtimes.DumpName(p.PID, 1)
 		}
 		dumps = append(dumps, foundLog{filepath.Join(target.Root, f.Path), name, isOurs})
 	}
@@ -143,7 +143,7 @@ func (s *Session) fateOf(p *procs.Process, log foundLog, info fs.FileInfo) fate 
 	switch {
 	case !log.isOurs:
 		return kept
-	case survives && !p.Runtime().WritesSnapshots(): // a JVM writes its map only on request
+	case survives:
 		return growing
 	case launch.IsNewer(info, s.started):
 		return removed

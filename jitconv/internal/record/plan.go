@@ -1,5 +1,5 @@
-// Package record samples a program, with the logs of its runtimes turned on, and
-// gathers the recording and those logs in one directory. Only the command uses it.
+// Package record samples a program, and gathers the recording and the dumps of its runtimes
+// in one directory. Only the command uses it.
 package record
 
 import (
@@ -35,8 +35,6 @@ type Plan struct {
 	duration   time.Duration
 	noSwitches bool
 	sourceDirs []string
-	// runtime is the runtime that the command starts with, or nil.
-	runtime *runtimes.Runtime
 	// mapDirs holds the directory that the user has chosen for each runtime's perf map, or "".
 	mapDirs    map[*runtimes.Runtime]string
 	tell, warn func(format string, args ...any)
@@ -72,7 +70,6 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 		noSwitches: options.Launch.NoSwitches, tell: options.Launch.Tell, warn: options.Launch.Warn,
 		mapDirs: map[*runtimes.Runtime]string{}, sourceDirs: options.SourceDirs,
 	}
-	p.runtime, _ = launch.RuntimeOf(environment.Command)
 	p.Sampling.PIDs = nil
 	for _, id := range options.Sampling.PIDs { // an id may be a thread's
 		if pid := proc.ProcessOf(id); !slices.Contains(p.Sampling.PIDs, pid) {
@@ -92,7 +89,7 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 
 // expectedRuntimes returns that of the command, and of each process. Each may be nil.
 func (p *Plan) expectedRuntimes() []*runtimes.Runtime {
-	all := []*runtimes.Runtime{p.runtime}
+	all := []*runtimes.Runtime{p.Environment.Main}
 	for _, pid := range p.Sampling.PIDs {
 		all = append(all, runtimes.OfPrograms(proc.ProgramsOf(pid)))
 	}
@@ -105,9 +102,14 @@ func (p *Plan) expect(r *runtimes.Runtime) {
 		return
 	}
 	p.Sampling.ExpectsReader = true
-	if r.HeapFrames {
-		p.Sampling.HeldFrequency = min(r.Frequency, cmp.Or(p.Sampling.HeldFrequency, r.Frequency))
+	if r.HeldFrequency > 0 {
+		p.Sampling.HeldFrequency = min(r.HeldFrequency, cmp.Or(p.Sampling.HeldFrequency, r.HeldFrequency))
 	}
+}
+
+// reads reports whether a runtime will be read from outside. The runtime may be nil.
+func (p *Plan) reads(r *runtimes.Runtime) bool {
+	return readers.CanRead(r) && (r.HeldFrequency == 0 || p.Sampling.CanTap())
 }
 
 // variable returns the value of an environment variable in the first recorded process that has it.

@@ -18,7 +18,6 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/profile/export"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/pipeline"
 	"github.com/jitconv/jitconv/jitconv/internal/profile/shape"
-	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 	"github.com/jitconv/jitconv/jitconv/internal/recording/replay"
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
@@ -178,8 +177,7 @@ func (s *Session) warnOfUnswitched(replayed *replay.Session, withLogs map[int]bo
 		}
 	}
 	for _, r := range runtimes.Switched() {
-		isRead := readers.CanRead(r) && (!r.HeapFrames || s.plan.Sampling.CanTap())
-		wasLeftOut := s.plan.hasCommand() && !s.plan.Environment.Wants(r) && !isRead
+		wasLeftOut := s.plan.hasCommand() && !s.plan.Environment.Wants(r) && !s.plan.reads(r)
 		matters := samples[r] > 0 && samples[r]*fairShare >= replayed.Window.Samples
 		if wasLeftOut && matters {
 			const format = "%s ran without its log, so its functions have no names; add --runtime %s"

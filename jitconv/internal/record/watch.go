@@ -79,13 +79,15 @@ func (s *Session) turnLogOn(target attach.Target) (undo func()) {
 	undo = func() {}
 	programs := proc.ProgramsOf(target.PID)
 	r, hasDump := runtimes.OfPrograms(programs), slices.ContainsFunc(programs, runtimes.IsJitdumpName)
-	if r == nil || s.plan.noSwitches || hasDump || readers.CanRead(r) {
+	if r == nil || s.plan.noSwitches || hasDump || s.plan.reads(r) {
 		return undo
 	}
 	target.MapDir = s.plan.mapDirs[r]
 	var err error
 	switch {
 	case target.HasMap():
+	case readers.CanRead(r):
+		err = errors.New("an interpreter is not read if you pass --call-graph or perf supplies the samples")
 	case r.Switch != nil && r.Switch.HasSocket:
 		if err = target.StartDotnetLog(); err == nil {
 			s.turnedOn[target.PID] = true

@@ -3,6 +3,8 @@
 package runtimes
 
 import (
+	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,10 +31,9 @@ type Runtime struct {
 	Frameless, Framed bool
 	// IsOpaque is set if it hides what the reader of its engine needs.
 	IsOpaque bool
-	// HeapFrames is set if its frames lie on the heap, where jitconv record reads them.
-	HeapFrames bool
-	// Frequency is how often in a second such frames can be read, for a few percent of a usual program's time.
-	Frequency int
+	// HeldFrequency is 0 unless its frames lie on the heap. jitconv record then reads them so often in a second,
+	// which costs a usual program a few percent of its time.
+	HeldFrequency int
 	// OwnStacks is set if its stacks start in generated code.
 	OwnStacks bool
 
@@ -142,7 +143,16 @@ func AwaitsWork(functions []string) bool {
 }
 
 // HasHeapFrames reports whether jitconv record reads an engine's frames from the heap.
-func HasHeapFrames(engine string) bool { return ofEngine(engine).HeapFrames }
+func HasHeapFrames(engine string) bool { return ofEngine(engine).HeldFrequency > 0 }
+
+// LowestHeldFrequency returns the frequency that suits any runtime whose frames lie on the heap.
+func LowestHeldFrequency() int {
+	lowest := math.MaxInt
+	for _, r := range table {
+		lowest = min(lowest, cmp.Or(r.HeldFrequency, lowest))
+	}
+	return lowest
+}
 
 // HasOddStubs reports whether an engine also has stubs with any kind of name.
 func HasOddStubs(engine string) bool {

@@ -20,7 +20,7 @@ type Switch struct {
 	ForCallGraph []Variable
 	// MapDirVariable is one with which the user can send its map elsewhere.
 	MapDirVariable string
-	// Changes says how the program then runs differently. Such a switch is only set on request.
+	// Changes says how the program then runs differently. Such a switch is only set on request, or for --call-graph.
 	Changes string
 	// LogsInCurrentDir is set if no variable can send its log elsewhere.
 	LogsInCurrentDir bool
@@ -67,7 +67,8 @@ func (s *Switch) IsHarmless() bool { return s.Changes == "" }
 // whose name merely starts alike.
 func (r *Runtime) IsProgram(name string) bool {
 	version, isNamed := strings.CutPrefix(name, r.Switch.Name)
-	return isNamed && strings.Trim(version, "0123456789.dt-") == ""
+	isOtherForm := !r.Switch.IsHarmless() && r.program.matches(name) // such as php-fpm, which is read like php
+	return isOtherForm || isNamed && strings.Trim(version, "0123456789.dt-") == ""
 }
 
 // IsAskedFor reports whether some of a command's arguments and variables ask for the

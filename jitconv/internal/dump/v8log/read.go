@@ -186,7 +186,7 @@ func (r *reader) readCode(f *fields, length int) bool {
 	return true
 }
 
-// noteClock looks for the script that jitconv record has Node compile, and names for the time.
+// noteClock looks for the script that jitconv record 0.3.0 had Node compile, and named for the time.
 func (r *reader) noteClock(name []byte, logged uint64) {
 	reading, isClock := bytes.CutPrefix(name, []byte(" jitconv-clock-"))
 	if !isClock || !r.OwnClock {

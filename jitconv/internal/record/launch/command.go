@@ -12,9 +12,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
-// RuntimeOf returns the runtime that a command starts with, and its executable.
+// runtimeOf returns the runtime that a command starts with, and its executable.
 // The command may start the runtime through env, or through a script's #! line.
-func RuntimeOf(command []string) (r *runtimes.Runtime, executable string) {
+func runtimeOf(command []string) (r *runtimes.Runtime, executable string) {
 	const deepest = 4
 	for depth := 0; len(command) > 0 && depth < deepest; depth++ {
 		path, _ := exec.LookPath(command[0]) // Start reports a missing program

@@ -134,6 +134,6 @@ func writeSupport(dir string) error {
 				return err
 			}
 		}
-		return os.Chmod(path, 0o755)
+		return os.Chmod(path, 0o644)
 	})
 }

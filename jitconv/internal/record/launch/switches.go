@@ -1,4 +1,4 @@
-// Package launch starts a program with the logs of its runtimes turned on, and looks
+// Package launch starts a program with the variables that its runtimes need, and looks
 // after its signals and descendants.
 package launch
 
@@ -42,9 +42,11 @@ type Environment struct {
 	// Words holds the arguments and the environment as the user gave them.
 	Words []string
 
+	// Main is the runtime that the command starts with, or nil.
+	Main *runtimes.Runtime
+
 	request Request
-	// main is the runtime that the command starts with, or nil, and executable is that runtime's.
-	main       *runtimes.Runtime
+	// executable is that of Main.
 	executable string
 	// home is empty if no place is safe. run is a directory in home.logs that lasts as long as the recording.
 	home home
@@ -57,7 +59,7 @@ func Prepare(ctx context.Context, request Request) (*Environment, error) {
 		Command: request.Command, Switched: map[*runtimes.Runtime]bool{},
 		Words: slices.Concat(request.Command, os.Environ()), request: request,
 	}
-	e.main, e.executable = RuntimeOf(e.Command)
+	e.Main, e.executable = runtimeOf(e.Command)
 	if len(e.Command) == 0 || request.NoSwitches || !slices.ContainsFunc(runtimes.Switched(), e.Wants) {
 		return e, nil
 	}
@@ -96,18 +98,18 @@ func (e *Environment) expand(value string) string {
 	return strings.NewReplacer(dirs...).Replace(value)
 }
 
-// IsRequested reports whether the user has asked for a runtime's switch by name.
-func (e *Environment) IsRequested(r *runtimes.Runtime) bool {
+// isRequested reports whether the user has asked for a runtime's switch by name.
+func (e *Environment) isRequested(r *runtimes.Runtime) bool {
 	return slices.Contains(e.request.Runtimes, r.Switch.Name)
 }
 
 // Wants reports whether a runtime's switch is to be set. A runtime that is read from outside keeps its whole
 // environment. Any other command may be a launcher, so it gets the switches that change nothing for a program.
 func (e *Environment) Wants(r *runtimes.Runtime) bool {
-	isLeftAlone := e.main != nil && !e.main.Switch.IsHarmless() && e.main.IsProgram(filepath.Base(e.Command[0]))
+	isLeftAlone := e.Main != nil && !e.Main.Switch.IsHarmless() && e.Main.IsProgram(filepath.Base(e.Command[0]))
 	// A stack that is stored as the kernel took it lacks what a reader would add.
-	needsLog := r == e.main && e.request.FramePointers
-	return e.IsRequested(r) || needsLog || !isLeftAlone && r.Switch.IsHarmless()
+	needsLog := r == e.Main && e.request.FramePointers
+	return e.isRequested(r) || needsLog || !isLeftAlone && r.Switch.IsHarmless()
 }
 
 const (
@@ -135,7 +137,7 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 			continue
 		}
 		program, _ := exec.LookPath(s.Name) // a runtime that is not installed needs no probe
-		if r == e.main {
+		if r == e.Main {
 			program = e.executable
 		}
 		probes.Go(func() {
@@ -147,7 +149,7 @@ func (e *Environment) setSwitches(ctx context.Context) error {
 	}
 	probes.Wait()
 	for i, r := range all {
-		if refused[i] != "" && (r == e.main || e.IsRequested(r)) {
+		if refused[i] != "" && (r == e.Main || e.isRequested(r)) {
 			e.request.Warn(refusalWarning, refused[i])
 		}
 		if chosen[i] != nil {
@@ -163,12 +165,7 @@ func (e *Environment) set(r *runtimes.Runtime, setting []runtimes.Variable) {
 	if e.request.FramePointers && r.Switch.ForCallGraph != nil {
 		setting = r.Switch.ForCallGraph
 	}
-	for _, variable := range e.assignments(setting) {
-		name, _, _ := strings.Cut(variable, "=")
-		if !slices.ContainsFunc(e.Variables, func(v string) bool { return strings.HasPrefix(v, name+"=") }) {
-			e.Variables = append(e.Variables, variable)
-		}
-	}
+	e.Variables = append(e.Variables, e.assignments(setting)...)
 	if !r.Switch.IsHarmless() {
 		e.request.Tell("turning on the log of %s changes how it runs: %s", r.Engine, r.Switch.Changes)
 	}

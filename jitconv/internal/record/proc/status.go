@@ -61,8 +61,8 @@ func HasEnded(pid int) bool {
 	return !exists || status.Zombie && len(ThreadsOf(pid)) <= 1
 }
 
-// Field returns the words of one line in /proc/PID/status, such as Tgid.
-func Field(pid int, name string) []string { return fieldIn(File(pid, "status"), name) }
+// field returns the words of one line in /proc/PID/status, such as Tgid.
+func field(pid int, name string) []string { return fieldIn(File(pid, "status"), name) }
 
 func fieldIn(status, name string) []string {
 	_, rest, _ := strings.Cut(status, "\n"+name+":")
@@ -70,9 +70,9 @@ func fieldIn(status, name string) []string {
 	return strings.Fields(line)
 }
 
-// numberIn returns a word of a [Field] as a number, or -1.
+// numberIn returns a word of a [field] as a number, or -1.
 func numberIn(pid int, name string, index int) int {
-	if words := Field(pid, name); index < len(words) {
+	if words := field(pid, name); index < len(words) {
 		if n, err := strconv.Atoi(words[index]); err == nil {
 			return n
 		}
@@ -88,8 +88,8 @@ func ProcessOf(tid int) int {
 	return tid
 }
 
-// IdentityOf returns the effective user and group of a process, or -1.
-func IdentityOf(pid int) (uid, gid int) { return numberIn(pid, "Uid", 1), numberIn(pid, "Gid", 1) }
+// identityOf returns the effective user and group of a process, or -1.
+func identityOf(pid int) (uid, gid int) { return numberIn(pid, "Uid", 1), numberIn(pid, "Gid", 1) }
 
 // IsPrivate reports whether the kernel keeps this user from looking into a process.
 func IsPrivate(pid int) bool {

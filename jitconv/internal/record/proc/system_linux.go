@@ -66,7 +66,7 @@ func HoldBack() (undo func()) {
 // AsUserOf calls do as the user and group of a process, if jitconv runs as root.
 func AsUserOf(pid int, do func()) {
 	const unchanged = ^uintptr(0)
-	uid, gid := IdentityOf(pid)
+	uid, gid := identityOf(pid)
 	if os.Geteuid() != 0 || uid <= 0 {
 		do()
 		return

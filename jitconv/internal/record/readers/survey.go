@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/diag"
 	"github.com/jitconv/jitconv/jitconv/internal/dump/jitdump"
 	"github.com/jitconv/jitconv/jitconv/internal/live"
 	"github.com/jitconv/jitconv/jitconv/internal/native"
@@ -34,7 +35,8 @@ func (request Survey) Write(to io.Writer) error {
 	case proc.HasEnded(request.PID):
 		return fmt.Errorf("there is no process %d", request.PID)
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("you may not read the memory of process %d; run jitconv with sudo", request.PID)
+		how := diag.WithPrivilege(os.Geteuid() == 0, "SYS_PTRACE")
+		return fmt.Errorf("you may not read the memory of process %d; run jitconv %s", request.PID, how)
 	}
 	return fmt.Errorf("process %d: %w", request.PID, err)
 }

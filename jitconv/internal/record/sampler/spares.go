@@ -3,6 +3,8 @@ package sampler
 import (
 	"slices"
 	"time"
+
+	"github.com/jitconv/jitconv/jitconv/internal/runtimes"
 )
 
 // The kernel cannot change an event that threads have inherited, but it can turn one on and off. So whatever may
@@ -20,13 +22,11 @@ func (s *kernelSource) addSpares(sampling *openedEvent) {
 	}
 	if c.IsAccounted() && c.CanTap() && c.Frequency == 0 && c.HeldFrequency == 0 {
 		attr := sampling.attr
-		attr.Frequency, attr.IsOff, attr.AtExec = min(attr.Frequency, slowFrequency), true, false
+		attr.Frequency = min(attr.Frequency, uint64(runtimes.LowestHeldFrequency()))
+		attr.IsOff, attr.AtExec = true, false
 		s.slow = newOpenedEvent(sampling.name, attr)
 	}
 }
-
-// slowFrequency takes over if an interpreter turns up that was not expected. It suits the costliest one.
-const slowFrequency = 149
 
 func (s *kernelSource) allEvents() []*openedEvent {
 	all := append(slices.Clip(s.events), s.switches, s.slow)

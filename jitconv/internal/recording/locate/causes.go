@@ -40,9 +40,12 @@ var cameTooLate = usual(plainCause("the runtime freed their code, or ended, befo
 	"a less busy machine makes that rarer"))
 
 // wasNotHeld is the cause of the samples whose interpreted frames are unknown.
-func wasNotHeld() Cause {
-	cause := usual(plainCause("their thread ran on before jitconv had read its frames; " +
-		"sudo or a less busy machine makes that rarer"))
+func (s *Symbols) wasNotHeld() Cause {
+	remedy := "sudo or a less busy machine"
+	if s.notes.AsRoot {
+		remedy = "a less busy machine"
+	}
+	cause := usual(plainCause("their thread ran on before jitconv had read its frames; " + remedy + " makes that rarer"))
 	cause.IsEven = true
 	return cause
 }
@@ -181,7 +184,7 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		case src.Format == dump.Jitdump && src.untimed != nil && src.table.Stats.Excluded > src.Unusable:
 			return plainCause("their code lies outside --start and --end")
 		case src.HasHeapFrames():
-			return wasNotHeld()
+			return s.wasNotHeld()
 		case src.IsObserved:
 			return cameTooLate
 		case src.cursor != nil && src.First > f.window.end:
@@ -201,6 +204,8 @@ func (f *Finder) WhyUnnamed(s *Symbols) Cause {
 		logging = cmp.Or(r.Logging, logging)
 		if r.Engine == runtimes.JVM {
 			logging = s.readTheJVM() + ", or " + logging
+		} else if isRead := r.Switch != nil && !r.Switch.IsHarmless(); isRead && !s.notes.IsPresent {
+			logging = "use jitconv record, or " + logging
 		}
 	}
 	return plainCause("no dump or map was found; " + logging + " (a file that exists under another name goes with --symbols PID=FILE)")

@@ -192,6 +192,15 @@ while True:
 	}
 }
 
+func TestLiveRunningPythonThatCannotBeHeldGetsAWarning(t *testing.T) {
+	NeedRecording(t)
+	dir := NewDir(t)
+	process, _ := startBehind(t, dir, Python(t), "-c", "print('ready', flush=True)\nwhile True: pass")
+	said := recordWithoutPerf(t, dir, "--call-graph", "fp", "-p", strconv.Itoa(process.Pid), "--duration", "200ms")
+	Check(t, process.Kill())
+	Contains(t, said, "an interpreter is not read if you pass --call-graph")
+}
+
 func TestLivePythonRecursesAsDeepAsWithoutRecord(t *testing.T) {
 	const script = `import sys
 sys.setrecursionlimit(30000)
