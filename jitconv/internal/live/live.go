@@ -108,12 +108,15 @@ type StackReader interface {
 	Walk(*Stack) unwind.End
 }
 
-// A Lister is a Reader that can also find code which no sample has hit.
-type Lister interface {
-	// Scan looks for the code that has come and gone since the last scan.
+// A Scanner is a Reader that looks over the runtime's code now and then. That tells it when an
+// address has been reused, also by code that no sample has hit.
+type Scanner interface {
 	Scan()
-	// LogNext logs one piece of the code that scans have found, and reports whether any was left.
-	LogNext() bool
-	// LoggedUntil returns the earliest time that code which is still to be logged can have.
-	LoggedUntil() uint64
+}
+
+// A Surveyor is a Reader that can log all machine code, and not only that of the samples.
+// A survey costs too much for a recording.
+type Surveyor interface {
+	// Survey logs the code that is now in a process's anonymous, executable mappings.
+	Survey(generated []interval.Range)
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/interval"
 )
 
-// This file follows the code cache: all of it now and then, and single blobs as samples hit them.
+// This file follows the code cache: the headers of all blobs now and then, and a whole blob once a sample has hit it.
 
-// Scan implements [live.Lister].
+// Scan implements [live.Scanner].
 func (vm *jvm) Scan() {
 	const batch = 1024
 	start, r := vm.log.Now(), vm.reader()
@@ -57,9 +57,6 @@ func (vm *jvm) note(id identity, time uint64) *blob {
 	for old := range vm.former.Overlapping(id.extent()) {
 		b.From = max(b.From, old.Value.Seen+1)
 	}
-	if b.kind != scratch {
-		vm.unlogged = append(vm.unlogged, b)
-	}
 	return b
 }
 
@@ -71,14 +68,14 @@ func (vm *jvm) retire(b *blob) {
 	}
 }
 
-// LogNext implements [live.Lister].
-func (vm *jvm) LogNext() bool {
-	if len(vm.unlogged) == 0 {
-		return false
+// Survey implements [live.Surveyor].
+func (vm *jvm) Survey([]interval.Range) {
+	vm.Scan()
+	for entry := range vm.blobs.Overlapping(interval.Everything()) {
+		if entry.Value.kind != scratch {
+			vm.logBlob(entry.Value)
+		}
 	}
-	vm.logBlob(vm.unlogged[0])
-	vm.unlogged = vm.unlogged[1:]
-	return true
 }
 
 // logBlob decodes and logs a blob, unless that has been done.
@@ -90,15 +87,6 @@ func (vm *jvm) logBlob(b *blob) {
 		_, isReused := vm.former.Overlap(code.Range)
 		vm.judge.Load(&b.Sighting, code, isReused)
 	}
-}
-
-// LoggedUntil implements [live.Lister].
-func (vm *jvm) LoggedUntil() uint64 {
-	until := vm.scanned
-	for _, b := range vm.unlogged {
-		until = min(until, b.From)
-	}
-	return until
 }
 
 // Owns implements [live.Reader]. All that lies in the code cache is the JVM's.

@@ -45,7 +45,6 @@ type jvm struct {
 
 	// blobs holds what was in the code cache at the last look, and former what was there before.
 	blobs, former *interval.Tree[*blob]
-	unlogged      []*blob
 	blobNames     map[uint64]string
 	// scanned is when the last scan began.
 	scanned uint64
@@ -57,8 +56,7 @@ type jvm struct {
 	classesRead uint64
 	smaps       map[classID]smap
 
-	batch  remote.Batch
-	buffer []byte
+	batch remote.Batch
 }
 
 // Attach implements [live.Layout].

@@ -40,11 +40,6 @@ func (im *image) mustOpen(t *testing.T) (*jvm, *recordedLog) {
 	return vm, log
 }
 
-func logAll(vm *jvm) {
-	for vm.Scan(); vm.LogNext(); {
-	}
-}
-
 // describe names an address as a reader of the log would.
 func (l *recordedLog) describe(addr uint64) string {
 	for _, code := range slices.Backward(l.loads) {
@@ -76,7 +71,7 @@ func TestCodeIsLoggedWithItsLinesAndChains(t *testing.T) {
 	for _, version := range versions {
 		p := newProgram(version)
 		vm, log := p.mustOpen(t)
-		logAll(vm)
+		vm.Survey(nil)
 		for offset, want := range map[uint64]string{0: inOuter, afterFrame: inOuter, afterFrame + 1: inLeaf, afterCall: inLeaf, afterCall + 1: inOuter} {
 			Equal(t, fmt.Sprintf("JDK %d at %d", version, offset), log.describe(p.code+offset), want)
 		}
@@ -91,7 +86,7 @@ func TestALambdaWithoutSourceKeepsWhatItHasInlined(t *testing.T) {
 	p.dropSource(lambda)
 	code := p.compile(3, 8, stretch{afterCall, []scope{{lambda, 0}, {p.leaf, 0}}})
 	vm, log := p.mustOpen(t)
-	logAll(vm)
+	vm.Survey(nil)
 	Equal(t, "its code", log.describe(code), "boolean lib.Util.leaf() lib/File.java:3000 in void app.Main$$Lambda/0x7f00.run() [tier4] :0")
 }
 
@@ -112,7 +107,7 @@ func TestCodeThatWasReplacedIsNeverMisnamed(t *testing.T) {
 	p := newProgram(17)
 	vm, log := p.mustOpen(t)
 	start := p.clock
-	logAll(vm)
+	vm.Survey(nil)
 
 	p.free(2)
 	p.compile(2, 8, stretch{afterCall, []scope{{p.leaf, 0}}})
@@ -251,4 +246,14 @@ func TestEachKindOfMethodEntryIsKnown(t *testing.T) {
 		vm, _ := im.mustOpen(t)
 		Equal(t, description, vm.methodEntries().Contains(codelet), want)
 	}
+}
+
+func TestOnlyCodeThatASampleHasHitIsLogged(t *testing.T) {
+	p := newProgram(17)
+	cold := p.compile(3, 8, stretch{afterCall, []scope{{p.leaf, 0}}})
+	vm, log := p.mustOpen(t)
+	vm.Scan()
+	walkAt(vm, frame{pc: p.code}, nil, p.clock)
+	Equal(t, "the sampled method", log.describe(p.code), inOuter)
+	Equal(t, "the other method", log.describe(cold), "unnamed")
 }

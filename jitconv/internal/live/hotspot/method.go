@@ -91,10 +91,6 @@ func (vm *jvm) methodAt(addr, since uint64) *method {
 	if known != nil && known.Seen >= since {
 		return known
 	}
-	if vm.classesRead < since || vm.classes.Pages() > mostPages {
-		vm.classes.Empty()
-		vm.classesRead = vm.log.Now()
-	}
 	if known != nil && vm.confirmMethod(known) {
 		return known
 	}
@@ -106,6 +102,10 @@ func (vm *jvm) methodAt(addr, since uint64) *method {
 		vm.judge.Lose(&known.Sighting)
 		delete(vm.methods, addr)
 	}
+	if vm.classesRead < since || vm.classes.Pages() > mostPages {
+		vm.classes.Empty()
+		vm.classesRead = vm.log.Now()
+	}
 	m := vm.readMethod(addr)
 	if m != nil {
 		m.Seen, m.First = vm.classesRead, vm.log.Now()
@@ -116,13 +116,15 @@ func (vm *jvm) methodAt(addr, since uint64) *method {
 
 // confirmMethod reports whether a known method is still in its place.
 func (vm *jvm) confirmMethod(m *method) bool {
+	before := vm.log.Now()
 	for _, p := range m.proof {
-		vm.buffer = slices.Grow(vm.buffer[:0], len(p.Data))[:len(p.Data)]
-		if _, err := vm.classes.ReadAt(vm.buffer, int64(p.Addr)); err != nil || !bytes.Equal(vm.buffer, p.Data) {
-			return false
-		}
+		vm.batch.Add(p.Addr, uint64(len(p.Data)))
 	}
-	m.Seen = vm.classesRead
+	isSame := func(now, then remote.Piece) bool { return bytes.Equal(now.Data, then.Data) }
+	if !slices.EqualFunc(vm.batch.Read(vm.memory), m.proof, isSame) {
+		return false
+	}
+	m.Seen = before
 	return true
 }
 

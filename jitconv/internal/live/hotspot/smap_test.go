@@ -39,7 +39,7 @@ func TestAKotlinMethodHasTheLinesOfItsCalls(t *testing.T) {
 		p.setConstants(method, "job", "()V", "Job.kt", "", jobSMAP[:100], jobSMAP[100:], "Code")
 		code := p.compile(3, 8, stretch{afterFrame, []scope{{method, 0}}}, stretch{afterCall, []scope{{method, 12}}})
 		vm, log := p.mustOpen(t)
-		logAll(vm)
+		vm.Survey(nil)
 		Equal(t, "the first call", log.describe(code), "void app.JobKt.job() [tier4] app/Job.kt:4")
 		Equal(t, "the second call", log.describe(code+afterCall), "void app.JobKt.job() [tier4] app/Job.kt:8")
 	}

@@ -1,7 +1,6 @@
 package readers
 
 import (
-	"math"
 	"slices"
 
 	"github.com/jitconv/jitconv/jitconv/internal/dump"
@@ -27,7 +26,7 @@ type Process struct {
 	// hasOwnDump is set if the runtime writes a dump itself.
 	hasOwnDump bool
 
-	listers []live.Lister
+	scanners []live.Scanner
 	// hasRun is set if the process has been sampled since the last scan. The next is not due before nextScan.
 	hasRun   bool
 	nextScan uint64
@@ -41,8 +40,8 @@ func (p *Process) HasAny() bool { return len(p.Readers) > 0 || p.Heap != nil }
 func (p *Process) add(r live.StackReader) {
 	const timeToSettle = dump.Second / 10 // a runtime that has just started is still writing its stubs
 	p.Readers = append(p.Readers, r)
-	if lister, canList := r.(live.Lister); canList {
-		p.listers, p.nextScan = append(p.listers, lister), proc.Now()+timeToSettle
+	if scanner, canScan := r.(live.Scanner); canScan {
+		p.scanners, p.nextScan = append(p.scanners, scanner), proc.Now()+timeToSettle
 	}
 }
 
@@ -76,46 +75,16 @@ func (p *Process) NewDump() (name string) {
 	return name
 }
 
-func (p *Process) flush(until uint64) error {
-	for _, l := range p.listers {
-		until = min(until, l.LoggedUntil())
-	}
-	return p.dump.flush(until)
-}
-
-// list logs code that has no samples. It takes a small share of the time, and never so long that samples pile up.
-func (p *Process) list() {
-	const shortestPause, pausesForOneScan, longestTurn = dump.Second / 10, 100, dump.Second / 200
+// scanIfDue takes a hundredth of the time at most.
+func (p *Process) scanIfDue() {
+	const shortestPause, pausesForOneScan = dump.Second / 10, 100
 	start := proc.Now()
-	if p.hasRun && start >= p.nextScan {
-		for _, l := range p.listers {
-			l.Scan()
-		}
-		took := proc.Now() - start
-		p.hasRun, p.nextScan = false, start+max(shortestPause, pausesForOneScan*took)
+	if !p.hasRun || start < p.nextScan {
+		return
 	}
-	p.logUntil(start + longestTurn)
-}
-
-func (p *Process) logUntil(deadline uint64) {
-	for _, l := range p.listers {
-		for proc.Now() < deadline && l.LogNext() {
-		}
+	for _, scanner := range p.scanners {
+		scanner.Scan()
 	}
-}
-
-// end finishes the dump, with all the code of a process that runs on.
-func (p *Process) end() error {
-	if len(p.listers) > 0 && !p.process.Exited && p.process.End == 0 {
-		p.logAll()
-	}
-	return p.dump.close()
-}
-
-// logAll logs all the code that the listers find now.
-func (p *Process) logAll() {
-	for _, l := range p.listers {
-		l.Scan()
-	}
-	p.logUntil(math.MaxUint64)
+	took := proc.Now() - start
+	p.hasRun, p.nextScan = false, start+max(shortestPause, pausesForOneScan*took)
 }

@@ -145,9 +145,9 @@ func (s *Set) Round() (err error) {
 		}
 		if hasEnded := process.Exited || process.End != 0; hasEnded {
 			delete(s.processes, process)
-			err = cmp.Or(err, p.end())
-		} else if len(p.listers) > 0 {
-			p.list()
+			err = cmp.Or(err, p.dump.close())
+		} else if len(p.scanners) > 0 {
+			p.scanIfDue()
 		}
 	}
 	return err
@@ -156,7 +156,7 @@ func (s *Set) Round() (err error) {
 // Flush writes out the code that the samples up to a time have run.
 func (s *Set) Flush(until uint64) (err error) {
 	for _, p := range s.processes {
-		err = cmp.Or(err, p.flush(until))
+		err = cmp.Or(err, p.dump.flush(until))
 	}
 	return err
 }
@@ -167,7 +167,7 @@ func (s *Set) Pause() time.Duration { return s.pace.pause(proc.Now()) }
 // Close finishes all dumps.
 func (s *Set) Close() (err error) {
 	for _, p := range s.processes {
-		err = cmp.Or(err, p.end())
+		err = cmp.Or(err, p.dump.close())
 	}
 	return err
 }

@@ -66,7 +66,6 @@ func (request Survey) write(to io.Writer) error {
 		}
 	}
 	isSurveying = true
-	p.logAll()
 	for _, r := range p.Readers {
 		if surveyor, canSurvey := r.(live.Surveyor); canSurvey {
 			surveyor.Survey(slices.Collect(p.process.AnonymousCode()))

@@ -24,7 +24,7 @@ func samplingRows(b bench) ([]row, error) {
 	fmt.Printf(format, "program", "jitconv, % of a core", "perf, the same", "program's time, to perf's")
 	for _, c := range []struct{ label, runtime, perfOptions, program string }{
 		{"busy Node", "none", "-F 999 -g", `node -e 'let x = 0; for (let i = 0; i < 5e8; i++) x = (x * 31 + i) % 1009'`},
-		{"busy Python", "none", "-F 499 --call-graph dwarf,40960", `${JITCONV_PYTHON:-python3} -c 'sum(i * i for i in range(40000000))'`},
+		{"busy Python", "none", "-F 249 --call-graph dwarf,40960", `${JITCONV_PYTHON:-python3} -c 'sum(i * i for i in range(40000000))'`},
 		{"idle", "none", "-F 999 -g", "sleep 5"},
 	} {
 		script := "echo; " + c.program + "; echo"

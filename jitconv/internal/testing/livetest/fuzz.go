@@ -54,9 +54,8 @@ func Fuzz(f *testing.F, r *live.Runtime, paths ...string) {
 		if _, err := damaged.run(); err != nil {
 			return
 		}
-		if lister, canList := damaged.reader.(live.Lister); canList {
-			for lister.Scan(); lister.LogNext(); {
-			}
+		if surveyor, canSurvey := damaged.reader.(live.Surveyor); canSurvey {
+			surveyor.Survey(nil)
 		}
 		for _, code := range damaged.log.loads {
 			if !makesSense(code) {

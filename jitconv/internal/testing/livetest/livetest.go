@@ -11,7 +11,7 @@
 //  4. Call [Fuzz] in a fuzz target.
 //
 // A capture holds only the pages that the reader asked for at the time. All other addresses cannot be
-// read, so a reader that comes to need more pages needs new captures. Scans of a [live.Lister] are not captured.
+// read, so a reader that comes to need more pages needs new captures. Scans of a [live.Scanner] are not captured.
 package livetest
 
 import (
