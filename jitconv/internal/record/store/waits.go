@@ -38,6 +38,8 @@ type wait struct {
 	// chain has no words while the stack is unknown.
 	chain     perfdata.Chain
 	isStarved bool
+	// lacksHeap is set if the kernel's stack came without an interpreter's frames.
+	lacksHeap bool
 	// mayLook is set until the stack is known, or has been looked for from outside. lookedAt is when that look ended.
 	mayLook  bool
 	lookedAt uint64
@@ -54,13 +56,13 @@ func (w *waits) begin(o perfdata.Origin) *wait {
 }
 
 // beginWith notes the stack of a thread that is about to leave the processor.
-// A stack that is incomplete is looked for again while the thread waits.
-func (w *waits) beginWith(o perfdata.Origin, chain perfdata.Chain, isIncomplete bool) {
+// A stack that lacks an interpreter's frames is looked for again while the thread waits.
+func (w *waits) beginWith(o perfdata.Origin, chain perfdata.Chain, lacksHeap bool) {
 	if o.TID <= 0 { // an idle processor, or a thread that has ended
 		return
 	}
 	chain.Words = slices.Clone(chain.Words)
-	w.open[o.TID] = &wait{Origin: o, chain: chain, mayLook: isIncomplete}
+	w.open[o.TID] = &wait{Origin: o, chain: chain, lacksHeap: lacksHeap, mayLook: lacksHeap}
 }
 
 // beginExisting notes the threads of running processes that are waiting already.
@@ -102,6 +104,11 @@ func (w *waits) end(tid int, now uint64) {
 	if length >= longWait {
 		w.write(key, ended.Origin, length, ended.chain)
 		return
+	}
+	// Go's scheduler moves jitconv's reading threads a hundred times a second, and they cannot read meanwhile.
+	// So a short preemption without an interpreter's frames says nothing of how well the program is read.
+	if ended.isStarved && ended.lacksHeap {
+		ended.chain = noStack
 	}
 	if w.pools[key] == nil {
 		w.pools[key] = &pool{sharesStacks: w.hasKernelStacks}
