@@ -8,9 +8,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
 
 	"github.com/jitconv/jitconv/elfwriter"
 	"github.com/jitconv/jitconv/jitconv/internal/bulk"

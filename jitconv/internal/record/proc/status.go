@@ -61,18 +61,9 @@ func HasEnded(pid int) bool {
 	return !exists || status.Zombie && len(ThreadsOf(pid)) <= 1
 }
 
-// field returns the words of one line in /proc/PID/status, such as Tgid.
-func field(pid int, name string) []string { return fieldIn(File(pid, "status"), name) }
-
-func fieldIn(status, name string) []string {
-	_, rest, _ := strings.Cut(status, "\n"+name+":")
-	line, _, _ := strings.Cut(rest, "\n")
-	return strings.Fields(line)
-}
-
-// numberIn returns a word of a [field] as a number, or -1.
+// numberIn returns a word of a [procs.StatusField] as a number, or -1.
 func numberIn(pid int, name string, index int) int {
-	if words := field(pid, name); index < len(words) {
+	if words := procs.StatusField(pid, name); index < len(words) {
 		if n, err := strconv.Atoi(words[index]); err == nil {
 			return n
 		}

@@ -10,13 +10,15 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
 // CheckMount fails unless the pids in /proc are those of this process's pid namespace.
 func CheckMount() error {
 	// NSpid lists a process's pid in each namespace, from the namespace of /proc inwards.
 	status, err := os.ReadFile("/proc/self/status")
-	if err != nil || len(fieldIn(string(status), "NSpid")) > 1 {
+	if err != nil || len(procs.FieldIn(string(status), "NSpid")) > 1 {
 		return errors.New("/proc is missing, or shows another pid namespace; " +
 			"mount a new one, as unshare --mount-proc does")
 	}

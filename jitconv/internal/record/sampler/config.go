@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jitconv/jitconv/jitconv/internal/arch"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // A Config says what to sample, and how.
@@ -61,9 +62,6 @@ func (c Config) distrustsFramePointers() bool {
 	return c.Wall || arch.Host().ABI.Link != arch.NoRegister
 }
 
-// LargestCopy is the most of a stack that a sample has room for.
-const LargestCopy = 65528
-
 // stackBytes returns how much of the stack to copy, if there is memory enough.
 func (c Config) stackBytes() int {
 	const enoughForInterpreters = 40960
@@ -71,11 +69,11 @@ func (c Config) stackBytes() int {
 	case kernelChains:
 		return 0
 	case completed:
-		return LargestCopy
+		return perfdata.LargestCopy
 	}
 	_, given, _ := strings.Cut(c.CallGraph, ",")
 	size, _ := strconv.Atoi(given) // it is 0 if none is given
-	return min((cmp.Or(size, enoughForInterpreters)+7)&^7, LargestCopy)
+	return min((cmp.Or(size, enoughForInterpreters)+7)&^7, perfdata.LargestCopy)
 }
 
 func (c Config) frequency() int {

@@ -156,7 +156,7 @@ func (s *kernelSource) askForStacks(attr *perfdata.Attr) {
 	case method == completed:
 		size := min(s.config.stackBytes(), s.buffers.size/fewestHeld)
 		attr.Registers, attr.StackBytes = registerMask(abi), uint32(size)
-		isChainNeedless := s.config.ExpectsReader && size == LargestCopy
+		isChainNeedless := s.config.ExpectsReader && size == perfdata.LargestCopy
 		attr.NoUserChain = isChainNeedless || s.config.distrustsFramePointers()
 	case arch.Host().Target.Machine == elf.EM_AARCH64: // its chain may skip the caller in the link register
 		attr.Registers = 1 << slices.Index(abi.Sampled, abi.Link)

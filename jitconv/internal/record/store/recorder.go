@@ -10,6 +10,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/readers"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
 // An Output is where a recording goes, and what is said about it.
@@ -57,7 +58,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	if thread != 0 { // the record of the command's exec will show that it is being sampled
 		s.detached[proc.ProcessOf(thread)] = output.Program
 	}
-	if e := s.header.Events[0]; e.IsCompleted() && e.CopiedBytes() < sampler.LargestCopy {
+	if e := s.header.Events[0]; e.IsCompleted() && e.CopiedBytes() < perfdata.LargestCopy {
 		const format = "only the top %d KiB of each stack are copied, since little memory may be locked; " +
 			"raise ulimit -l for deeper stacks"
 		output.Tell(format, e.CopiedBytes()>>10)

@@ -161,7 +161,7 @@ func (w *waits) lookFromOutside(now uint64) {
 			continue
 		}
 		waiting.mayLook = false
-		sp, pc, stack, err := proc.BlockedAt(waiting.PID, waiting.TID, sampler.LargestCopy)
+		sp, pc, stack, err := proc.BlockedAt(waiting.PID, waiting.TID, perfdata.LargestCopy)
 		if errors.Is(err, fs.ErrPermission) {
 			w.unreadable = err
 		}

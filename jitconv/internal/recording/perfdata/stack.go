@@ -236,6 +236,9 @@ func (s *Sample) WordSize() int {
 	return 8
 }
 
+// LargestCopy is the most of a stack that a sample has room for.
+const LargestCopy = 65528
+
 // StackLimit returns how many bytes of stack were asked for.
 func (s *Sample) StackLimit() int { return max(s.stackField.to-s.stackField.from-16, 0) }
 

@@ -42,17 +42,27 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 
 // LiveOf describes whatever runs in pid now.
 func LiveOf(pid int) *Live {
-	dir := fmt.Sprintf("/proc/%d", pid)
-	live := &Live{Root: dir + "/root", InnerPID: pid}
-	status, _ := os.ReadFile(dir + "/status") // without it, assume no namespace
-	for line := range strings.Lines(string(status)) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {
-			live.InnerPID, _ = strconv.Atoi(fields[len(fields)-1])
-		} else if len(fields) > 1 && fields[0] == "Uid:" {
-			live.UID, _ = strconv.Atoi(fields[len(fields)-1])
-		}
+	live := &Live{Root: fmt.Sprintf("/proc/%d/root", pid), InnerPID: pid}
+	if pids := StatusField(pid, "NSpid"); len(pids) > 0 { // without them, assume no namespace
+		live.InnerPID, _ = strconv.Atoi(pids[len(pids)-1])
+	}
+	if users := StatusField(pid, "Uid"); len(users) > 0 {
+		live.UID, _ = strconv.Atoi(users[len(users)-1])
 	}
 	return live
+}
+
+// StatusField returns the words of one line in /proc/PID/status, such as Tgid.
+func StatusField(pid int, name string) []string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that is gone has none
+	return FieldIn(string(status), name)
+}
+
+// FieldIn is [StatusField] for the text of that file.
+func FieldIn(status, name string) []string {
+	_, rest, _ := strings.Cut(status, "\n"+name+":")
+	line, _, _ := strings.Cut(rest, "\n")
+	return strings.Fields(line)
 }
 
 // MappingsOf returns what a running process has mapped.

@@ -5,13 +5,11 @@ import (
 	"fmt"
 
 	"github.com/jitconv/jitconv/jitconv/internal/diag"
+	"github.com/jitconv/jitconv/jitconv/internal/recording/perfdata"
 )
 
-// maxStackDump is the largest size that perf takes.
-const maxStackDump = 65528
-
 // isLargestDump allows for the kernel taking off what the rest of a sample needs.
-func isLargestDump(size int) bool { return size >= maxStackDump-1024 }
+func isLargestDump(size int) bool { return size >= perfdata.LargestCopy-1024 }
 
 // neededSize returns a size of dump that would have held the stacks that were cut.
 func (t *endTally) neededSize() uint64 {
@@ -51,7 +49,7 @@ func (t *endTally) whyCut() string {
 	case isLargestDump(t.limit):
 		return why + "; perf has no larger dump, so use frame pointers and --call-graph fp if you can"
 	default:
-		return fmt.Sprintf("%s; record with --call-graph dwarf,%d", why, min(needed, maxStackDump))
+		return fmt.Sprintf("%s; record with --call-graph dwarf,%d", why, min(needed, perfdata.LargestCopy))
 	}
 }
 
