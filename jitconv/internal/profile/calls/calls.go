@@ -35,7 +35,9 @@ type Function struct {
 	Category profile.Category
 	// MayBeOwn is set if it may own time; see [profile.Standing].
 	MayBeOwn bool
-	edition  int
+	// TextNumber is the same for functions that have run from equal texts, and 0 for one without text.
+	TextNumber int
+	edition    int
 }
 
 // Label returns a short name.
@@ -257,11 +259,13 @@ func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 	for i, line := range slices.Backward(frame.Lines) {
 		f := line.Function
 		standing := b.classifier.OfFunction(frame, f)
-		category, mayBeOwn := standing.Category, standing.MayOwn
 		name := b.profile.NameOf(f).Shown
 		edition := b.editions.of(f, name, isBase)
 		shown := withEdition(name, edition)
-		index := profile.Intern(b.functions, &b.Functions, shown, Function{f, shown, f.File, category, mayBeOwn, edition})
+		index := profile.Intern(b.functions, &b.Functions, shown, Function{
+			Function: f, Shown: shown, Home: f.File, Category: standing.Category, MayBeOwn: standing.MayOwn,
+			TextNumber: b.editions.textOf(f), edition: edition,
+		})
 		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}
 		home := &b.Functions[index].Home
 		if *home = cmp.Or(*home, line.File); *home == line.File {
@@ -281,7 +285,7 @@ func (b *builder) siteFor(category profile.Category) int32 {
 }
 
 func (b *builder) placeholder(name string, category profile.Category) int32 {
-	f := Function{profile.NewPlaceholder(name), name, "", category, true, 0}
+	f := Function{Function: profile.NewPlaceholder(name), Shown: name, Category: category, MayBeOwn: true}
 	site := Site{Function: profile.Intern(b.functions, &b.Functions, name, f)}
 	return profile.Intern(b.sites, &b.Sites, site, site)
 }

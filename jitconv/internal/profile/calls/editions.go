@@ -3,6 +3,7 @@ package calls
 import (
 	"fmt"
 
+	"github.com/jitconv/jitconv/jitconv/internal/dump"
 	"github.com/jitconv/jitconv/jitconv/internal/profile"
 )
 
@@ -13,8 +14,9 @@ import (
 type editions struct {
 	byText map[functionInText]int
 	counts map[functionInFile]int
-	// known spares hashing a text for each frame.
-	known map[*profile.Function]int
+	// A text may have megabytes and thousands of functions, so it gets a number, once for each script.
+	textNumbers map[string]int
+	byScript    map[*dump.Script]int
 }
 
 // A functionInFile is a function in one run. The nth editions in the two runs of a comparison are counterparts.
@@ -25,25 +27,40 @@ type functionInFile struct {
 
 type functionInText struct {
 	functionInFile
-	text string
+	text int
 }
 
 func newEditions() editions {
-	return editions{map[functionInText]int{}, map[functionInFile]int{}, map[*profile.Function]int{}}
+	return editions{map[functionInText]int{}, map[functionInFile]int{}, map[string]int{"": 0}, map[*dump.Script]int{}}
+}
+
+// textOf returns a number that only functions with equal texts share. It is 0 for a function without text.
+func (e editions) textOf(f *profile.Function) int {
+	number, isKnown := e.byScript[f.Script]
+	if isKnown {
+		return number
+	}
+	if number, isKnown = e.textNumbers[f.Text()]; !isKnown {
+		number = len(e.textNumbers)
+		e.textNumbers[f.Text()] = number
+	}
+	e.byScript[f.Script] = number
+	return number
 }
 
 // of returns the edition of a function that is shown under a name.
 func (e editions) of(f *profile.Function, shown string, isBase bool) int {
-	if edition, isKnown := e.known[f]; isKnown || f.File == "" || f.Text() == "" {
-		return edition
+	if f.File == "" || f.Text() == "" {
+		return 0
 	}
-	key := functionInText{functionInFile{shown, f.File, isBase}, f.Text()}
-	if _, isNumbered := e.byText[key]; !isNumbered {
-		e.byText[key] = e.counts[key.functionInFile]
+	key := functionInText{functionInFile{shown, f.File, isBase}, e.textOf(f)}
+	edition, isNumbered := e.byText[key]
+	if !isNumbered {
+		edition = e.counts[key.functionInFile]
+		e.byText[key] = edition
 		e.counts[key.functionInFile]++
 	}
-	e.known[f] = e.byText[key]
-	return e.known[f]
+	return edition
 }
 
 // withEdition returns a name that tells a later edition from the first.

@@ -22,13 +22,20 @@ func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps
 	functions := slices.DeleteFunc(p.Functions(), func(f *profile.Function) bool { return !isMappable(f) })
 	scripts, warnings := openScripts(ctx, p, functions, finder)
 	originals := map[*profile.Function]*profile.Function{}
+	sources := map[source]*dump.Script{}
 	for _, f := range functions {
-		if script := scripts[homeOf(f)]; script != nil {
-			original := originalOf(f.Function, script)
-			shown := diag.Escape(runtimes.Respell(f.Version, original))
-			originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()), f.Traits())
-			originals[f].Script = &dump.Script{Location: original.File, Text: script.Source(original.File)}
+		script := scripts[homeOf(f)]
+		if script == nil {
+			continue
 		}
+		original := originalOf(f.Function, script)
+		shown := diag.Escape(runtimes.Respell(f.Version, original))
+		originals[f] = profile.NewGenerated(profile.NewName(shown, f.Given.Raw()), f.Traits())
+		from := source{script, original.File}
+		if sources[from] == nil {
+			sources[from] = &dump.Script{Location: original.File, Text: script.Source(original.File)}
+		}
+		originals[f].Script = sources[from]
 	}
 	for line := range p.Lines {
 		f, original := line.Function, originals[line.Function]
@@ -48,6 +55,12 @@ func applySourceMaps(ctx context.Context, p *profile.Profile, finder *sourcemaps
 		*line = original.At(diag.Escape(at.File), at.Line, at.Column)
 	}
 	return warnings
+}
+
+// A source is one of the files that a script was made from. Its functions share one copy of its text.
+type source struct {
+	of   *sourcemaps.Script
+	file string
 }
 
 // isMappable reports whether a function still has the name that V8 gave it.

@@ -139,14 +139,17 @@ func (d *data) fingerprint() string {
 
 func (d *data) addFunctions(tree *calls.Tree) {
 	// A file that was rewritten and loaded again has several texts.
-	type script struct{ path, text string }
+	type script struct {
+		path string
+		text int
+	}
 	fileAt := map[script]int32{{}: 0}
 	d.Files = []file{{}}
 	labels := labelsOf(tree.Functions)
 	for i, f := range tree.Functions {
 		var ran script
 		if f.Home != "" {
-			ran = script{f.Home, f.Text()}
+			ran = script{f.Home, f.TextNumber}
 		}
 		home := profile.Intern(fileAt, &d.Files, ran, file{Path: diag.Escape(f.Home)})
 		d.Functions = append(d.Functions, function{
