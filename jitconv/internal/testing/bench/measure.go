@@ -42,7 +42,7 @@ func (b bench) compare(r row) error {
 			return err
 		}
 		// A far shorter job sees only a moment of the machine's load, so it is repeated.
-		for spent := time.Duration(0); spent < peer[len(peer)-1].time/10; spent += ours[len(ours)-1].time {
+		for round := time.Now(); time.Since(round) < peer[len(peer)-1].time/10; {
 			if b.isOwn(r.ours) {
 				if err := run(r.ours.by(b.released), &released); err != nil {
 					return err
