@@ -10,7 +10,7 @@ import (
 func Weight(t testing.TB, folded, pattern string) (sum float64) {
 	t.Helper()
 	for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(folded, -1) {
-		value, err := strconv.ParseFloat(line[1], 64)
+		value, err := strconv.ParseFloat(line[len(line)-1], 64) // the pattern may have groups too
 		Check(t, err)
 		sum += value
 	}
