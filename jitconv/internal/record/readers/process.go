@@ -37,6 +37,10 @@ func (p *Process) hasMet(path string) bool { return slices.Contains(p.met, path)
 // HasAny reports whether the process has a reader of either kind.
 func (p *Process) HasAny() bool { return len(p.Readers) > 0 || p.Heap != nil }
 
+// HasDump reports whether the readers have logged anything. A mark should wait for that: a runtime
+// that is starting may be about to open a dump of its own, which needs the same name.
+func (p *Process) HasDump() bool { return p.dump != nil && p.dump.writer != nil }
+
 func (p *Process) add(r live.StackReader) {
 	const timeToSettle = dump.Second / 10 // a runtime that has just started is still writing its stubs
 	p.Readers = append(p.Readers, r)

@@ -22,7 +22,7 @@ func (w *Walker) walk(p Process) perfdata.Ending {
 	} else {
 		end = w.walkOn(p)
 	}
-	if end == unwind.Cut && p.Readers.HasAny() {
+	if end == unwind.Cut && p.Readers.HasDump() {
 		stack.Add(p.Readers.Log.Mark(dump.TooDeep, stack.Time), true)
 	}
 	if end == unwind.Whole && stack.HasGap {

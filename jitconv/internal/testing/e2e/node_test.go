@@ -216,6 +216,22 @@ setTimeout(process.exit, 30000);`))
 	Equal(t, "the dump's size", len(ReadFile(t, dump)), size)
 }
 
+// A library is busy with a huge frame before V8 has opened its dump.
+func TestLiveNodesOwnDumpIsKeptAfterAnEarlyDeepStack(t *testing.T) {
+	NeedRecording(t)
+	Need(t, "node", "gcc")
+	dir := NewDir(t)
+	dir.Write("early.c", []byte(`__attribute__((constructor)) static void spin(void) {
+  volatile char frame[200000];
+  for (long i = 0; i < 100000000; i++) frame[i % sizeof frame] = 1;
+}`))
+	dir.Run("gcc", "-shared", "-fPIC", "-o", "early.so", "early.c")
+	dir.Run(Command(t), "record", "--runtime", "node", "--", "env", "LD_PRELOAD=./early.so", "node", "-e", "0")
+	left, err := filepath.Glob(dir.Path("jit-*.dump"))
+	Check(t, err)
+	Equal(t, "dumps left behind", len(left), 0)
+}
+
 func TestLiveNodeWithPerfAsTheSource(t *testing.T) {
 	NeedPerfRecord(t)
 	Need(t, "node")
