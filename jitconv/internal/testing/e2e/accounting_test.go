@@ -18,6 +18,15 @@ const busyJava = `public class Busy {
 	}
 }`
 
+// stolenSeconds returns how long a virtual machine's host has withheld its processors.
+// The samples' clock runs on meanwhile, but getrusage leaves that time out.
+func stolenSeconds(t *testing.T) float64 {
+	const stealColumn, ticksInASecond = 8, 100
+	ticks, err := strconv.ParseFloat(strings.Fields(string(ReadFile(t, "/proc/stat")))[stealColumn], 64)
+	Check(t, err)
+	return ticks / ticksInASecond
+}
+
 func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 	forEachUser(t, func(t *testing.T, w workshop) {
 		w.Write("Busy.java", []byte(busyJava))
@@ -36,12 +45,14 @@ func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 			t.Run(command[0], func(t *testing.T) {
 				Need(t, strings.Replace(command[0], "./work", w.Path("work"), 1))
 				w.t = t
+				stolenBefore := stolenSeconds(t)
 				said := w.record("-q --runtime none -- ./work measure exec", command...)
+				stolen := stolenSeconds(t) - stolenBefore
 				truth, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
 				Check(t, err)
 				total := w.seconds("")
 				t.Logf("the profile has %.3f s, and getrusage %.3f s", total, truth)
-				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance)
+				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance+stolen/truth)
 				Between(t, "the summary's total", w.report().CPUSeconds, total-0.001, total+0.001)
 			})
 		}
