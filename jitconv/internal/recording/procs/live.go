@@ -43,20 +43,23 @@ func (p *Process) Live(isUnique func(MappedFile) bool) *Live {
 // LiveOf describes whatever runs in pid now.
 func LiveOf(pid int) *Live {
 	live := &Live{Root: fmt.Sprintf("/proc/%d/root", pid), InnerPID: pid}
-	if pids := StatusField(pid, "NSpid"); len(pids) > 0 { // without them, assume no namespace
+	status := statusOf(pid)
+	if pids := FieldIn(status, "NSpid"); len(pids) > 0 { // without them, assume no namespace
 		live.InnerPID, _ = strconv.Atoi(pids[len(pids)-1])
 	}
-	if users := StatusField(pid, "Uid"); len(users) > 0 {
+	if users := FieldIn(status, "Uid"); len(users) > 0 {
 		live.UID, _ = strconv.Atoi(users[len(users)-1])
 	}
 	return live
 }
 
-// StatusField returns the words of one line in /proc/PID/status, such as Tgid.
-func StatusField(pid int, name string) []string {
+func statusOf(pid int) string {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that is gone has none
-	return FieldIn(string(status), name)
+	return string(status)
 }
+
+// StatusField returns the words of one line in /proc/PID/status, such as Tgid.
+func StatusField(pid int, name string) []string { return FieldIn(statusOf(pid), name) }
 
 // FieldIn is [StatusField] for the text of that file.
 func FieldIn(status, name string) []string {
