@@ -47,8 +47,6 @@ type Settings struct {
 	Write func(cause perfdata.Gap, at perfdata.Origin, length uint64)
 	// ChildrenOf returns the CPU time of the descendants that a process has waited for, and the time now.
 	ChildrenOf func(pid int) (sum, now uint64)
-	// Scheduler is nil if the records of context switches cannot be paused.
-	Scheduler Scheduler
 }
 
 type thread struct {
@@ -67,6 +65,10 @@ type thread struct {
 	// tally is from the last census. load is the share of the time before that census for which the thread has run.
 	tally Tally
 	load  float64
+	// recorded holds the time and the turns that the switch records have shown since that census.
+	recorded Tally
+	// unclaimed is the time of the thread's switches that has not been taken out of its waits.
+	unclaimed uint64
 }
 
 // NewLedger returns a ledger without threads.
@@ -87,6 +89,7 @@ func (l *Ledger) Switch(s perfdata.Switch) {
 	}
 	t := l.Run(s.Origin)
 	if !s.Out {
+		t.recorded.Turns++
 		return
 	}
 	l.settle(t, s.Time)
@@ -211,6 +214,7 @@ func (l *Ledger) settle(t *thread, now uint64) {
 	if now > t.counted {
 		ran := now - t.counted
 		t.counted, t.turn = now, t.turn+ran
+		t.recorded.Ran += ran
 		l.charge(t, ran)
 	}
 	l.writeDebt(t, now)

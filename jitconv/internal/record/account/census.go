@@ -14,12 +14,17 @@ import (
 //
 //	switch records   ────────┤                   ├────────
 //	censuses                 ╵    ╵    ╵    ╵    ╵
+//
+// The records also leave out the switch itself, which can be a quarter of such a program's time. So
+// where they cannot be paused, the censuses go on beside them, and add that time.
 
 const (
 	// A program is hectic if its threads take so many turns in a second, and those are so short on average.
 	hecticTurns, hecticTurn = 10_000, uint64(40 * time.Microsecond)
 	// shortestWindow is the least time over which that is judged.
 	shortestWindow = uint64(15 * time.Millisecond)
+	// longestSwitch is the most time that the records leave out of one turn.
+	longestSwitch = uint64(10 * time.Microsecond)
 	// calm is how long no thread must have ended before each pause but the first.
 	calm = uint64(time.Second)
 	// staleness is how far the tally of a running thread may lag, since only a tick updates it.
@@ -47,13 +52,16 @@ type Scheduler interface {
 type census struct {
 	time    uint64
 	tallies map[int]Tally
-	// resumes is set if the records of switches come again from then on. running then says which threads ran.
-	resumes bool
+	// pauses is set if no records of switches come from then on.
+	pauses bool
+	// running says which threads ran, if the census ends a pause.
 	running map[int]bool
 }
 
 // pauses is the ledger's state between switch records and censuses.
 type pauses struct {
+	// scheduler is nil if the kernel keeps no tallies.
+	scheduler Scheduler
 	// isPaused is set while the events are from a time without switch records.
 	isPaused, hasPaused bool
 	// pending is the census that the events have not reached yet, or nil.
@@ -73,7 +81,15 @@ func (p *pauses) judgeWindow(now uint64) {
 	p.window, p.windowStart = Tally{}, now
 }
 
-// putOffPause notes that the switch records are needed at a time.
+// UseScheduler lets the ledger take censuses. The time that its threads have had so far is not part of the recording.
+func (l *Ledger) UseScheduler(s Scheduler) {
+	l.scheduler = s
+	for tid, t := range l.threads {
+		t.tally, _ = s.TallyOf(tid)
+	}
+}
+
+// putOffPause notes that a thread has ended, so that the switch records are needed.
 func (p *pauses) putOffPause(now uint64) {
 	p.mayPauseAt = now + shortestWindow
 	if p.hasPaused {
@@ -83,37 +99,36 @@ func (p *pauses) putOffPause(now uint64) {
 
 // reconsider starts, continues or ends a pause.
 func (l *Ledger) reconsider(now uint64) {
-	if l.Scheduler == nil || l.pending != nil {
+	if l.scheduler == nil || l.pending != nil {
 		return
 	}
 	if !l.isPaused && now >= l.windowStart+shortestWindow {
 		l.judgeWindow(now)
 	}
-	wantsPause := l.isHectic && now >= l.mayPauseAt && l.Scheduler.MayPause()
+	wantsPause := l.isHectic && now >= l.mayPauseAt && l.scheduler.MayPause()
 	switch {
 	case wantsPause && !l.isPaused:
-		l.pending, l.hasPaused = l.takeCensus(false), true
-		l.Scheduler.PauseSwitches(true)
-	case wantsPause && now >= l.nextCensusAt:
-		l.pending = l.takeCensus(false)
+		l.pending, l.hasPaused = l.takeCensus(true), true
+		l.scheduler.PauseSwitches(true)
 	case !wantsPause && l.isPaused:
-		l.Scheduler.PauseSwitches(false)
-		l.pending = l.takeCensus(true)
-		l.putOffPause(now)
+		l.scheduler.PauseSwitches(false)
+		l.pending = l.takeCensus(false)
+	case l.isHectic && now >= l.nextCensusAt:
+		l.pending = l.takeCensus(l.isPaused)
 	}
 }
 
-func (l *Ledger) takeCensus(resumes bool) *census {
+func (l *Ledger) takeCensus(pauses bool) *census {
 	const restsForEachWork = 50 // so that a program with many threads costs jitconv no more than a small one
-	start := l.Scheduler.Now()
-	c := &census{tallies: map[int]Tally{}, resumes: resumes, running: map[int]bool{}}
+	start := l.scheduler.Now()
+	c := &census{tallies: map[int]Tally{}, pauses: pauses, running: map[int]bool{}}
 	for tid := range l.threads {
-		if tally, exists := l.Scheduler.TallyOf(tid); exists {
+		if tally, exists := l.scheduler.TallyOf(tid); exists {
 			c.tallies[tid] = tally
 		}
-		c.running[tid] = resumes && l.Scheduler.IsRunning(tid)
+		c.running[tid] = l.isPaused && !pauses && l.scheduler.IsRunning(tid)
 	}
-	c.time = l.Scheduler.Now()
+	c.time = l.scheduler.Now()
 	l.nextCensusAt = c.time + max(restsForEachWork*(c.time-start), shortestWindow)
 	return c
 }
@@ -128,34 +143,65 @@ func (l *Ledger) reach(now uint64) {
 	if l.isPaused {
 		l.countTallies(c)
 	} else {
+		l.addSwitchingTime(c)
+	}
+	switch {
+	case c.pauses && !l.isPaused:
 		l.stopCountingSwitches(c)
-	}
-	l.isPaused = !c.resumes
-	if l.isPaused {
-		return
-	}
-	for tid, t := range l.threads {
-		// A thread that runs may stay in the kernel, and so cause no record. The census lacks the newest threads.
-		if isRunning, wasAsked := c.running[tid]; isRunning || !wasAsked && l.Scheduler.IsRunning(tid) {
-			l.Run(perfdata.Origin{PID: t.pid, TID: tid, Time: c.time})
-		}
+	case !c.pauses && l.isPaused:
+		l.resumeCountingSwitches(c)
 	}
 }
 
-// stopCountingSwitches takes the first census of a pause as the base for the later ones.
-func (l *Ledger) stopCountingSwitches(c *census) {
+// addSwitchingTime gives each thread the time that its tally has gained beyond what the records have shown.
+func (l *Ledger) addSwitchingTime(c *census) {
 	for _, tid := range slices.Sorted(maps.Keys(l.threads)) {
 		t := l.threads[tid]
 		l.settle(t, c.time)
-		l.endStarving(t, c.time)
 		tally, isTallied := c.tallies[tid]
 		if !isTallied { // the thread has started only just now
 			tally.Ran = t.ran
 		}
-		t.tally, t.counted, t.load = tally, c.time, 0
+		shown := t.tally.Ran + t.recorded.Ran
+		leftOut := min(tally.Ran-min(shown, tally.Ran), t.recorded.Turns*longestSwitch)
+		l.charge(t, leftOut)
+		t.unclaimed += leftOut
+		t.tally, t.recorded = tally, Tally{}
+	}
+}
+
+// ClaimSwitchingTime returns how much of a thread's wait to leave out. By the records, a switch
+// is part of a wait, but its time counts as CPU time and must not count twice. l may be nil.
+func (l *Ledger) ClaimSwitchingTime(tid int, wait uint64) uint64 {
+	if l == nil || l.threads[tid] == nil {
+		return 0
+	}
+	t := l.threads[tid]
+	claimed := min(t.unclaimed, wait/2, longestSwitch)
+	t.unclaimed -= claimed
+	return claimed
+}
+
+// stopCountingSwitches starts a pause.
+func (l *Ledger) stopCountingSwitches(c *census) {
+	l.isPaused = true
+	for _, t := range l.threads {
+		l.endStarving(t, c.time)
+		t.counted, t.load = c.time, 0
 	}
 	clear(l.running)
 	l.window, l.windowStart = Tally{}, c.time
+}
+
+// resumeCountingSwitches ends a pause.
+func (l *Ledger) resumeCountingSwitches(c *census) {
+	l.isPaused = false
+	for tid, t := range l.threads {
+		// A thread that runs may stay in the kernel, and so cause no record. The census lacks the newest threads.
+		if isRunning, wasAsked := c.running[tid]; isRunning || !wasAsked && l.scheduler.IsRunning(tid) {
+			l.Run(perfdata.Origin{PID: t.pid, TID: tid, Time: c.time})
+		}
+	}
 }
 
 // countTallies gives each thread the time by which its tally has grown.

@@ -25,6 +25,8 @@ type kernel struct {
 	events                  []event
 	heard                   uint64
 	isPaused, needsSwitches bool
+	// switching is the part of each turn that comes before its first record.
+	switching uint64
 
 	current  int
 	tallies  map[int]account.Tally
@@ -46,12 +48,13 @@ func newKernel() *kernel {
 		ran: map[int]uint64{}, profiled: map[int]uint64{}, gaps: map[int]uint64{},
 	}
 	k.ledger = account.NewLedger(account.Settings{
-		Period: millisecond, HidesKernel: true, Scheduler: k, Counted: func() uint64 { return sum(k.ran) },
+		Period: millisecond, HidesKernel: true, Counted: func() uint64 { return sum(k.ran) },
 		Write: func(_ perfdata.Gap, at perfdata.Origin, length uint64) {
 			k.profiled[at.TID] += length
 			k.gaps[at.TID] += length
 		},
 	})
+	k.ledger.UseScheduler(k)
 	return k
 }
 
@@ -94,6 +97,7 @@ func (k *kernel) run(tid int, length uint64, isInKernel, ends bool) {
 		k.tell(tid, func(at perfdata.Origin) { k.ledger.Open(at) })
 	}
 	k.current, tally.Turns = tid, tally.Turns+1
+	k.now, tally.Ran = k.now+k.switching, tally.Ran+k.switching
 	k.switchThread(tid, false)
 	for length > 0 {
 		step := min(length, millisecond-tally.Ran%millisecond)
@@ -154,6 +158,27 @@ func TestSwitchRecordsStayWhileTheyAreNeeded(t *testing.T) {
 			work(k, step)
 		}
 		Equal(t, "the switches with a record, for "+name, k.recorded, k.switches)
+	}
+}
+
+func TestAStallOnlyBrieflyEndsAPause(t *testing.T) {
+	k := newKernel()
+	k.pingPong(200 * millisecond)
+	k.run(3, 100*millisecond, false, false)
+	k.pingPong(1000 * millisecond)
+	k.finish()
+	Between(t, "the share of switches with a record", float64(k.recorded)/float64(k.switches), 0, 0.1)
+}
+
+func TestTheSwitchesThemselvesAreCounted(t *testing.T) {
+	for _, needsSwitches := range []bool{false, true} {
+		k := newKernel()
+		k.switching, k.needsSwitches = 5*microsecond, needsSwitches
+		k.pingPong(2000 * millisecond)
+		k.finish()
+		for tid, ran := range k.ran {
+			Between(t, "a thread's time, to the true one", float64(k.profiled[tid])/float64(ran), 0.98, 1.01)
+		}
 	}
 }
 

@@ -53,7 +53,7 @@ func Start(ctx context.Context, config sampler.Config, output Output, thread int
 	}
 	s.hurry, s.period = source.Hurry, source.Period
 	s.holdWith(source.Taps())
-	s.pauseWith(source)
+	s.useTallies(source)
 	s.notes.SmallBuffers = source.HasSmallBuffers
 	if thread != 0 { // the record of the command's exec will show that it is being sampled
 		s.detached[proc.ProcessOf(thread)] = output.Program

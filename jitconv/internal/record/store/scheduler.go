@@ -9,11 +9,11 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
 )
 
-// pauseWith lets the ledger pause the records of context switches, if the kernel keeps tallies to use in their place.
-func (s *store) pauseWith(source *sampler.Sampler) {
+// useTallies lets the ledger read the scheduler's tallies, if the kernel keeps them.
+func (s *store) useTallies(source *sampler.Sampler) {
 	kernel := scheduler{source, s.held}
-	if _, keepsTallies := kernel.TallyOf(os.Getpid()); keepsTallies && s.ledger != nil && source.CanPauseSwitches() {
-		s.ledger.Scheduler = kernel
+	if _, keepsTallies := kernel.TallyOf(os.Getpid()); keepsTallies && s.ledger != nil {
+		s.ledger.UseScheduler(kernel)
 	}
 }
 
@@ -23,7 +23,7 @@ type scheduler struct {
 	held *held.Reads
 }
 
-func (s scheduler) MayPause() bool       { return !s.held.NeedsSwitches() }
+func (s scheduler) MayPause() bool       { return s.CanPauseSwitches() && !s.held.NeedsSwitches() }
 func (scheduler) IsRunning(tid int) bool { return proc.IsRunning(tid) }
 func (scheduler) Now() uint64            { return proc.Now() }
 

@@ -100,6 +100,7 @@ func (w *waits) end(tid int, now uint64) {
 		ended.chain = noStack
 	}
 	length, key := now-ended.Time, poolKey{tid, ended.isStarved}
+	length -= w.ledger.ClaimSwitchingTime(tid, length)
 	ended.Time = now
 	if length >= longWait {
 		w.write(key, ended.Origin, length, ended.chain)

@@ -10,7 +10,7 @@ import (
 func TestAShortWaitWithUnreadFramesKeepsItsStackOnlyIfItBlocked(t *testing.T) {
 	const tid, start, length = 7, 1000, 90
 	for _, isPreempted := range []bool{false, true} {
-		w := &waits{hasKernelStacks: true, open: map[int]*wait{}, pools: map[poolKey]*pool{}}
+		w := &waits{store: new(store), hasKernelStacks: true, open: map[int]*wait{}, pools: map[poolKey]*pool{}}
 		out := perfdata.Origin{PID: tid, TID: tid, Time: start}
 		w.beginWith(out, perfdata.Chain{Words: []byte("unread")}, true)
 		w.take(perfdata.Switch{Origin: out, Out: true, Preempted: isPreempted})

@@ -104,10 +104,23 @@ func TestABusyLoopHasNoGaps(t *testing.T) {
 func TestAChildThatIsLeftOutGetsNoTimeFromACensus(t *testing.T) {
 	w := newUsersWorkshop(t)
 	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
-	said := w.record("-q --no-inherit -- ./work move " + cpu + " switch 100000 used")
+	// The sleep brings the records of switches back for a while.
+	said := w.record("-q --no-inherit -- ./work move " + cpu + " switch 15000 sleep 0.1 switch 100000 used")
 	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
 	Check(t, err)
 	Between(t, "the total, to the parent's own time", w.seconds("")/own, 0.75, 1.2)
+}
+
+func TestASwitchIsCPUTimeAndNoWait(t *testing.T) {
+	w := newUsersWorkshop(t)
+	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
+	said := w.record("-q --wall --no-inherit -- ./work move " + cpu + " switch 100000 used")
+	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
+	Check(t, err)
+	report := w.report()
+	Between(t, "the CPU time, to the parent's own", report.CPUSeconds/own, 0.85, 1.5)
+	Between(t, "the CPU time and the waits, to the elapsed time",
+		(report.CPUSeconds+report.WaitingSeconds)/report.ElapsedSeconds, 0.85, 1.07)
 }
 
 func TestShortProcessesKeepTheirNames(t *testing.T) {
