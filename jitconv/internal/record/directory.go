@@ -105,6 +105,12 @@ func (d *Directory) has(name string) bool {
 	return err == nil
 }
 
+// holds reports whether a name in Work stands for a certain file.
+func (d *Directory) holds(name string, file fs.FileInfo) bool {
+	info, err := os.Lstat(d.pathOf(name))
+	return err == nil && os.SameFile(info, file)
+}
+
 // A running recording is stamped every stampPause. A stamp allows for the next stamp to be late.
 const (
 	stampPause    = time.Second

@@ -27,11 +27,14 @@ type foundLog struct {
 	path, name string
 	// isOurs is set if the log only exists because of the session.
 	isOurs bool
+	// recorded is a dump's path as its process saw it.
+	recorded string
 }
 
 // gather brings the logs of the recorded processes into the directory. It returns the pids that have logs.
 func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withLogs map[int]bool) {
 	withLogs = map[int]bool{}
+	isBrought := map[files.ID]bool{}
 	// A pid may have run several programs, and the last has written over the others' files.
 	for _, p := range slices.Backward(processes) {
 		target := attach.Target{PID: p.PID, Live: procs.Live{Root: "/"}}
@@ -42,8 +45,13 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 		}
 		dumps := s.findDumps(p, target)
 		for _, log := range slices.Concat(dumps, s.findV8Logs(p, target, dumps), s.findMap(p, target)) {
-			if info, err := os.Lstat(log.path); err == nil && info.Mode().IsRegular() {
-				withLogs[p.PID] = true
+			info, err := os.Lstat(log.path)
+			if err != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			withLogs[p.PID] = true
+			if id := files.IDOf(info); !isBrought[id] && !s.dir.holds(log.name, info) {
+				isBrought[id] = true
 				s.bring(ctx, p, log, s.fateOf(p, log, info))
 			}
 		}
@@ -61,7 +69,7 @@ func (s *Session) findDumps(p *procs.Process, target attach.Target) (dumps []fou
 		if runtimes.PIDInName(name) != p.PID { // containers' dumps all have the same name
 			name = runtimes.DumpName(p.PID, 1)
 		}
-		dumps = append(dumps, foundLog{filepath.Join(target.Root, f.Path), name, isOurs})
+		dumps = append(dumps, foundLog{path: filepath.Join(target.Root, f.Path), name: name, isOurs: isOurs, recorded: f.Path})
 	}
 	return dumps
 }
@@ -84,7 +92,7 @@ func (s *Session) findV8Logs(p *procs.Process, target attach.Target, dumps []fou
 		for _, path := range s.v8Logs.At(dir).LogsFor(target.InnerPID) {
 			isolate, hasPID := strings.CutSuffix(filepath.Base(path), fmt.Sprintf("-%d-v8.log", target.InnerPID))
 			if info, err := os.Lstat(path); hasPID && err == nil && !s.isLeftover(info) {
-				logs = append(logs, foundLog{path, fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), isOurs})
+				logs = append(logs, foundLog{path: path, name: fmt.Sprintf("%s-%d-v8.log", isolate, p.PID), isOurs: isOurs})
 			}
 		}
 	}
@@ -107,7 +115,7 @@ func (s *Session) findMap(p *procs.Process, target attach.Target) []foundLog {
 	if isOurs {
 		launch.RemoveIfNewer(target.InTmp("perfinfo-%d.map"), s.started) // older versions of .NET add this file
 	}
-	return []foundLog{{path, name, isOurs}}
+	return []foundLog{{path: path, name: name, isOurs: isOurs}}
 }
 
 // onRecordingsClock converts a time in the past. The result is never 0, which stands for no time.
@@ -153,7 +161,9 @@ func (s *Session) fateOf(p *procs.Process, log foundLog, info fs.FileInfo) fate 
 
 // bring copies or moves a log into the directory.
 func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, original fate) {
-	if !s.dir.reserve(log.name) { // the pid had two dumps, and the earlier dump stays where it is
+	place, err := s.placeFor(log)
+	if err != nil {
+		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
 		return
 	}
 	transfer := files.Copy
@@ -163,9 +173,24 @@ func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, ori
 	case growing:
 		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(log.path, fmt.Sprintf("/proc/%d/root", p.PID)))
 	}
-	if err := transfer(ctx, log.path, s.dir.pathOf(log.name)); err != nil {
+	if err := transfer(ctx, log.path, place); err != nil {
 		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
 	}
+}
+
+// placeFor returns a free path for a log in the directory. A process may have several dumps of one name.
+// The further ones go below the directories that they were written in, where the search also looks.
+func (s *Session) placeFor(log foundLog) (string, error) {
+	if s.dir.reserve(log.name) {
+		return s.dir.pathOf(log.name), nil
+	}
+	name := strings.TrimPrefix(filepath.Clean("/"+log.recorded), "/")
+	if name == "" || s.dir.has(name) {
+		return "", fs.ErrExist
+	}
+	outermost, _, _ := strings.Cut(name, "/")
+	s.dir.reserve(outermost)
+	return s.dir.pathOf(name), os.MkdirAll(filepath.Dir(s.dir.pathOf(name)), 0o700)
 }
 
 func move(ctx context.Context, from, to string) error {

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/jitconv/jitconv/jitconv"
@@ -69,4 +71,30 @@ func TestLiveRecordRefusesADirectoryInUse(t *testing.T) {
 		Equal(t, "the inner run's status", status, 1)
 		exportOf(t, dir.Path(usualRecording), jitconv.ProfileOptions{})
 	}
+}
+
+// A JIT opens a dump of its own only after jitconv has taken that name.
+func TestLiveRecordKeepsTwoDumpsOfOneName(t *testing.T) {
+	NeedRecording(t)
+	dir, command := NewDir(t), Command(t)
+	dir.Write("app.py", []byte(`import os, sys, time
+def work():
+    end = time.process_time() + 0.3
+    while time.process_time() < end: sum(range(10000))
+work()
+sys.activate_stack_trampoline("perf_jit")
+work()
+print(os.getpid())`))
+	for range 2 { // the second round replaces the first round's recording
+		out, said := dir.Output(command, "record", "--force", "--", Python(t), "app.py")
+		name := "jit-" + strings.TrimSpace(out) + ".dump"
+		own := ReadFile(t, "/tmp/"+name)
+		Check(t, os.Remove("/tmp/"+name))
+		lacks(t, said, "cannot bring")
+		Equal(t, "the copy of CPython's dump", ReadFile(t, dir.Path("jitconv.out/tmp/"+name)), own)
+	}
+	Check(t, os.Rename(dir.Path("jitconv.out"), dir.Path("moved")))
+	Between(t, "the share of work", foldedShare(t, dir.Path("moved"), "py::work", ""), 0.6, 1)
+	_, report := profileOf(t, dir.Path("moved"), jitconv.ProfileOptions{})
+	Contains(t, fmt.Sprint(report.Processes[0].Symbols), "moved/tmp/jit-", "moved/jit-")
 }
