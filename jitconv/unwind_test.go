@@ -117,6 +117,18 @@ func TestStacksAreKeptWhereUnwindingWouldLoseThem(t *testing.T) {
 	}
 }
 
+func TestOnlySelectedStacksCountAsNotUnwound(t *testing.T) {
+	for m, want := range map[machine]bool{machines[0]: false, {"ppc64le", elf.EM_PPC64, 1<<33 - 1, 32, 1, 31, 8}: true} {
+		s := newDumpScene(t, m)
+		s.dump.Load(2*second, heap, 0x10, "f")
+		s.sampleStack(m, heap+4, 0, 0)
+		s.SampleRegisters(4*second, vm+1, heap+4, nil, make([]uint64, bits.OnesCount64(m.mask)), make([]byte, 16))
+		_, said := s.dir.Output(Command(t), "pprof", "--pid", fmt.Sprint(vm), s.write())
+		Equal(t, m.name+" has a warning", strings.Contains(said, "stacks end at their first user frame"), want)
+		Equal(t, m.name+" has one stack in it", strings.Contains(said, " 1 stacks end at their first user frame"), want)
+	}
+}
+
 func TestLinkRegisterGivesALeafItsCallerOnce(t *testing.T) {
 	s := newScene(t)
 	s.Registers = 1 << 30

@@ -82,15 +82,11 @@ func (t *endTally) warnings() (warnings []diag.Warning) {
 
 // WhyNotUnwound tells of stack dumps that the replay has had to leave alone, or is "".
 func (s *Session) WhyNotUnwound() string {
-	left := -s.ends.Total()
-	for _, dumped := range s.dumped {
-		left += dumped
-	}
-	if left <= 0 {
+	if s.notUnwound == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d stacks end at their first user frame, since jitconv unwinds only native programs of x86-64, AArch64, ARM and RISC-V; "+
-		"use jitconv inject --keep-stacks and perf, or record with --call-graph fp", left)
+		"use jitconv inject --keep-stacks and perf, or record with --call-graph fp", s.notUnwound)
 }
 
 // WhyKeepStacks returns why unwinding the stack dumps here would lose stacks that

@@ -75,6 +75,8 @@ func (r *run) replaySample(record *perfdata.Record) error {
 		session.ends.count(r.ctx, session, s)
 	} else if s.Event.IsCompleted() {
 		session.ends.countCompleted(r.ctx, session, s)
+	} else if s.NeedsUnwinding() {
+		session.notUnwound++
 	}
 	if s.Event == session.timeEvent {
 		session.cpuTime += s.Period

@@ -50,6 +50,8 @@ type Session struct {
 	tallies   map[*procs.Process]*tally
 	// dumped counts the samples that need unwinding, by pid.
 	dumped map[int]int
+	// notUnwound counts the replayed samples whose stack dump could not be used.
+	notUnwound int
 	// cpuTime is the sum of the periods of timeEvent, the first event that counts it.
 	cpuTime, waitingTime uint64
 	timeEvent            *perfdata.Event
