@@ -2,7 +2,7 @@
 //
 // A thread of jitconv's is pinned to each processor, and each sample there wakes it. It takes the processor
 // from the sampled thread, and so finds the heap as the sample has left it. The sampled thread is neither
-// stopped nor signalled: it only waits for its turn. The records of context switches show later whether it has.
+// stopped nor signalled: it only waits for its turn. Its stack and the switch records show whether it has.
 //
 //	sampled thread   ── sample ─ out ┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄ in ──
 //	pinned thread                    start ─ read ─ end

@@ -11,6 +11,7 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/native/unwind"
 	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	"github.com/jitconv/jitconv/jitconv/internal/record/sampler"
+	"github.com/jitconv/jitconv/jitconv/internal/remote"
 )
 
 // A pinned is the thread that reads on one processor.
@@ -37,7 +38,7 @@ type turn struct {
 	ready uint64
 	// lastRead is when the turn has last read the process's memory. The thread must be held only up to then.
 	lastRead uint64
-	// process is nil if the thread belongs to none that is watched.
+	// process is nil if nothing was read.
 	process *process
 	reading live.Reading
 }
@@ -70,7 +71,9 @@ func (p *pinned) takeTurn(ready uint64, processes *sync.Map, finished chan<- tur
 	}
 	p.lastTurn = start
 	t := turn{tid: sample.TID, ready: ready, start: start, lastRead: start}
-	if watched, isWatched := processes.Load(sample.PID); isWatched && p.cursor.StartAt(sample.Register, sample.Stack) {
+	watched, isWatched := processes.Load(sample.PID)
+	canRead := isWatched && p.cursor.StartAt(sample.Register, sample.Stack)
+	if canRead && !p.workspace.hasRunOn(remote.Process(sample.TID), sample, p.cursor.SP()) {
 		t.process = watched.(*process)
 		t.reading = t.process.read(sample.Origin(), p.cursor, &p.workspace)
 		t.lastRead = max(start, p.workspace.source.lastRead)

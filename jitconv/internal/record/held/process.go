@@ -1,6 +1,8 @@
 package held
 
 import (
+	"bytes"
+	"io"
 	"sync"
 
 	"github.com/jitconv/jitconv/jitconv/internal/live"
@@ -49,6 +51,19 @@ type workspace struct {
 	source  timedMemory
 	memory  remote.Prefetcher
 	scratch [32 << 10]byte
+}
+
+// hasRunOn reports whether the top of a thread's stack has changed since its sample. Without privilege, the pinned
+// thread does not always get the processor at once, and times alone cannot tell that from a slow switch.
+func (w *workspace) hasRunOn(memory io.ReaderAt, sample *perfdata.Sample, sp uint64) bool {
+	const compared = 2 << 10
+	if sample.Mode != perfdata.ModeUser { // a system call may write its results there
+		return false
+	}
+	then := sample.Stack[:min(len(sample.Stack), compared)]
+	now := w.scratch[:len(then)]
+	_, err := memory.ReadAt(now, int64(sp))
+	return err != nil || !bytes.Equal(now, then)
 }
 
 // A timedMemory is that of a process, and notes when its last read has ended.
