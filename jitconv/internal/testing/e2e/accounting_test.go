@@ -18,15 +18,6 @@ const busyJava = `public class Busy {
 	}
 }`
 
-// stolenSeconds returns how long a virtual machine's host has withheld its processors.
-// The samples' clock runs on meanwhile, but getrusage leaves that time out.
-func stolenSeconds(t *testing.T) float64 {
-	const stealColumn, ticksInASecond = 8, 100
-	ticks, err := strconv.ParseFloat(strings.Fields(string(ReadFile(t, "/proc/stat")))[stealColumn], 64)
-	Check(t, err)
-	return ticks / ticksInASecond
-}
-
 func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 	forEachUser(t, func(t *testing.T, w workshop) {
 		w.Write("Busy.java", []byte(busyJava))
@@ -45,14 +36,12 @@ func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 			t.Run(command[0], func(t *testing.T) {
 				Need(t, strings.Replace(command[0], "./work", w.Path("work"), 1))
 				w.t = t
-				stolenBefore := stolenSeconds(t)
 				said := w.record("-q --runtime none -- ./work measure exec", command...)
-				stolen := stolenSeconds(t) - stolenBefore
 				truth, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
 				Check(t, err)
 				total := w.seconds("")
 				t.Logf("the profile has %.3f s, and getrusage %.3f s", total, truth)
-				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance+stolen/truth)
+				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance+*w.stolen/truth)
 				Between(t, "the summary's total", w.report().CPUSeconds, total-0.001, total+0.001)
 			})
 		}
@@ -64,14 +53,14 @@ func TestTimeInAHiddenKernelHasItsFrame(t *testing.T) {
 	said := w.record("-- ./work compute 0.2 read 0.8")
 	Contains(t, said, "%  [in the kernel]")
 	Equal(t, "how often sudo is advised", strings.Count(said, "sudo"), 1)
-	Between(t, "the seconds in computes", w.seconds("computes"), 0.17, 0.23)
-	Between(t, "the seconds in the kernel", w.seconds(`^\[in the kernel\]$`), 0.75, 0.9)
+	w.checkSeconds("the seconds in computes", "computes", 0.17, 0.23)
+	w.checkSeconds("the seconds in the kernel", `^\[in the kernel\]$`, 0.75, 0.9)
 	for _, format := range []string{"top", "dot", "firefox", "cpuprofile"} {
 		Contains(t, w.Run(w.jitconv, "view", "-q", "--format", format, "-o", "-", "jitconv.out"), "[in the kernel]")
 	}
 
 	w.record("--call-graph dwarf -- ./work read 0.3")
-	Between(t, "the same with stack copies", w.seconds(`in the kernel`), 0.27, 0.36)
+	w.checkSeconds("the same with stack copies", `in the kernel`, 0.27, 0.36)
 
 	// This thread causes no record while it stays on its processor.
 	w.record("--duration 0.5 -p", w.start("ready read 60"))
@@ -85,7 +74,7 @@ func TestOtherProgramsReadARecordingWithGaps(t *testing.T) {
 	w.Write("copy.data", ReadFile(t, w.Path(usualRecording))) // perf only reads its own user's file
 	for _, perf := range Perfs(t) {
 		names := w.Run(perf, "script", "-G", "-F", "ip,sym", "-i", "copy.data")
-		Between(t, "the samples in the kernel, by "+perf, float64(strings.Count(names, "[in the kernel]")), 270, 360)
+		Between(t, "the samples in the kernel, by "+perf, float64(strings.Count(names, "[in the kernel]")), 270, 360+1000**w.stolen)
 		Between(t, "the samples in computes, by "+perf, float64(strings.Count(names, "computes")), 80, 130)
 	}
 	w.Run("samply", "import", "--save-only", "--no-open", "-o", "samply.json", "copy.data")
@@ -97,7 +86,7 @@ func TestABusyLoopHasNoGaps(t *testing.T) {
 		// A thread's id changes when it execs, and the former id must not seem to run on.
 		said := w.record("-- ./work exec-in-thread ./work compute 0.7")
 		lacks(t, said, "warning")
-		Between(t, "the seconds in gaps", w.seconds(`^\[(in the|too short|lost)`), 0, 0.035)
+		w.checkSeconds("the seconds in gaps", `^\[(in the|too short|lost)`, 0, 0.035)
 	})
 }
 
@@ -108,7 +97,7 @@ func TestAChildThatIsLeftOutGetsNoTimeFromACensus(t *testing.T) {
 	said := w.record("-q --no-inherit -- ./work move " + cpu + " switch 15000 sleep 0.1 switch 100000 used")
 	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
 	Check(t, err)
-	Between(t, "the total, to the parent's own time", w.seconds("")/own, 0.75, 1.2)
+	Between(t, "the total, to the parent's own time", w.seconds("")/own, 0.85, 1.1+*w.stolen/own)
 }
 
 func TestASwitchIsCPUTimeAndNoWait(t *testing.T) {
@@ -118,7 +107,7 @@ func TestASwitchIsCPUTimeAndNoWait(t *testing.T) {
 	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
 	Check(t, err)
 	report := w.report()
-	Between(t, "the CPU time, to the parent's own", report.CPUSeconds/own, 0.85, 1.5)
+	Between(t, "the CPU time, to the parent's own", report.CPUSeconds/own, 0.85, 1.1+*w.stolen/own)
 	Between(t, "the CPU time and the waits, to the elapsed time",
 		(report.CPUSeconds+report.WaitingSeconds)/report.ElapsedSeconds, 0.85, 1.07)
 }
@@ -156,8 +145,8 @@ func TestLossesAfterARingsLastRecordAreCounted(t *testing.T) {
 		said := w.record(fmt.Sprintf(steps, first, second))
 		Contains(t, said, "were lost")
 		lacks(t, said, "perf record")
-		Between(t, "the seconds in lost samples", w.seconds(`lost samples`), 0.4, 0.85)
-		Between(t, "the total", w.seconds(""), 0.75, 0.9)
+		w.checkSeconds("the seconds in lost samples", `lost samples`, 0.4, 0.85)
+		w.checkSeconds("the total", "", 0.75, 0.9)
 	})
 }
 

@@ -204,7 +204,10 @@ public class Main {
 		share := func(part, whole string) float64 {
 			return foldedShare(t, dir.Path("jitconv.out/perf.data"), part, whole)
 		}
-		Between(t, java+": the share under the right caller", share(`early.*First\.|late.*Second\.`, `First\.|Second\.`), 0.99, 1)
+		const right, withCaller = `early.*First\.|late.*Second\.`, `(early|late).*(First|Second)\.`
+		Between(t, java+": the share under the right caller", share(right, withCaller), 0.995, 1)
+		// A stack ends in code that was freed before jitconv came to its sample, as the first phase's last ones may.
+		Between(t, java+": the share with a caller", share(withCaller, `First\.|Second\.`), 0.9, 1)
 		Between(t, java+": the share of the first", share(`First\.`, `First\.|Second\.`), 0.3, 0.7)
 	}
 }

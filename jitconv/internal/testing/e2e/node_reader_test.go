@@ -59,13 +59,14 @@ function etag(count) {
 const shapes = Array.from({ length: 40 }, (_, i) => ({ ["k" + i]: i, x: i }));
 const inner = eval("(function inner(n) { let s = 0; const a = shapes[n % 40];" + "s += a.x; if (s < 0) s = shapes[s].x;".repeat(200) + "return s; })");
 function outer() { let s = 0; for (let i = 0; i < 3000; i++) s += inner(i); return s; }
-function matches() { return /^(a+)+b/.test("a".repeat(19)); }
+function matches(length) { return /^(a+)+b/.test("a".repeat(length)); }
+matches(1); // V8 interprets a pattern's first use
 console.log("ready");
-for (let i = 0; i < Number(process.argv[2]); i++) { cold(i); etag(1e6); outer(); matches(); }
+for (let i = 0; i < Number(process.argv[2]); i++) { cold(i); etag(1e6); outer(); matches(19); }
 `
 
 const helperJS = "// mix is small enough to be inlined.\nexports.mix = function mix(sum, i) {\n" +
-	"  return (Math.imul(sum ^ i, 40503) % 1000003) | 0; // line 3\n};\n"
+	"  return (Math.imul(Math.imul(sum ^ i, 40503) % 1000003, 31) % 65521) | 0; // line 3\n};\n"
 
 func plant(t *testing.T) Dir {
 	dir := NewDir(t)

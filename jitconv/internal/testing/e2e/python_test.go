@@ -69,8 +69,8 @@ func TestLivePythonThatWasNotExpectedIsSampledLessOften(t *testing.T) {
 	}
 	Between(t, "the samples before Python", samples[false], 900, 1200)
 	Between(t, "Python's samples", samples[true], 130, 500)
-	Between(t, "the seconds before Python", seconds[false], 0.9, 1.2)
-	Between(t, "Python's seconds", seconds[true], 0.9, 1.2)
+	Between(t, "the seconds before Python", seconds[false], 0.9, 1.2+*w.stolen)
+	Between(t, "Python's seconds", seconds[true], 0.9, 1.2+*w.stolen)
 }
 
 // pythonStacks returns a recording's folded stacks.
@@ -213,7 +213,7 @@ print("done", file=sys.stderr)`
 func TestLivePythonsOwnSwitchIsOfferedAndWorks(t *testing.T) {
 	NeedRecording(t)
 	dir := NewDir(t)
-	const script = "def hot(): return sum(range(10**7))\nhot(); hot()"
+	const script = "def hot(): return sum(range(3 * 10**7))\nhot(); hot()"
 	command := []string{"--", "/bin/sh", "-c", `"$@"`, "sh", Python(t), "-c", script}
 	said := recordWithoutPerf(t, dir, append([]string{"-o", "without", "--call-graph", "dwarf"}, command...)...)
 	Contains(t, said, "add --runtime python")

@@ -42,8 +42,8 @@ func checkService(t *testing.T, source string) {
 func TestNoInheritKeepsNewThreads(t *testing.T) {
 	w := newWorkshop(t)
 	w.record("--no-inherit -- ./work thread 0.2 child read 0.2")
-	Between(t, "the seconds in a new thread", w.seconds("in_thread"), 0.17, 0.25)
-	Between(t, "the seconds in a child", w.seconds(reading), 0, 0.02)
+	w.checkSeconds("the seconds in a new thread", "in_thread", 0.17, 0.25)
+	w.checkSeconds("the seconds in a child", reading, 0, 0.02)
 }
 
 func TestRecordingItsOwnParentLeavesJitconvOut(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAProgramThatTheKernelStopsSamplingIsNamed(t *testing.T) {
 
 	w.asUser = nil // as the advice says
 	lacks(t, w.record("-- ./setuid compute 0.2"), "is missing")
-	Between(t, "the seconds for root", w.seconds("computes"), 0.17, 0.25)
+	w.checkSeconds("the seconds for root", "computes", 0.17, 0.25)
 
 	w.Run("install", "-m", "4755", "-o", "65534", "work", "nobodys")
 	said := w.record("-- ./nobodys sleep 0.2")
@@ -91,7 +91,7 @@ func TestRecordingOnEveryProcessor(t *testing.T) {
 	t.Run("that the program moves to", func(t *testing.T) {
 		w := newWorkshop(t)
 		w.behind("taskset", "-c", first).record("-- ./work move " + second + " compute 0.3")
-		Between(t, "the seconds", w.seconds("computes"), 0.27, 0.35)
+		w.checkSeconds("the seconds", "computes", 0.27, 0.35)
 	})
 	t.Run("that a container does not list", func(t *testing.T) {
 		needNamespace(t, "--mount")
@@ -99,7 +99,7 @@ func TestRecordingOnEveryProcessor(t *testing.T) {
 		w.Write("online", []byte(first+"\n"))
 		const hide = `mount --bind online /sys/devices/system/cpu/online && exec "$@"`
 		w.behind("unshare", "--mount", "sh", "-c", hide, "sh").record("-- ./work move " + second + " compute 0.3")
-		Between(t, "the seconds", w.seconds("computes"), 0.27, 0.35)
+		w.checkSeconds("the seconds", "computes", 0.27, 0.35)
 	})
 	t.Run("that many threads may use, if descriptors are few", func(t *testing.T) {
 		w := newWorkshop(t)
@@ -133,7 +133,7 @@ func TestRecordingInATimeNamespace(t *testing.T) {
 	for _, offset := range []string{"-30", "3600"} {
 		shifted := w.behind("unshare", "--time", "--monotonic", offset, "--fork")
 		lacks(t, shifted.record("-- ./work compute 0.3"), "warning")
-		Between(t, "the seconds", w.seconds(""), 0.28, 0.36)
+		w.checkSeconds("the seconds", "", 0.28, 0.36)
 	}
 	t.Run("with a runtime's own dump", func(t *testing.T) {
 		Need(t, "node")

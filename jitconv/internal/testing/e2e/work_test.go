@@ -101,6 +101,8 @@ type workshop struct {
 	jitconv string
 	// asUser goes before each command.
 	asUser []string
+	// stolen is how many seconds the host has withheld from this machine during the last recording.
+	stolen *float64
 }
 
 // asNobody runs a command without privileges.
@@ -110,7 +112,7 @@ var asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-gr
 func newWorkshop(t *testing.T) workshop {
 	t.Helper()
 	NeedRecording(t)
-	w := workshop{Dir: NewDir(t), t: t, jitconv: Command(t)}
+	w := workshop{Dir: NewDir(t), t: t, jitconv: Command(t), stolen: new(float64)}
 	w.Run("gcc", "-pthread", "-o", "work", w.Write("work.c", []byte(workSource)))
 	return w
 }
@@ -153,11 +155,23 @@ func (w workshop) start(steps string) string {
 }
 
 // try runs jitconv record with the words in options, and then args. It returns all that is said, and the status.
-func (w workshop) try(options string, args ...string) (string, int) {
+func (w workshop) try(options string, args ...string) (said string, status int) {
 	w.t.Helper()
 	Check(w.t, os.RemoveAll(w.Path("jitconv.out")))
 	line := slices.Concat(w.asUser, []string{w.jitconv, "record"}, strings.Fields(options), args)
-	return withEnvironment(w.t, w.Dir, nil, line[0], line[1:]...)
+	stolenBefore := stolenSeconds(w.t)
+	said, status = withEnvironment(w.t, w.Dir, nil, line[0], line[1:]...)
+	*w.stolen = stolenSeconds(w.t) - stolenBefore
+	return said, status
+}
+
+// stolenSeconds returns how long a virtual machine's host has withheld its processors.
+// The samples' clock runs on meanwhile, but a thread's own clock leaves that time out.
+func stolenSeconds(t *testing.T) float64 {
+	const stealColumn, ticksInASecond = 8, 100
+	ticks, err := strconv.ParseFloat(strings.Fields(string(ReadFile(t, "/proc/stat")))[stealColumn], 64)
+	Check(t, err)
+	return ticks / ticksInASecond
 }
 
 // record is try for a run that must succeed.
@@ -188,6 +202,12 @@ func (w workshop) seconds(pattern string) float64 {
 		}
 	}
 	return sum.Seconds()
+}
+
+// checkSeconds checks the CPU time of the stacks that match a pattern. That may also hold time which was stolen.
+func (w workshop) checkSeconds(what, pattern string, least, most float64) {
+	w.t.Helper()
+	Between(w.t, what, w.seconds(pattern), least, most+*w.stolen)
 }
 
 // report returns what jitconv pprof says of the recording.
