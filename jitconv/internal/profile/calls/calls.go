@@ -96,7 +96,8 @@ type Sample struct {
 func New(p *profile.Profile) *Tree {
 	b := &builder{
 		Tree: &Tree{Value: p.Values[p.ShownIndex()]}, profile: p, classifier: profile.NewClassifier(p),
-		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)), nodes: map[Node]int32{},
+		functions: make(map[string]int32, len(p.Frames)/2), sites: make(map[Site]int32, len(p.Frames)),
+		children: children{further: make(map[Node]int32, p.Stacks.Len())}, versions: map[version]int32{},
 		sitesOf: make([][]int32, len(p.Frames)), leaves: make(map[stackKey]int32, p.Stacks.Len()),
 		editions: newEditions(),
 	}
@@ -143,8 +144,9 @@ type builder struct {
 
 	// These hold the indexes of what has been added.
 	functions map[string]int32
+	versions  map[version]int32
 	sites     map[Site]int32
-	nodes     map[Node]int32
+	children  children
 	leaves    map[stackKey]int32
 	// sitesOf holds those of each frame, callers first.
 	sitesOf [][]int32
@@ -233,7 +235,7 @@ func (b *builder) leafOf(key stackKey) int32 {
 		if category, isOwner := charge.OwningCategory(); isOwner {
 			node.Owner = b.siteFor(category)
 		}
-		leaf = profile.Intern(b.nodes, &b.Nodes, node, node)
+		leaf = b.children.intern(&b.Nodes, node)
 	}
 	b.stack = b.profile.Stacks.Append(b.stack[:0], key.stack)
 	for _, id := range slices.Backward(b.stack) {
@@ -257,15 +259,7 @@ func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 	frame := b.profile.Frame(id)
 	outermost := len(frame.Lines) - 1
 	for i, line := range slices.Backward(frame.Lines) {
-		f := line.Function
-		standing := b.classifier.OfFunction(frame, f)
-		name := b.profile.NameOf(f).Shown
-		edition := b.editions.of(f, name, isBase)
-		shown := withEdition(name, edition)
-		index := profile.Intern(b.functions, &b.Functions, shown, Function{
-			Function: f, Shown: shown, Home: f.File, Category: standing.Category, MayBeOwn: standing.MayOwn,
-			TextNumber: b.editions.textOf(f), edition: edition,
-		})
+		index := b.functionFor(frame, version{line.Function, isBase})
 		site := Site{Function: index, Tier: frame.Lines[outermost].Function.Tier, IsInlined: i < outermost, IsUncertain: frame.IsUncertain}
 		home := &b.Functions[index].Home
 		if *home = cmp.Or(*home, line.File); *home == line.File {
@@ -274,6 +268,29 @@ func (b *builder) sitesIn(id profile.FrameID, isBase bool) []int32 {
 		b.sitesOf[id-1] = append(b.sitesOf[id-1], profile.Intern(b.sites, &b.Sites, site, site))
 	}
 	return b.sitesOf[id-1]
+}
+
+// A version is one of the profile's functions, in one run of a comparison.
+type version struct {
+	*profile.Function
+	isBase bool
+}
+
+// functionFor returns the index of the function that a version in some frame belongs to.
+func (b *builder) functionFor(frame *profile.Frame, v version) int32 {
+	if index, isKnown := b.versions[v]; isKnown {
+		return index
+	}
+	f := v.Function
+	standing := b.classifier.OfFunction(frame, f)
+	name := b.profile.NameOf(f).Shown
+	edition := b.editions.of(f, name, v.isBase)
+	shown := withEdition(name, edition)
+	b.versions[v] = profile.Intern(b.functions, &b.Functions, shown, Function{
+		Function: f, Shown: shown, Home: f.File, Category: standing.Category, MayBeOwn: standing.MayOwn,
+		TextNumber: b.editions.textOf(f), edition: edition,
+	})
+	return b.versions[v]
 }
 
 // siteFor returns the site that stands for the time in a category.
