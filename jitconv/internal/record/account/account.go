@@ -27,6 +27,8 @@ type Ledger struct {
 	// debt is that of all threads together. covered is the time in all samples and gaps.
 	debt    int64
 	covered uint64
+	// stolen is the time that a host has withheld from running threads.
+	stolen uint64
 	// losses counts the times that the kernel has dropped records.
 	losses int
 	// rounds holds the times of the last round, and of the round before.
@@ -41,6 +43,8 @@ type Settings struct {
 	Period uint64
 	// HidesKernel is set if the kernel drops the samples in its own code.
 	HidesKernel bool
+	// LosesProcessors is set in a virtual machine whose host withholds them at times.
+	LosesProcessors bool
 	// Counted returns the CPU time of all threads so far, by a counter that loses nothing.
 	Counted func() uint64
 	// Write takes some time without samples, which ends at the origin's time.
@@ -69,6 +73,7 @@ type thread struct {
 	recorded Tally
 	// unclaimed is the time of the thread's switches that has not been taken out of its waits.
 	unclaimed uint64
+	ceiling   ceiling
 }
 
 // NewLedger returns a ledger without threads.
@@ -149,6 +154,7 @@ func (l *Ledger) Exec(at perfdata.Origin) {
 	for _, t := range l.threads {
 		if t.pid == at.PID && t.tid != at.TID {
 			l.close(t, at.Time)
+			l.Open(at).ceiling.isVoid = true
 		}
 	}
 	l.Run(at)
@@ -200,10 +206,10 @@ func (l *Ledger) Finish(now uint64) {
 	l.Unexplained = missing
 }
 
-// uncovered returns how much of the counter's time is in no sample and no gap.
+// uncovered returns how much of the counter's time is in no sample and no gap, and was not stolen.
 func (l *Ledger) uncovered() uint64 {
 	counted := l.Counted()
-	return counted - min(l.covered, counted)
+	return counted - min(l.covered+l.stolen, counted)
 }
 
 // settle counts a thread's time up to now, if it is known to be running.
@@ -226,13 +232,24 @@ func (l *Ledger) charge(t *thread, ran uint64) {
 	t.debt, l.debt = t.debt+int64(ran), l.debt+int64(ran)
 }
 
-// writeDebt writes the part of a thread's debt that its next samples will not cover.
+// Each processor has a timer for a thread, and each timer may be about to fire.
+const periodsOwedByChance = 2
+
+// dueOf returns the whole periods of a thread's debt that its next samples will not cover.
+func (l *Ledger) dueOf(t *thread) int64 {
+	period := int64(l.Period)
+	return min(t.debt-periodsOwedByChance*period, l.debt) / period * period
+}
+
+// writeDebt writes the part of a thread's debt that is due.
 func (l *Ledger) writeDebt(t *thread, now uint64) {
-	// Each processor has a timer for the thread, and each timer may be about to fire.
-	const periodsOwedByChance = 2
 	hasLost := t.losses != l.losses
 	t.losses = l.losses
-	due := min(t.debt-periodsOwedByChance*int64(l.Period), l.debt) / int64(l.Period) * int64(l.Period)
+	t.ceiling.isVoid = t.ceiling.isVoid || hasLost
+	if l.dueOf(t) > 0 {
+		l.dropStolenTime(t)
+	}
+	due := l.dueOf(t)
 	if due <= 0 {
 		return
 	}

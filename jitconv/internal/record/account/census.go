@@ -86,6 +86,7 @@ func (l *Ledger) UseScheduler(s Scheduler) {
 	l.scheduler = s
 	for tid, t := range l.threads {
 		t.tally, _ = s.TallyOf(tid)
+		t.ceiling.start = t.tally.Ran
 	}
 }
 

@@ -27,6 +27,8 @@ type kernel struct {
 	isPaused, needsSwitches bool
 	// switching is the part of each turn that comes before its first record.
 	switching uint64
+	// While stealing is set, a host withholds the processor for that long whenever a thread has run as long.
+	stealing, stolen uint64
 
 	current  int
 	tallies  map[int]account.Tally
@@ -48,7 +50,8 @@ func newKernel() *kernel {
 		ran: map[int]uint64{}, profiled: map[int]uint64{}, gaps: map[int]uint64{},
 	}
 	k.ledger = account.NewLedger(account.Settings{
-		Period: millisecond, HidesKernel: true, Counted: func() uint64 { return sum(k.ran) },
+		Period: millisecond, HidesKernel: true, LosesProcessors: true,
+		Counted: func() uint64 { return sum(k.ran) + k.stolen },
 		Write: func(_ perfdata.Gap, at perfdata.Origin, length uint64) {
 			k.profiled[at.TID] += length
 			k.gaps[at.TID] += length
@@ -106,6 +109,9 @@ func (k *kernel) run(tid int, length uint64, isInKernel, ends bool) {
 		if tally.Ran%millisecond == 0 && !isInKernel {
 			k.profiled[tid] += millisecond
 			k.tell(tid, func(at perfdata.Origin) { k.ledger.Sample(at, millisecond) })
+		}
+		if k.stealing > 0 && tally.Ran%k.stealing == 0 {
+			k.now, k.stolen = k.now+k.stealing, k.stolen+k.stealing
 		}
 		if k.now >= k.heard+roundLength+lag {
 			k.endRound(k.now - lag)
@@ -179,6 +185,20 @@ func TestTheSwitchesThemselvesAreCounted(t *testing.T) {
 		for tid, ran := range k.ran {
 			Between(t, "a thread's time, to the true one", float64(k.profiled[tid])/float64(ran), 0.98, 1.01)
 		}
+	}
+}
+
+func TestStolenTimeIsNotTheProgramsOwn(t *testing.T) {
+	for _, hidesKernel := range []bool{false, true} {
+		k := newKernel()
+		k.ledger.HidesKernel, k.stealing = hidesKernel, 7*millisecond
+		k.run(1, 2000*millisecond, false, false)
+		k.run(2, 2000*millisecond, hidesKernel, false)
+		k.finish()
+		for tid := range k.ran {
+			Between(t, "a thread's milliseconds", float64(k.profiled[tid]/millisecond), 1990, 2040)
+		}
+		Between(t, "the unexplained milliseconds", float64(k.ledger.Unexplained/millisecond), 0, 80)
 	}
 }
 

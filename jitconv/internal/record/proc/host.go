@@ -66,3 +66,16 @@ func Setting(name string, otherwise int) int {
 	}
 	return otherwise
 }
+
+// Stolen returns how long a virtual machine's host has withheld its processors since it started.
+func Stolen() time.Duration {
+	const stealColumn, tick = 8, 10 * time.Millisecond
+	text, _ := os.ReadFile("/proc/stat") // without which nothing is known to be stolen
+	sums, _, _ := strings.Cut(string(text), "\n")
+	columns := strings.Fields(sums)
+	if len(columns) <= stealColumn {
+		return 0
+	}
+	ticks, _ := strconv.ParseInt(columns[stealColumn], 10, 64)
+	return time.Duration(ticks) * tick
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jitconv/jitconv/jitconv"
+	"github.com/jitconv/jitconv/jitconv/internal/record/proc"
 	. "github.com/jitconv/jitconv/jitconv/internal/testing/testenv"
 )
 
@@ -159,19 +160,10 @@ func (w workshop) try(options string, args ...string) (said string, status int) 
 	w.t.Helper()
 	Check(w.t, os.RemoveAll(w.Path("jitconv.out")))
 	line := slices.Concat(w.asUser, []string{w.jitconv, "record"}, strings.Fields(options), args)
-	stolenBefore := stolenSeconds(w.t)
+	stolenBefore := proc.Stolen()
 	said, status = withEnvironment(w.t, w.Dir, nil, line[0], line[1:]...)
-	*w.stolen = stolenSeconds(w.t) - stolenBefore
+	*w.stolen = (proc.Stolen() - stolenBefore).Seconds()
 	return said, status
-}
-
-// stolenSeconds returns how long a virtual machine's host has withheld its processors.
-// The samples' clock runs on meanwhile, but a thread's own clock leaves that time out.
-func stolenSeconds(t *testing.T) float64 {
-	const stealColumn, ticksInASecond = 8, 100
-	ticks, err := strconv.ParseFloat(strings.Fields(string(ReadFile(t, "/proc/stat")))[stealColumn], 64)
-	Check(t, err)
-	return ticks / ticksInASecond
 }
 
 // record is try for a run that must succeed.
