@@ -50,9 +50,13 @@ func (s *Session) gather(ctx context.Context, processes []*procs.Process) (withL
 				continue
 			}
 			withLogs[p.PID] = true
-			if id := files.IDOf(info); !isBrought[id] && !s.dir.holds(log.name, info) {
-				isBrought[id] = true
-				s.bring(ctx, p, log, s.fateOf(p, log, info))
+			id := files.IDOf(info)
+			if isBrought[id] || s.dir.holds(log.name, info) {
+				continue
+			}
+			isBrought[id] = true
+			if err := s.bring(ctx, p, log, s.fateOf(p, log, info)); err != nil {
+				s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
 			}
 		}
 	}
@@ -160,11 +164,10 @@ func (s *Session) fateOf(p *procs.Process, log foundLog, info fs.FileInfo) fate 
 }
 
 // bring copies or moves a log into the directory.
-func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, original fate) {
+func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, original fate) error {
 	place, err := s.placeFor(log)
 	if err != nil {
-		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
-		return
+		return err
 	}
 	transfer := files.Copy
 	switch original {
@@ -173,9 +176,7 @@ func (s *Session) bring(ctx context.Context, p *procs.Process, log foundLog, ori
 	case growing:
 		s.growing[p.PID] = append(s.growing[p.PID], strings.TrimPrefix(log.path, fmt.Sprintf("/proc/%d/root", p.PID)))
 	}
-	if err := transfer(ctx, log.path, place); err != nil {
-		s.plan.warn("cannot bring %s into %s: %v", log.path, s.dir.Work, err)
-	}
+	return transfer(ctx, log.path, place)
 }
 
 // placeFor returns a free path for a log in the directory. A process may have several dumps of one name.

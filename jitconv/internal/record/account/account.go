@@ -246,10 +246,11 @@ func (l *Ledger) writeDebt(t *thread, now uint64) {
 	hasLost := t.losses != l.losses
 	t.losses = l.losses
 	t.ceiling.isVoid = t.ceiling.isVoid || hasLost
-	if l.dueOf(t) > 0 {
-		l.dropStolenTime(t)
-	}
 	due := l.dueOf(t)
+	if due > 0 {
+		l.dropStolenTime(t)
+		due = l.dueOf(t)
+	}
 	if due <= 0 {
 		return
 	}

@@ -69,7 +69,7 @@ func Setting(name string, otherwise int) int {
 
 // Stolen returns how long a virtual machine's host has withheld its processors since it started.
 func Stolen() time.Duration {
-	const stealColumn, tick = 8, 10 * time.Millisecond
+	const stealColumn = 8
 	text, _ := os.ReadFile("/proc/stat") // without which nothing is known to be stolen
 	sums, _, _ := strings.Cut(string(text), "\n")
 	columns := strings.Fields(sums)

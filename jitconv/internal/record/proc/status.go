@@ -13,6 +13,9 @@ import (
 	"github.com/jitconv/jitconv/jitconv/internal/recording/procs"
 )
 
+// tick is the unit of the processor times in /proc.
+const tick = 10 * time.Millisecond
+
 // A Status is what /proc/PID/stat says of a process.
 type Status struct {
 	Name                     string
@@ -50,7 +53,7 @@ func StatusOf(pid int) (s Status, exists bool) {
 	for i := range times {
 		s.Ticks += number(firstTime + i)
 	}
-	const childrensTime, tick = 13, 10 * time.Millisecond
+	const childrensTime = 13
 	s.Children = time.Duration(number(childrensTime)+number(childrensTime+1)) * tick
 	return s, true
 }

@@ -36,9 +36,7 @@ func TestTheProfilesTotalIsWhatGetrusageGives(t *testing.T) {
 			t.Run(command[0], func(t *testing.T) {
 				Need(t, strings.Replace(command[0], "./work", w.Path("work"), 1))
 				w.t = t
-				said := w.record("-q --runtime none -- ./work measure exec", command...)
-				truth, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
-				Check(t, err)
+				truth := w.recordTimed("-q --runtime none -- ./work measure exec", command...)
 				total := w.seconds("")
 				t.Logf("the profile has %.3f s, and getrusage %.3f s", total, truth)
 				Between(t, "the total, to getrusage's", total/truth, 1-c.tolerance, 1+c.tolerance+*w.stolen/truth)
@@ -94,18 +92,14 @@ func TestAChildThatIsLeftOutGetsNoTimeFromACensus(t *testing.T) {
 	w := newUsersWorkshop(t)
 	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
 	// The sleep brings the records of switches back for a while.
-	said := w.record("-q --no-inherit -- ./work move " + cpu + " switch 15000 sleep 0.1 switch 100000 used")
-	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
-	Check(t, err)
+	own := w.recordTimed("-q --no-inherit -- ./work move " + cpu + " switch 15000 sleep 0.1 switch 100000 used")
 	Between(t, "the total, to the parent's own time", w.seconds("")/own, 0.85, 1.1+*w.stolen/own)
 }
 
 func TestASwitchIsCPUTimeAndNoWait(t *testing.T) {
 	w := newUsersWorkshop(t)
 	cpu := strconv.Itoa(proc.CPUsOf(0)[0])
-	said := w.record("-q --wall --no-inherit -- ./work move " + cpu + " switch 100000 used")
-	own, err := strconv.ParseFloat(strings.Fields(said)[0], 64)
-	Check(t, err)
+	own := w.recordTimed("-q --wall --no-inherit -- ./work move " + cpu + " switch 100000 used")
 	report := w.report()
 	Between(t, "the CPU time, to the parent's own", report.CPUSeconds/own, 0.85, 1.1+*w.stolen/own)
 	Between(t, "the CPU time and the waits, to the elapsed time",

@@ -227,9 +227,7 @@ func TestLiveNodesOwnDumpIsKeptAfterAnEarlyDeepStack(t *testing.T) {
 }`))
 	dir.Run("gcc", "-shared", "-fPIC", "-o", "early.so", "early.c")
 	dir.Run(Command(t), "record", "--runtime", "node", "--", "env", "LD_PRELOAD=./early.so", "node", "-e", "0")
-	left, err := filepath.Glob(dir.Path("jit-*.dump"))
-	Check(t, err)
-	Equal(t, "dumps left behind", len(left), 0)
+	Equal(t, "dumps left behind", len(Glob(t, dir.Path("jit-*.dump"))), 0)
 }
 
 func TestLiveNodeWithPerfAsTheSource(t *testing.T) {

@@ -176,6 +176,14 @@ func (w workshop) record(options string, args ...string) string {
 	return said
 }
 
+// recordTimed is record for a program that prints its CPU time before all else. It returns those seconds.
+func (w workshop) recordTimed(options string, args ...string) float64 {
+	w.t.Helper()
+	seconds, err := strconv.ParseFloat(strings.Fields(w.record(options, args...))[0], 64)
+	Check(w.t, err)
+	return seconds
+}
+
 // seconds returns the CPU time of the recording's stacks that match a pattern.
 func (w workshop) seconds(pattern string) float64 {
 	w.t.Helper()
