@@ -129,7 +129,7 @@ func TestAStarvedProgramHasNotWaited(t *testing.T) {
 	starved := Weight(t, string(waits), "waiting for a processor")
 	Between(t, "the seconds without a processor", starved/1e9, 0.2, 60)
 	// The sleep's timer starts before the thread blocks, and the thread may be preempted in between.
-	Between(t, "the seconds blocked", (Weight(t, string(waits), "")-starved)/1e9, 0.17, 0.6)
+	Between(t, "the seconds blocked", (Weight(t, string(waits))-starved)/1e9, 0.17, 0.6)
 }
 
 func TestLossesAfterARingsLastRecordAreCounted(t *testing.T) {

@@ -89,9 +89,9 @@ func checkNothingInTmp(t *testing.T, recording string) {
 	}
 }
 
-// shareOf moves a recording's directory, and returns the share of its samples whose folded
+// checkShare moves a recording's directory, and checks the share of its samples whose folded
 // stack matches. It also checks what is in the directory, and that no log lies elsewhere.
-func shareOf(t *testing.T, dir Dir, pattern string) float64 {
+func checkShare(t *testing.T, dir Dir, pattern string, least float64) {
 	t.Helper()
 	if _, err := os.Stat(dir.Path("jitconv.out")); err == nil {
 		Check(t, os.Rename(dir.Path("jitconv.out"), dir.Path("moved")))
@@ -99,12 +99,5 @@ func shareOf(t *testing.T, dir Dir, pattern string) float64 {
 	Contains(t, strings.Join(Entries(t, dir.Path("moved")), " "), "perf.data", "perf.jit.data", "perf.pb.gz", "flamegraph.html")
 	Equal(t, "litter", Glob(t, dir.Path("jit-*"), dir.Path("isolate-*")), nil)
 	checkNothingInTmp(t, dir.Path("moved"))
-	return foldedShare(t, dir.Path("moved/perf.data"), pattern, "")
-}
-
-func checkShare(t *testing.T, dir Dir, pattern string, least float64) {
-	t.Helper()
-	if share := shareOf(t, dir, pattern); share < least {
-		t.Errorf("%s has %.2f of the samples, want at least %.2f", pattern, share, least)
-	}
+	Between(t, "the share of "+pattern, foldedShare(t, dir.Path("moved/perf.data"), pattern, ""), least, 1)
 }

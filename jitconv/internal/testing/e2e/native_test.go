@@ -16,21 +16,22 @@ func TestLiveNativeCode(t *testing.T) {
 		NeedPerfRecord(t)
 		dir := NewDir(t)
 		dir.Write("split.c", []byte(`volatile long sink;
-void quarter(void) { for (long i = 0; i < 1000000; i++) sink += i; }
-void rest(void) { for (long i = 0; i < 3000000; i++) sink += i; }
-int main(void) { for (int i = 0; i < 250; i++) { quarter(); rest(); } }`))
+void one_part(void) { for (long i = 0; i < 1000000; i++) sink += i; }
+void three_parts(void) { for (long i = 0; i < 3000000; i++) sink += i; }
+int main(void) { for (int i = 0; i < 250; i++) { one_part(); three_parts(); } }`))
 		dir.Run("gcc", "-falign-functions=64", "-o", "split", "split.c")
 		dir.Run("perf", "record", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", "perf.data", "./split")
-		want := foldedShare(t, dir.Path("perf.data"), "quarter", "quarter|rest")
+		const bothParts = "one_part|three_parts"
+		want := foldedShare(t, dir.Path("perf.data"), "one_part", bothParts)
 		recordWithoutPerf(t, dir, "--", "./split")
 		for _, perf := range Perfs(t) {
 			names := dir.Run(perf, "script", "-G", "-F", "ip,sym", "-i", usualRecording)
-			quarter, rest := float64(strings.Count(names, "quarter")), float64(strings.Count(names, "rest"))
-			Between(t, "the share in "+perf, quarter/(quarter+rest), want-0.1, want+0.1)
+			one, three := float64(strings.Count(names, "one_part")), float64(strings.Count(names, "three_parts"))
+			Between(t, "the share in "+perf, one/(one+three), want-0.1, want+0.1)
 		}
 		Check(t, os.RemoveAll(dir.Path("jitconv.out")))
 		recordWithoutPerf(t, dir, "--", "/bin/sh", "-c", "./split & /bin/sleep 0.3; /bin/rm split; wait")
-		Between(t, "the share of a deleted binary", foldedShare(t, dir.Path(usualRecording), "quarter|rest", "split"), 0.9, 1)
+		Between(t, "the share of a deleted binary", foldedShare(t, dir.Path(usualRecording), bothParts, "^split;"), 0.9, 1)
 	})
 	t.Run("a replaced library has the names of each version", func(t *testing.T) {
 		dir := NewDir(t)

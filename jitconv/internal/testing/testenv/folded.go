@@ -2,17 +2,27 @@ package testenv
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
-// Weight adds up the values of the folded stacks that match a pattern.
-func Weight(t testing.TB, folded, pattern string) (sum float64) {
+// Weight adds up the values of the folded stacks that match all of the patterns.
+func Weight(t testing.TB, folded string, patterns ...string) (sum float64) {
 	t.Helper()
-	for _, line := range regexp.MustCompile(`(?m)^.*(?:`+pattern+`).* (\d+)$`).FindAllStringSubmatch(folded, -1) {
-		value, err := strconv.ParseFloat(line[len(line)-1], 64) // the pattern may have groups too
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		compiled = append(compiled, regexp.MustCompile(pattern))
+	}
+	for line := range strings.Lines(folded) {
+		lastSpace := strings.LastIndexByte(line, ' ')
+		value, err := strconv.ParseFloat(strings.TrimSpace(line[lastSpace+1:]), 64)
 		Check(t, err)
-		sum += value
+		misses := func(pattern *regexp.Regexp) bool { return !pattern.MatchString(line[:lastSpace]) }
+		if !slices.ContainsFunc(compiled, misses) {
+			sum += value
+		}
 	}
 	return sum
 }
@@ -20,5 +30,5 @@ func Weight(t testing.TB, folded, pattern string) (sum float64) {
 // Share returns the share of the folded stacks that match part, among those that match whole.
 func Share(t testing.TB, folded, part, whole string) float64 {
 	t.Helper()
-	return Weight(t, folded, part) / Weight(t, folded, whole)
+	return Weight(t, folded, whole, part) / Weight(t, folded, whole)
 }
