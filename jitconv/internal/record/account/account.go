@@ -27,8 +27,9 @@ type Ledger struct {
 	// debt is that of all threads together. covered is the time in all samples and gaps.
 	debt    int64
 	covered uint64
-	// stolen is the time that a host has withheld from running threads.
-	stolen uint64
+	// stolen is the time that a host is known to have withheld from the threads.
+	// stolenBefore is what it had withheld from the whole machine when the recording started.
+	stolen, stolenBefore uint64
 	// losses counts the times that the kernel has dropped records.
 	losses int
 	// rounds holds the times of the last round, and of the round before.
@@ -43,8 +44,8 @@ type Settings struct {
 	Period uint64
 	// HidesKernel is set if the kernel drops the samples in its own code.
 	HidesKernel bool
-	// LosesProcessors is set in a virtual machine whose host withholds them at times.
-	LosesProcessors bool
+	// Stolen returns how long a virtual machine's host has withheld all processors since the machine started.
+	Stolen func() uint64
 	// Counted returns the CPU time of all threads so far, by a counter that loses nothing.
 	Counted func() uint64
 	// Write takes some time without samples, which ends at the origin's time.
@@ -80,6 +81,7 @@ type thread struct {
 func NewLedger(settings Settings) *Ledger {
 	return &Ledger{
 		Settings: settings, threads: map[int]*thread{}, running: map[int]*thread{}, families: map[int]*family{},
+		stolenBefore: settings.Stolen(),
 	}
 }
 
@@ -149,12 +151,12 @@ func (l *Ledger) endStarving(t *thread, now uint64) {
 }
 
 // Exec notes that a process runs a new program. The thread that has asked for that now has the
-// process's id, so the account under its former id is closed.
+// process's id, so the account under its former id is closed. Its tally goes on under the new id.
 func (l *Ledger) Exec(at perfdata.Origin) {
 	for _, t := range l.threads {
 		if t.pid == at.PID && t.tid != at.TID {
 			l.close(t, at.Time)
-			l.Open(at).ceiling.isVoid = true
+			l.Open(at).ceiling = ceiling{start: t.ceiling.start + t.ran, isVoid: t.ceiling.isVoid}
 		}
 	}
 	l.Run(at)
@@ -192,7 +194,7 @@ func (l *Ledger) Round(now uint64) {
 	l.reconsider(now)
 }
 
-// Finish closes all accounts. What the counter has beyond them was lost, or is unexplained.
+// Finish closes all accounts. What the counter has beyond them was lost or stolen, or is unexplained.
 func (l *Ledger) Finish(now uint64) {
 	l.reach(now)
 	for _, tid := range slices.Sorted(maps.Keys(l.threads)) {
@@ -203,7 +205,7 @@ func (l *Ledger) Finish(now uint64) {
 		l.write(l.last, perfdata.GapLost, now, missing)
 		missing = 0
 	}
-	l.Unexplained = missing
+	l.Unexplained = missing - min(l.stolenUnseen(), missing)
 }
 
 // uncovered returns how much of the counter's time is in no sample and no gap, and was not stolen.

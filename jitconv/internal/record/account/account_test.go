@@ -41,6 +41,7 @@ func newMachine(t T, hidesKernel bool) *machine {
 	}
 	m.Ledger = account.NewLedger(account.Settings{
 		Period: period, HidesKernel: hidesKernel, Counted: func() uint64 { return sum(m.ran) },
+		Stolen:     func() uint64 { return 0 },
 		ChildrenOf: func(int) (uint64, uint64) { return m.reaped, m.now },
 		Write: func(cause perfdata.Gap, at perfdata.Origin, length uint64) {
 			if at.Time > m.now || length == 0 || length > period {

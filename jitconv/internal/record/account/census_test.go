@@ -50,7 +50,8 @@ func newKernel() *kernel {
 		ran: map[int]uint64{}, profiled: map[int]uint64{}, gaps: map[int]uint64{},
 	}
 	k.ledger = account.NewLedger(account.Settings{
-		Period: millisecond, HidesKernel: true, LosesProcessors: true,
+		Period: millisecond, HidesKernel: true,
+		Stolen:  func() uint64 { return uint64(time.Minute) + k.stolen },
 		Counted: func() uint64 { return sum(k.ran) + k.stolen },
 		Write: func(_ perfdata.Gap, at perfdata.Origin, length uint64) {
 			k.profiled[at.TID] += length
@@ -198,8 +199,47 @@ func TestStolenTimeIsNotTheProgramsOwn(t *testing.T) {
 		for tid := range k.ran {
 			Between(t, "a thread's milliseconds", float64(k.profiled[tid]/millisecond), 1990, 2040)
 		}
-		Between(t, "the unexplained milliseconds", float64(k.ledger.Unexplained/millisecond), 0, 80)
+		Equal(t, "the unexplained time", k.ledger.Unexplained, 0)
 	}
+}
+
+func TestStolenTimeIsNotTheOwnOfAThreadThatHasExeced(t *testing.T) {
+	k := newKernel()
+	k.run(2, 500*millisecond, false, false)
+	k.endRound(k.now)
+	k.ledger.Switch(perfdata.Switch{Origin: perfdata.Origin{PID: 2, TID: 2, Time: k.now}})
+	k.ledger.Exec(perfdata.Origin{PID: 2, TID: 1, Time: k.now})
+	k.tallies[1], k.ran[2] = k.tallies[2], 0
+	k.stealing = 7 * millisecond
+	k.run(1, 1000*millisecond, false, false)
+	k.finish()
+	Between(t, "the milliseconds since the exec", float64(k.profiled[1]/millisecond), 990, 1040)
+}
+
+func TestStolenTimeThatNoTallyShowsIsStillExplained(t *testing.T) {
+	for name, work := range map[string]func(k *kernel){
+		"a pause": func(k *kernel) { k.pingPong(2000 * millisecond) },
+		"short processes": func(k *kernel) {
+			k.ledger.HidesKernel = false
+			for tid := range 100 {
+				k.run(1+tid, 10*millisecond, false, true)
+			}
+		},
+	} {
+		k := newKernel()
+		k.stealing = 6 * millisecond
+		work(k)
+		k.finish()
+		Between(t, "the unexplained milliseconds of "+name, float64(k.ledger.Unexplained/millisecond), 0, 5)
+	}
+}
+
+func TestStolenTimeExplainsOnlyAsMuchAsItLasted(t *testing.T) {
+	k := newKernel()
+	k.ledger.HidesKernel, k.stealing = false, 7*millisecond
+	k.run(1, 1000*millisecond, true, false)
+	k.finish()
+	Between(t, "the unexplained milliseconds", float64(k.ledger.Unexplained/millisecond), 990, 1000)
 }
 
 func TestPausesKeepEachThreadsTime(t *testing.T) {

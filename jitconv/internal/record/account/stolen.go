@@ -6,12 +6,12 @@ package account
 
 // A ceiling is the most that a thread can have run by the time of the events.
 type ceiling struct {
-	// start is the thread's tally from before the recording.
+	// start is the thread's tally from before its account was opened.
 	start uint64
 	// ran holds for the round that has followed readAfter.
 	ran, readAfter uint64
 	isRead         bool
-	// isVoid is set if the tally cannot be compared: records of the thread were lost, or its id has changed hands.
+	// isVoid is set if the tally cannot be compared, since records of the thread were lost.
 	isVoid bool
 }
 
@@ -19,7 +19,8 @@ type ceiling struct {
 // the events have happened, so a thread's first few milliseconds of stolen time pass for its own.
 func (l *Ledger) dropStolenTime(t *thread) {
 	c := &t.ceiling
-	if !l.LosesProcessors || l.scheduler == nil || l.isPaused || c.isVoid {
+	hostSteals := l.stolenBefore > 0
+	if !hostSteals || l.scheduler == nil || l.isPaused || c.isVoid {
 		return
 	}
 	if !c.isRead || c.readAfter != l.rounds[0] {
@@ -34,4 +35,11 @@ func (l *Ledger) dropStolenTime(t *thread) {
 	t.ran -= stolen
 	l.stolen += stolen
 	l.forgive(t, int64(stolen))
+}
+
+// stolenUnseen returns the time that the host has withheld during the recording, and that no tally has shown.
+// That may have been any process's, but also that of a thread which has ended soon after, or was in a pause.
+func (l *Ledger) stolenUnseen() uint64 {
+	total := l.Stolen()
+	return total - min(l.stolenBefore+l.stolen, total)
 }

@@ -12,7 +12,8 @@ import (
 func (s *store) newLedger(counted func() time.Duration) *account.Ledger {
 	event := s.header.Events[0]
 	return account.NewLedger(account.Settings{
-		Period: event.UsualPeriod(), HidesKernel: event.ExcludesKernel(), LosesProcessors: proc.Stolen() > 0,
+		Period: event.UsualPeriod(), HidesKernel: event.ExcludesKernel(),
+		Stolen:  func() uint64 { return uint64(proc.Stolen()) },
 		Counted: func() uint64 { return uint64(counted()) },
 		ChildrenOf: func(pid int) (sum, now uint64) {
 			status, _ := proc.StatusOf(pid)
