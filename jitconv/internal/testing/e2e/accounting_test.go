@@ -73,7 +73,7 @@ func TestOtherProgramsReadARecordingWithGaps(t *testing.T) {
 	for _, perf := range Perfs(t) {
 		names := w.Run(perf, "script", "-G", "-F", "ip,sym", "-i", "copy.data")
 		Between(t, "the samples in the kernel, by "+perf, float64(strings.Count(names, "[in the kernel]")), 270, 360+1000**w.stolen)
-		Between(t, "the samples in computes, by "+perf, float64(strings.Count(names, "computes")), 80, 130)
+		Between(t, "the samples in computes, by "+perf, float64(strings.Count(names, "computes")), 80, 130+1000**w.stolen)
 	}
 	w.Run("samply", "import", "--save-only", "--no-open", "-o", "samply.json", "copy.data")
 	Contains(t, string(ReadFile(t, w.Path("samply.json"))), `"work"`)
@@ -103,7 +103,7 @@ func TestASwitchIsCPUTimeAndNoWait(t *testing.T) {
 	report := w.report()
 	Between(t, "the CPU time, to the parent's own", report.CPUSeconds/own, 0.85, 1.1+*w.stolen/own)
 	Between(t, "the CPU time and the waits, to the elapsed time",
-		(report.CPUSeconds+report.WaitingSeconds)/report.ElapsedSeconds, 0.85, 1.07)
+		(report.CPUSeconds+report.WaitingSeconds)/report.ElapsedSeconds, 0.85-*w.stolen/report.ElapsedSeconds, 1.07)
 }
 
 func TestShortProcessesKeepTheirNames(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAStarvedProgramHasNotWaited(t *testing.T) {
 	starved := Weight(t, string(waits), "waiting for a processor")
 	Between(t, "the seconds without a processor", starved/1e9, 0.2, 60)
 	// The sleep's timer starts before the thread blocks, and the thread may be preempted in between.
-	Between(t, "the seconds blocked", (Weight(t, string(waits))-starved)/1e9, 0.17, 0.6)
+	Between(t, "the seconds blocked", (Weight(t, string(waits))-starved)/1e9, 0.17, 0.6+*w.stolen)
 }
 
 func TestLossesAfterARingsLastRecordAreCounted(t *testing.T) {

@@ -67,7 +67,7 @@ func TestLivePythonThatWasNotExpectedIsSampledLessOften(t *testing.T) {
 		samples[isPython] += float64(sample.Value[0])
 		seconds[isPython] += float64(sample.Value[1]) / 1e9
 	}
-	Between(t, "the samples before Python", samples[false], 900, 1200)
+	Between(t, "the samples before Python", samples[false], 900, 1200+1000**w.stolen)
 	Between(t, "Python's samples", samples[true], 130, 500)
 	Between(t, "the seconds before Python", seconds[false], 0.9, 1.2+*w.stolen)
 	Between(t, "Python's seconds", seconds[true], 0.9, 1.2+*w.stolen)
