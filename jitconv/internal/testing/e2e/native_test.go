@@ -15,9 +15,10 @@ func TestLiveNativeCode(t *testing.T) {
 	t.Run("shares agree with perf's, which reads the file", func(t *testing.T) {
 		NeedPerfRecord(t)
 		dir := NewDir(t)
-		dir.Write("split.c", []byte(`volatile long sink;
-void one_part(void) { for (long i = 0; i < 1000000; i++) sink += i; }
-void three_parts(void) { for (long i = 0; i < 3000000; i++) sink += i; }
+		// Each round waits for a division. A loop that only adds would run at another speed in each run.
+		dir.Write("split.c", []byte(`long sink, divisor = 1009;
+void one_part(void) { for (long i = 0; i < 200000; i++) sink = (sink + i) % divisor; }
+void three_parts(void) { for (long i = 0; i < 600000; i++) sink = (sink + i) % divisor; }
 int main(void) { for (int i = 0; i < 250; i++) { one_part(); three_parts(); } }`))
 		dir.Run("gcc", "-falign-functions=64", "-o", "split", "split.c")
 		dir.Run("perf", "record", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", "perf.data", "./split")

@@ -150,11 +150,11 @@ func TestAChildInAPIDNamespaceHasItsLog(t *testing.T) {
 	w := newWorkshop(t)
 	// The pid is one that no other test's process has in its namespace.
 	const script = `for i in $(seq 76); do /bin/true; done; "$0" -c 'import os; print("inner", os.getpid())
-def hot(): return sum(range(30000000))
+def hot(): return sum(range(60000000))
 hot()'; true`
 	said := w.record("--runtime python -- unshare --pid --fork sh -c", script, Python(t))
 	_, inner, _ := strings.Cut(said, "inner ")
 	Equal(t, "litter", Glob(t, "/tmp/perf-"+strings.Fields(inner)[0]+".map"), nil)
 	Equal(t, "maps", len(Glob(t, w.Path("jitconv.out/perf-*.map"))), 1)
-	Between(t, "the share of hot", foldedShare(t, w.Path(usualRecording), "hot", ""), 0.3, 1)
+	Between(t, "the share of hot", foldedShare(t, w.Path(usualRecording), "py::hot", "^python"), 0.3, 1)
 }
