@@ -73,11 +73,17 @@ func profileOf(t *testing.T, recording string, options jitconv.ProfileOptions) (
 	return p, report
 }
 
+// foldedStacks returns a recording's folded stacks.
+func foldedStacks(t *testing.T, recording string) string {
+	t.Helper()
+	folded, _ := exportOf(t, recording, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
+	return string(folded)
+}
+
 // foldedShare returns the share of a recording's stacks that match part, among those that match whole.
 func foldedShare(t *testing.T, recording, part, whole string) float64 {
 	t.Helper()
-	folded, _ := exportOf(t, recording, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
-	return Share(t, string(folded), part, whole)
+	return Share(t, foldedStacks(t, recording), part, whole)
 }
 
 // checkNothingInTmp checks that no process of a recording has left its log in /tmp.

@@ -73,13 +73,6 @@ func TestLivePythonThatWasNotExpectedIsSampledLessOften(t *testing.T) {
 	Between(t, "Python's seconds", seconds[true], 0.9, 1.2+*w.stolen)
 }
 
-// pythonStacks returns a recording's folded stacks.
-func pythonStacks(t *testing.T, recording string) string {
-	t.Helper()
-	folded, _ := exportOf(t, recording, jitconv.ProfileOptions{Format: jitconv.FormatFolded})
-	return string(folded)
-}
-
 // onlyPython leaves the names of Python's functions in folded stacks, without their files, and the frames of zlib.
 func onlyPython(folded string) string {
 	var short strings.Builder
@@ -96,7 +89,7 @@ func onlyPython(folded string) string {
 
 func checkPythonShapes(t *testing.T, recording string) {
 	t.Helper()
-	folded := pythonStacks(t, recording)
+	folded := foldedStacks(t, recording)
 	Between(t, "the unread share", Share(t, folded, `\[unread CPython frames\]`, ""), 0, 0.5)
 	named := regexp.MustCompile(`(?m)^(adler32;)* \d+\n`).ReplaceAllString(onlyPython(folded), "")
 	// Each stack that matches the first pattern must also match the second.
@@ -221,7 +214,7 @@ func TestLivePythonsOwnSwitchIsOfferedAndWorks(t *testing.T) {
 	checkShare(t, dir, "py::hot", 0.5)
 
 	recordWithoutPerf(t, dir, append([]string{"-o", "both", "--runtime", "python"}, command...)...)
-	folded := pythonStacks(t, dir.Path("both"))
+	folded := foldedStacks(t, dir.Path("both"))
 	Between(t, "the share of hot", Share(t, folded, "py::hot", ""), 0.5, 1)
 	Equal(t, "stacks that have it twice", Weight(t, folded, "py::hot.*py::hot"), 0)
 }
